@@ -1,0 +1,1 @@
+//! Liveness, value, range and attribute deduction for LLVM IR.

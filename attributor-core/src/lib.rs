@@ -1,0 +1,1 @@
+//! An optimistic interprocedural fixpoint solver for LLVM IR, open to new attributes.

@@ -1,0 +1,1 @@
+//! The attributor command: an interprocedural optimizer for LLVM IR.

@@ -1,0 +1,193 @@
+//! Functions, variables and the other things named with `@`.
+
+use crate::{Attachment, Attrs, Body, Const, Func, Global, Name, Symbol, Type};
+
+keyword_enum! {
+    /// How a global links.
+    Linkage {
+        External = "external", Private = "private", Internal = "internal",
+        AvailableExternally = "available_externally", LinkOnce = "linkonce", Weak = "weak",
+        Common = "common", Appending = "appending", ExternWeak = "extern_weak",
+        LinkOnceOdr = "linkonce_odr", WeakOdr = "weak_odr",
+    }
+}
+
+impl Linkage {
+    /// Whether other modules cannot name the global.
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::Private | Self::Internal)
+    }
+}
+
+keyword_enum! {
+    /// Who can see a global at run time.
+    Visibility { Default = "default", Hidden = "hidden", Protected = "protected" }
+}
+
+keyword_enum! {
+    /// How a global crosses a DLL boundary.
+    DllStorage { Import = "dllimport", Export = "dllexport" }
+}
+
+keyword_enum! {
+    /// Where a global's address is insignificant.
+    UnnamedAddr { Everywhere = "unnamed_addr", InModule = "local_unnamed_addr" }
+}
+
+/// How far the definition in this module tells what runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exactness {
+    /// This definition is the one that runs.
+    Exact,
+    /// The linker may pick another copy of the same source, perhaps a less refined one.
+    Equivalent,
+    /// It is a declaration, or an unrelated definition may take its place.
+    Unknown,
+}
+
+/// Anything named with `@`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GlobalData {
+    /// Its name.
+    pub name: Name,
+    /// What it is.
+    pub kind: GlobalKind,
+    /// Its linkage.
+    pub linkage: Linkage,
+    /// Its visibility.
+    pub visibility: Visibility,
+    /// Whether it is marked `dso_local`.
+    pub dso_local: bool,
+    /// The address space that it lives in.
+    pub address_space: u32,
+    /// Whether it is `thread_local`.
+    pub thread_local: bool,
+    /// The name of its comdat.
+    pub comdat: Option<Symbol>,
+    /// Its explicit section.
+    pub section: Option<Symbol>,
+    /// Its metadata.
+    pub attachments: Vec<Attachment>,
+    pub(crate) dll_storage: Option<DllStorage>,
+    pub(crate) unnamed_addr: Option<UnnamedAddr>,
+    /// Whether text that the model cannot see into names it: an opaque function or global, assembly,
+    /// or metadata other than debug information. Anything may then be done with it.
+    pub(crate) named_by_opaque_text: bool,
+    pub(crate) deleted: bool,
+}
+
+/// What a global is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum GlobalKind {
+    /// A function.
+    Function(Func),
+    /// A variable.
+    Variable(Variable),
+    /// An alias, with its aliasee.
+    Alias(Const),
+    /// An ifunc, with its resolver.
+    IFunc(Const),
+    /// Something whose syntax is unfamiliar.
+    Opaque,
+}
+
+/// A global variable.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Variable {
+    /// The type of its contents.
+    pub ty: Type,
+    /// `None` for a declaration.
+    pub initializer: Option<Const>,
+    /// Whether it is `constant`.
+    pub is_constant: bool,
+    /// Whether it is `externally_initialized`.
+    pub externally_initialized: bool,
+}
+
+/// A parameter of a function.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its type.
+    pub ty: Type,
+    /// Its attributes.
+    pub attrs: Attrs,
+    /// Its name, which a declaration may lack.
+    pub name: Option<Name>,
+}
+
+/// What a function has after its header.
+#[derive(Clone, Debug)]
+pub(crate) enum Definition {
+    Declared,
+    Body(Body),
+    /// It has unfamiliar syntax, and is copied as it is.
+    Opaque,
+}
+
+/// Which parts of a function differ from the source, and so must be printed from the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Edited {
+    Nothing,
+    Header,
+    /// The header and the body, with values renumbered. New functions are in this state.
+    Everything,
+}
+
+/// A declared or defined function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Function {
+    /// Its name and linkage.
+    pub global: Global,
+    /// Its function type.
+    pub signature: Type,
+    /// The type that it returns.
+    pub result_type: Type,
+    /// Its fixed parameters.
+    pub parameters: Vec<Parameter>,
+    /// Whether it takes more arguments than those.
+    pub variadic: bool,
+    /// Its calling convention; `None` for C's, however it was spelled.
+    pub convention: Option<Symbol>,
+    /// The attributes of the function as a whole.
+    pub attrs: Attrs,
+    /// The attributes of its result.
+    pub result_attrs: Attrs,
+    /// Its personality routine.
+    pub personality: Option<Const>,
+    /// Its prefix data.
+    pub prefix: Option<Const>,
+    /// Its prologue data.
+    pub prologue: Option<Const>,
+    /// Its garbage collector.
+    pub gc: Option<Symbol>,
+    pub(crate) align: Option<u64>,
+    pub(crate) partition: Option<Symbol>,
+    pub(crate) definition: Definition,
+    pub(crate) edited: Edited,
+}
+
+impl Function {
+    /// Its body, unless it is a declaration or opaque.
+    #[inline]
+    pub fn body(&self) -> Option<&Body> {
+        match &self.definition {
+            Definition::Body(body) => Some(body),
+            Definition::Declared | Definition::Opaque => None,
+        }
+    }
+
+    /// Whether it is defined elsewhere.
+    pub fn is_declaration(&self) -> bool {
+        matches!(self.definition, Definition::Declared)
+    }
+
+    /// Whether it is defined with syntax that the reader does not know.
+    pub fn is_opaque(&self) -> bool {
+        matches!(self.definition, Definition::Opaque)
+    }
+}

@@ -1,0 +1,46 @@
+//! The data model: flat tables indexed by 32-bit ids.
+
+/// Defines an enum whose variants are spelled as keywords.
+macro_rules! keyword_enum {
+    ($(#[$meta:meta])* $name:ident { $($variant:ident = $keyword:literal),* $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $name { $(#[doc = concat!("`", $keyword, "`")] $variant),* }
+
+        impl $name {
+            /// How LLVM spells this.
+            pub fn keyword(self) -> &'static str {
+                match self { $(Self::$variant => $keyword),* }
+            }
+
+            pub(crate) fn from_keyword(word: &str) -> Option<Self> {
+                match word { $($keyword => Some(Self::$variant),)* _ => None }
+            }
+        }
+    };
+}
+
+mod attributes;
+mod body;
+mod constant;
+mod context;
+mod dialect;
+mod global;
+mod ids;
+mod memory;
+mod module;
+mod opcode;
+mod types;
+
+pub use attributes::*;
+pub use body::*;
+pub use constant::*;
+pub use context::*;
+pub use dialect::*;
+pub use global::*;
+pub use ids::*;
+pub use memory::*;
+pub use module::*;
+pub use opcode::*;
+pub use types::*;

@@ -1,0 +1,226 @@
+//! A module, and the questions that span its tables.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+
+use hashbrown::HashMap;
+
+use crate::{
+    Attachment, AttrFlags, Body, Call, CastOp, Const, ConstKind, Context, Dialect, Exactness, Func,
+    Function, Global, GlobalData, GlobalKind, Linkage, MetadataRef, Name, Opcode, Type, Value,
+    Visibility,
+};
+
+/// An LLVM module.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub(crate) context: Context,
+    pub(crate) globals: Vec<GlobalData>,
+    pub(crate) global_names: HashMap<Name, Global>,
+    pub(crate) functions: Vec<Function>,
+    pub(crate) dialect: Dialect,
+    pub(crate) triple: String,
+    /// Whether the module flag `SemanticInterposition` is set.
+    pub(crate) semantic_interposition: bool,
+}
+
+impl Deref for Module {
+    type Target = Context;
+
+    #[inline]
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl Module {
+    /// The spellings that new text will use.
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    /// Overrides the LLVM version that the reader inferred.
+    pub fn set_llvm_version(&mut self, version: u32) {
+        self.dialect.version = version;
+    }
+
+    /// The target triple; empty if there is none.
+    pub fn triple(&self) -> &str {
+        &self.triple
+    }
+
+    /// One more than the highest [`Global::index`].
+    pub fn global_count(&self) -> usize {
+        self.globals.len()
+    }
+
+    /// One more than the highest [`Func::index`].
+    pub fn function_count(&self) -> usize {
+        self.functions.len()
+    }
+
+    /// Every global that has not been deleted.
+    pub fn globals(&self) -> impl Iterator<Item = Global> {
+        (0..self.globals.len() as u32).map(Global).filter(|&global| !self.global(global).deleted)
+    }
+
+    /// Every function that has not been deleted, in the order of the text and then of creation.
+    pub fn functions(&self) -> impl Iterator<Item = Func> {
+        (0..self.functions.len() as u32).map(Func).filter(|&func| !self.symbol_of(func).deleted)
+    }
+
+    /// Every function that has a body, with it.
+    pub fn bodies(&self) -> impl Iterator<Item = (Func, &Body)> {
+        self.functions().filter_map(|func| Some((func, self.function(func).body()?)))
+    }
+
+    /// A global.
+    #[inline]
+    pub fn global(&self, global: Global) -> &GlobalData {
+        &self.globals[global.index()]
+    }
+
+    /// A function.
+    #[inline]
+    pub fn function(&self, func: Func) -> &Function {
+        &self.functions[func.index()]
+    }
+
+    /// The name and linkage of a function.
+    #[inline]
+    pub fn symbol_of(&self, func: Func) -> &GlobalData {
+        self.global(self.function(func).global)
+    }
+
+    /// The global called `name`, which has no sigil.
+    pub fn find_global(&self, name: &str) -> Option<Global> {
+        let global = *self.global_names.get(&Name::Text(self.find_symbol(name.as_bytes())?))?;
+        (!self.global(global).deleted).then_some(global)
+    }
+
+    /// The function called `name`, which has no sigil.
+    pub fn find_function(&self, name: &str) -> Option<Func> {
+        self.as_function(self.find_global(name)?)
+    }
+
+    /// The function that `global` is.
+    #[inline]
+    pub fn as_function(&self, global: Global) -> Option<Func> {
+        match self.global(global).kind {
+            GlobalKind::Function(func) => Some(func),
+            _ => None,
+        }
+    }
+
+    /// A name for people to read, without its sigil.
+    pub fn display_name(&self, name: Name) -> Cow<'_, str> {
+        match name {
+            Name::Text(symbol) => String::from_utf8_lossy(self.text(symbol)),
+            Name::Number(number) => Cow::Owned(number.to_string()),
+        }
+    }
+
+    /// The name of a function, without its sigil.
+    pub fn function_name(&self, func: Func) -> Cow<'_, str> {
+        self.display_name(self.symbol_of(func).name)
+    }
+
+    /// The name of an intrinsic after `llvm.`, type suffixes included.
+    pub fn intrinsic_name(&self, func: Func) -> Option<&str> {
+        let Name::Text(symbol) = self.symbol_of(func).name else { return None };
+        str::from_utf8(self.text(symbol).strip_prefix(b"llvm.")?).ok()
+    }
+
+    /// The type of an operand in `func`.
+    #[inline]
+    pub fn value_type(&self, func: Func, value: Value) -> Type {
+        let function = self.function(func);
+        match value {
+            Value::Inst(inst) => function.body().map_or(Type::VOID, |body| body.inst(inst).ty),
+            Value::Arg(index) => function.parameters[index as usize].ty,
+            Value::Const(constant) => self.constant(constant).ty,
+            Value::Wrapped(_) => Type::METADATA,
+            Value::Label(_) => Type::LABEL,
+        }
+    }
+
+    /// The global whose address `constant` is, looking through the bitcasts of typed pointers.
+    #[inline]
+    pub fn addressed_global(&self, mut constant: Const) -> Option<Global> {
+        loop {
+            match &self.constant(constant).kind {
+                ConstKind::Global(global) => return Some(*global),
+                ConstKind::Expression(cast) if cast.opcode == Opcode::Cast(CastOp::BitCast) => {
+                    constant = *cast.operands.first()?;
+                }
+                _ => return None,
+            }
+        }
+    }
+
+    /// The function that `call` calls, if it is direct and agrees with it on type and convention.
+    #[inline]
+    pub fn callee(&self, call: &Call<'_>) -> Option<Func> {
+        let Value::Const(constant) = call.callee else { return None };
+        let ConstKind::Global(global) = self.constant(constant).kind else { return None };
+        let func = self.as_function(global)?;
+        let function = self.function(func);
+        (function.signature == call.signature && function.convention == call.convention)
+            .then_some(func)
+    }
+
+    /// The function attributes of `call` together with those of its callee.
+    #[inline]
+    pub fn call_flags(&self, call: &Call<'_>) -> AttrFlags {
+        let declared = self.callee(call).map(|func| self.attrs(self.function(func).attrs).flags());
+        self.attrs(call.function_attrs).flags() | declared.unwrap_or_default()
+    }
+
+    /// The attributes of an argument of `call` together with those of the callee's parameter.
+    pub fn argument_flags(&self, call: &Call<'_>, index: usize) -> AttrFlags {
+        let parameter =
+            self.callee(call).and_then(|func| self.function(func).parameters.get(index));
+        let declared = parameter.map(|parameter| self.attrs(parameter.attrs).flags());
+        self.attrs(call.argument_attrs[index]).flags() | declared.unwrap_or_default()
+    }
+
+    /// How far the definition of `global` in this module tells what runs.
+    pub fn exactness(&self, global: Global) -> Exactness {
+        let data = self.global(global);
+        let defined = match &data.kind {
+            GlobalKind::Function(func) => self.function(*func).body().is_some(),
+            GlobalKind::Variable(variable) => variable.initializer.is_some(),
+            GlobalKind::Alias(_) | GlobalKind::IFunc(_) | GlobalKind::Opaque => false,
+        };
+        let preemptible = self.semantic_interposition
+            && !data.dso_local
+            && !data.linkage.is_local()
+            && data.visibility == Visibility::Default;
+        if !defined || preemptible {
+            return Exactness::Unknown;
+        }
+        match data.linkage {
+            Linkage::External | Linkage::Private | Linkage::Internal => Exactness::Exact,
+            Linkage::AvailableExternally | Linkage::LinkOnceOdr | Linkage::WeakOdr => {
+                Exactness::Equivalent
+            }
+            Linkage::LinkOnce
+            | Linkage::Weak
+            | Linkage::Common
+            | Linkage::Appending
+            | Linkage::ExternWeak => Exactness::Unknown,
+        }
+    }
+
+    /// Whether code that the model cannot see may name `global`.
+    pub fn is_visible_outside(&self, global: Global) -> bool {
+        let data = self.global(global);
+        !data.linkage.is_local() || data.named_by_opaque_text
+    }
+
+    /// The metadata of the given kind among `attachments`.
+    pub fn attachment(&self, attachments: &[Attachment], kind: &str) -> Option<MetadataRef> {
+        let found = attachments.iter().find(|found| self.text(found.kind) == kind.as_bytes());
+        found.map(|attachment| attachment.node)
+    }
+}

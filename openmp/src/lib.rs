@@ -1,0 +1,1 @@
+//! A call simplifier that tracks a runtime's hidden state, with an OpenMP plugin.
