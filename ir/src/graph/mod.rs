@@ -1,0 +1,20 @@
+//! Graphs over blocks and functions. All are flat arrays, built without recursion.
+
+mod call_graph;
+mod callback;
+mod cfg;
+mod components;
+mod dominators;
+mod lists;
+mod loops;
+mod references;
+
+pub use call_graph::{CallGraph, CallSite};
+pub use callback::Callback;
+pub use cfg::Cfg;
+pub use dominators::Dominators;
+pub(crate) use lists::Lists;
+pub use loops::Loops;
+
+/// Stands for a missing index in a dense table.
+pub(crate) const NONE: u32 = u32::MAX;
