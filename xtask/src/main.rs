@@ -1,3 +1,81 @@
-//! The project's chores.
+//! The project's chores: tests, the corpus of real programs, and benchmarks.
+//!
+//! Everything here treats `attributor` as a process, the way its users do. `docs/testing.md` is
+//! the manual.
 
-fn main() {}
+mod bench;
+mod corpus;
+mod ir_text;
+mod llvm;
+mod native;
+mod optimizer;
+mod packages;
+mod process;
+mod project;
+mod report;
+mod shapes;
+mod test_all;
+mod test_ir;
+
+use std::ffi::OsString;
+use std::io::{BufWriter, Write, stdout};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// The project's chores: tests, the corpus of real programs, and benchmarks.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run every check: formatting, lints, unit tests, file tests and whole programs
+    Test(test_all::Options),
+    /// Run the file tests and the whole programs, or sweep a folder of outside IR
+    TestIr(test_ir::Options),
+    /// Compile real programs to IR, and check the optimizer on them
+    Corpus(corpus::Options),
+    /// Measure the optimizer beside LLVM, and print Markdown tables
+    Bench(bench::Options),
+    /// Print a generated module of a given size
+    Shape { name: shapes::Shape, size: NonZeroUsize },
+    /// Stand in for a tool in a RUN line
+    #[command(hide = true)]
+    Shim {
+        tool: test_ir::shim::Tool,
+        #[arg(last = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Run a command and print the resources it used
+    #[command(hide = true)]
+    Measure {
+        stdout: PathBuf,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+}
+
+fn run(task: Task) -> Result<ExitCode> {
+    match task {
+        Task::Test(options) => test_all::run(&options),
+        Task::TestIr(options) => test_ir::run(&options),
+        Task::Corpus(options) => corpus::run(&options),
+        Task::Bench(options) => bench::run(&options),
+        Task::Shape { name, size } => {
+            let mut out = BufWriter::new(stdout().lock());
+            name.write(size.get(), &mut out)?;
+            out.flush()?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Task::Shim { tool, arguments } => test_ir::shim::run(tool, &arguments),
+        Task::Measure { stdout, command } => bench::measure::serve(&stdout, &command),
+    }
+}
+
+fn main() -> ExitCode {
+    run(Task::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

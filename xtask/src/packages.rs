@@ -1,0 +1,66 @@
+//! The Debian packages that the tests, the corpus and the benchmarks need.
+
+use std::process::Command;
+
+use anyhow::{Result, bail};
+
+use crate::process::Run;
+
+const PACKAGES: &[&str] = &[
+    // The verifier, FileCheck, and what whole programs are built with.
+    "llvm-22",
+    "llvm-22-tools",
+    "clang-22",
+    "flang-22",
+    "libomp-22-dev",
+    "g++",
+    "pkg-config",
+    // Older dialects.
+    "llvm-14",
+    "clang-14",
+    "llvm-16",
+    // The corpus.
+    "libeigen3-dev",
+];
+
+/// The packages that are not installed, or `None` on a system without dpkg.
+fn missing() -> Option<Vec<&'static str>> {
+    let mut query = Command::new("dpkg-query");
+    query.args(["--show", "--showformat=${db:Status-Status} ${Package}\n"]);
+    let listing = query.text().ok()?;
+    let installed: Vec<&str> =
+        listing.lines().filter_map(|line| line.strip_prefix("installed ")).collect();
+    Some(PACKAGES.iter().copied().filter(|package| !installed.contains(package)).collect())
+}
+
+/// Fails, naming the missing packages, unless all are there.
+pub(crate) fn require() -> Result<()> {
+    match missing() {
+        None => eprintln!("note: no dpkg here; assuming equivalents of {}", PACKAGES.join(" ")),
+        Some(missing) if missing.is_empty() => {}
+        Some(missing) => bail!(
+            "missing Debian packages: {}\nInstall them, or run `cargo xtask test --install`.",
+            missing.join(" ")
+        ),
+    }
+    Ok(())
+}
+
+pub(crate) fn install_missing() -> Result<()> {
+    let missing = missing().unwrap_or_default();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    println!("installing {}", missing.join(" "));
+    let is_root = Command::new("id").arg("-u").text()?.trim() == "0";
+    let apt_get = || {
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
+        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet"]);
+        command
+    };
+    // One unreachable source fails the update, though the others may have all we need.
+    if let Err(error) = apt_get().arg("update").show() {
+        eprintln!("warning: the package lists may be stale: {error:#}");
+    }
+    apt_get().args(["install", "--yes", "--no-install-recommends"]).args(missing).show()
+}

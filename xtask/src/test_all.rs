@@ -1,0 +1,65 @@
+//! `cargo xtask test`: every check that a change must pass.
+
+use std::path::{PathBuf, absolute};
+use std::process::{Command, ExitCode};
+use std::time::Instant;
+
+use anyhow::Result;
+
+use crate::process::Run;
+use crate::{packages, project};
+
+/// Arguments of cargo, in the order run. The quick ones come first.
+const STEPS: &[&str] = &[
+    "fmt --all --check",
+    "clippy --locked --workspace --all-targets -- --deny warnings",
+    "check --locked",
+    "test --locked --workspace",
+    "xtask test-ir",
+];
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Install missing Debian packages, through sudo unless run as root
+    #[arg(long)]
+    install: bool,
+    /// Also sweep the .ll files under this folder
+    #[arg(long, value_name = "DIR")]
+    external: Option<PathBuf>,
+}
+
+pub(crate) fn run(options: &Options) -> Result<ExitCode> {
+    if options.install {
+        packages::install_missing()?;
+    }
+    packages::require()?;
+
+    let mut steps: Vec<Command> = STEPS.iter().map(|arguments| cargo(arguments)).collect();
+    if let Some(folder) = &options.external {
+        let mut sweep = cargo("xtask test-ir --external");
+        sweep.arg(absolute(folder)?);
+        steps.push(sweep);
+    }
+
+    // A failure does not stop the run, so that one run shows everything there is to fix.
+    let mut all_passed = true;
+    let mut summary = String::new();
+    for mut step in steps {
+        let words: Vec<_> = step.get_args().map(|word| word.to_string_lossy()).collect();
+        let title = format!("cargo {}", words.join(" "));
+        println!("\n== {title}");
+        let start = Instant::now();
+        let passed = step.show().inspect_err(|error| eprintln!("{error:#}")).is_ok();
+        let verdict = if passed { "ok" } else { "FAILED" };
+        summary += &format!("{verdict:6} {:4} s  {title}\n", start.elapsed().as_secs());
+        all_passed &= passed;
+    }
+    print!("\n{summary}");
+    Ok(if all_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn cargo(arguments: &str) -> Command {
+    let mut cargo = project::cargo();
+    cargo.args(arguments.split_whitespace());
+    cargo
+}
