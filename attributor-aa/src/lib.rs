@@ -1,1 +1,5 @@
 //! Liveness, value, range and attribute deduction for LLVM IR.
+
+mod integer;
+
+pub use integer::{ConstantRange, PotentialValues};
