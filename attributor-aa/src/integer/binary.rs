@@ -41,7 +41,10 @@ pub(crate) fn binary(
     } else {
         a.for_piece_pairs(b, |a, b| add_pieces(&mut results, op, flags, a, b));
     }
-    results.finish()
+    match op {
+        BinaryOp::And | BinaryOp::Or => results.finish_unsigned(),
+        _ => results.finish(),
+    }
 }
 
 /// The frequent cases in which cutting the operands into pieces gains nothing.
@@ -50,6 +53,8 @@ fn shortcut(op: BinaryOp, flags: InstFlags, a: &Integers, b: &Integers) -> Optio
     let width = a.width();
     let may_poison = flags.intersects(InstFlags::NUW | InstFlags::NSW | InstFlags::DISJOINT);
     let values = match op {
+        // A product of single bits never wraps as unsigned.
+        Mul if width == 1 => return None,
         Add | Sub | Mul | And | Or if a.is_full() && b.is_full() => Integers::full(width),
         Add | Sub | Xor if !may_poison && (a.is_full() || b.is_full()) => Integers::full(width),
         Add | Sub if !may_poison => {

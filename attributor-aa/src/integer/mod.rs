@@ -25,6 +25,8 @@ mod overflow;
 mod potential_values;
 mod product;
 mod range;
+#[cfg(test)]
+mod tests;
 mod word;
 
 pub(crate) use binary::binary;

@@ -380,4 +380,18 @@ impl Results {
         let values = Integers::covering(self.width, &mut self.intervals, self.cap);
         Outcome { values, may_poison: self.may_poison }
     }
+
+    /// Like `finish`, but of equally small hulls it takes the one that does not wrap as unsigned.
+    /// A mask leaves the same gap in both halves of the type, and `or x, 1` should exclude 0.
+    pub(super) fn finish_unsigned(&mut self) -> Outcome {
+        let mut outcome = self.finish();
+        if let (Some(range), [lowest, .., highest]) =
+            (outcome.values.as_range(), &self.intervals[..])
+            && highest.high - lowest.low == range.span()
+        {
+            let unsigned = ConstantRange::inclusive(self.width, lowest.low, highest.high);
+            outcome.values = Integers::from_range(unsigned);
+        }
+        outcome
+    }
 }
