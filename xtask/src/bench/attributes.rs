@@ -21,6 +21,8 @@ const ATTRIBUTES: [&str; 8] = [
     "nonnull",
     "captures(none)",
 ];
+/// Those of [`ATTRIBUTES`] that are counted on parameters and results, and not on functions.
+const VALUE_ATTRIBUTES: [&str; 2] = ["nonnull", "captures(none)"];
 const ATTRIBUTE_PEERS: [&str; 3] = ["attributor", "attributor-light", "function-attrs"];
 const INSTRUCTION_PEERS: [&str; 2] = ["attributor", "ipsccp"];
 
@@ -41,12 +43,13 @@ impl Census {
             .collect();
         let mut census = Self { functions: HashMap::new(), instructions: 0 };
         for function in definitions(&ir) {
-            let words: Vec<&str> = function
-                .header
-                .split(' ')
-                .flat_map(|word| groups.get(word).copied().unwrap_or(word).split(' '))
-                .collect();
-            let count = |attribute| words.iter().filter(|word| spells(word, attribute)).count();
+            let group = function.header.split(' ').find_map(|word| groups.get(word));
+            let count = |attribute| {
+                // `nofree` can also be on a parameter, where it is a different, weaker claim.
+                let is_on_values = VALUE_ATTRIBUTES.contains(&attribute);
+                let text = if is_on_values { function.header } else { group.unwrap_or(&"") };
+                text.split(' ').filter(|word| spells(word, attribute)).count()
+            };
             census.functions.insert(function.name.to_owned(), ATTRIBUTES.map(count));
             census.instructions += function.instructions().count();
         }
@@ -124,8 +127,8 @@ pub(super) fn print(bench: &Bench) -> Result<()> {
     let comparisons = bench.modules(&MODULES)?.into_iter().map(|m| Comparison::make(bench, m));
     let comparisons = comparisons.collect::<Result<Vec<_>>>()?;
 
-    let caption = "Attributes on the functions that every output still defines, and on their \
-                   parameters and results. More is better.";
+    let caption = "Attributes on the functions that every output still defines; `nonnull` and \
+                   `captures(none)` on their parameters and results. More is better.";
     table::start("Attributes", caption, &columns(&["Module", "Attribute"], &ATTRIBUTE_PEERS));
     for comparison in &comparisons {
         let common = comparison.common_functions();
@@ -154,7 +157,7 @@ mod tests {
     #[test]
     fn attributes_are_counted_in_groups_and_signatures() {
         let census = Census::of(
-            b"define nonnull ptr @f(ptr nonnull captures(none) %nofree) #1 {\n  ret ptr null\n}\n\
+            b"define nonnull ptr @f(ptr nofree nonnull captures(none) %p) #1 {\n  ret ptr null\n}\n\
               attributes #0 = { nosync }\n\
               attributes #1 = { nounwind memory(read, argmem: none) }\n",
         );
