@@ -1,0 +1,176 @@
+//! The record of what was rewritten, what was not, and why.
+
+use std::collections::BTreeMap;
+
+use attributor_ir::{Func, Inst, Module, SourceLocation};
+
+/// A kind of rewrite or observation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Topic {
+    /// The pass that it belongs to.
+    pub pass: &'static str,
+    /// Its name in remarks and statistics.
+    pub name: &'static str,
+}
+
+impl Topic {
+    /// The topic `name` of the pass `pass`.
+    pub const fn new(pass: &'static str, name: &'static str) -> Self {
+        Self { pass, name }
+    }
+}
+
+/// What a remark reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RemarkKind {
+    /// A rewrite that was made.
+    Passed,
+    /// A rewrite that was not made.
+    Missed,
+    /// A fact.
+    Analysis,
+}
+
+/// Where a remark points. It stays valid when the module changes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// The name of the function.
+    pub function: String,
+    /// The line in the IR that was read, if it is about an instruction.
+    pub ir_line: Option<u32>,
+    /// The place in the source, if there is debug information.
+    pub source: Option<SourceLocation>,
+}
+
+impl Location {
+    /// The place of `inst` in `func`, or of `func` itself.
+    pub fn new(module: &Module, func: Func, inst: Option<Inst>) -> Self {
+        Self {
+            function: module.function_name(func).into_owned(),
+            ir_line: inst.map(|inst| module.source_line(func, inst)),
+            source: inst.and_then(|inst| module.debug_location(func, inst)),
+        }
+    }
+}
+
+/// A second place that explains a remark.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Note {
+    /// What happens there.
+    pub message: String,
+    /// The place.
+    pub location: Location,
+}
+
+impl Note {
+    /// A note that says `message` about `location`.
+    pub fn new(location: Location, message: String) -> Self {
+        Self { message, location }
+    }
+}
+
+/// One thing that the optimizer did, did not do, or found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Remark {
+    /// Which of the three.
+    pub kind: RemarkKind,
+    /// What it is about.
+    pub topic: Topic,
+    /// The text for people.
+    pub message: String,
+    /// The place.
+    pub location: Location,
+    /// What else explains it.
+    pub notes: Vec<Note>,
+}
+
+impl Remark {
+    /// A remark without notes.
+    pub fn new(kind: RemarkKind, topic: Topic, location: Location, message: String) -> Self {
+        Self { kind, topic, message, location, notes: Vec::new() }
+    }
+}
+
+/// Counts rewrites, collects remarks, and stops the rewriting at a limit, for bisection.
+#[derive(Clone, Debug, Default)]
+pub struct Journal {
+    wants_remarks: bool,
+    limit: Option<u64>,
+    rewrites: u64,
+    counters: BTreeMap<&'static str, u64>,
+    remarks: Vec<Remark>,
+}
+
+impl Journal {
+    /// Keeps remarks. They are not even formatted otherwise.
+    pub fn with_remarks(self) -> Self {
+        Self { wants_remarks: true, ..self }
+    }
+
+    /// Permits only the first `limit` rewrites.
+    pub fn with_limit(self, limit: u64) -> Self {
+        Self { limit: Some(limit), ..self }
+    }
+
+    /// Whether remarks are kept.
+    pub fn wants_remarks(&self) -> bool {
+        self.wants_remarks
+    }
+
+    /// Whether rewrites are limited.
+    pub fn is_limited(&self) -> bool {
+        self.limit.is_some()
+    }
+
+    /// Whether the limit has been reached.
+    pub fn is_exhausted(&self) -> bool {
+        self.limit.is_some_and(|limit| self.rewrites >= limit)
+    }
+
+    /// Asks to make one rewrite, and records it if the answer is yes.
+    #[must_use]
+    pub fn permit(&mut self, topic: Topic, describe: impl FnOnce() -> (Location, String)) -> bool {
+        if self.is_exhausted() {
+            return false;
+        }
+        self.rewrites += 1;
+        self.count(topic.name, 1);
+        self.remark(|| {
+            let (location, message) = describe();
+            Remark::new(RemarkKind::Passed, topic, location, message)
+        });
+        true
+    }
+
+    /// Records a remark.
+    pub fn remark(&mut self, make: impl FnOnce() -> Remark) {
+        if self.wants_remarks {
+            self.remarks.push(make());
+        }
+    }
+
+    /// Adds `amount` to a statistic.
+    pub fn count(&mut self, name: &'static str, amount: u64) {
+        *self.counters.entry(name).or_default() += amount;
+    }
+
+    /// The number of rewrites permitted.
+    pub fn rewrites(&self) -> u64 {
+        self.rewrites
+    }
+
+    /// The statistics, by name.
+    pub fn counters(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        self.counters.iter().map(|(&name, &count)| (name, count))
+    }
+
+    /// The remarks, in the order in which they were made.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.remarks
+    }
+}

@@ -1,0 +1,87 @@
+//! A module with the graphs that every analysis needs.
+
+use attributor_ir::{Body, Call, CallGraph, Cfg, Dominators, Func, Module};
+use rayon::prelude::*;
+
+use crate::Broker;
+
+/// The control flow of one function.
+#[non_exhaustive]
+pub struct ControlFlow {
+    /// Its predecessors and block order.
+    pub cfg: Cfg,
+    /// Its dominator tree.
+    pub dominators: Dominators,
+}
+
+impl ControlFlow {
+    fn new(body: &Body) -> Self {
+        let cfg = Cfg::new(body);
+        Self { dominators: Dominators::new(body, &cfg), cfg }
+    }
+}
+
+/// Owns the per-function graphs of a [`Program`], so that they live as long as a solve.
+#[derive(Default)]
+pub struct Arena(typed_arena::Arena<Option<ControlFlow>>);
+
+/// A module that does not change, with its call graph and each function's control flow.
+pub struct Program<'m> {
+    module: &'m Module,
+    call_graph: CallGraph,
+    control_flow: &'m [Option<ControlFlow>],
+    brokers: Vec<Option<Broker>>,
+}
+
+impl<'m> Program<'m> {
+    /// Builds the graphs of `module`.
+    pub fn new(module: &'m Module, arena: &'m Arena) -> Self {
+        Self::with_brokers(module, arena, &|_| None)
+    }
+
+    /// Like [`Program::new`], with `describe` saying which declarations run a callback, and how.
+    pub fn with_brokers(
+        module: &'m Module,
+        arena: &'m Arena,
+        describe: &dyn Fn(Func) -> Option<Broker>,
+    ) -> Self {
+        let mut brokers = vec![None; module.function_count()];
+        let mut bodies = vec![None; module.function_count()];
+        for func in module.functions() {
+            bodies[func.index()] = module.function(func).body();
+            if module.function(func).is_declaration() {
+                brokers[func.index()] = describe(func);
+            }
+        }
+        let graphs: Vec<_> = bodies.par_iter().map(|body| body.map(ControlFlow::new)).collect();
+        let callback = |broker: Func, _: &Call<'_>| {
+            brokers[broker.index()].as_ref().map(|broker| broker.callback.clone())
+        };
+        let call_graph = CallGraph::with_brokers(module, &callback);
+        Self { module, call_graph, control_flow: arena.0.alloc_extend(graphs), brokers }
+    }
+
+    /// The module.
+    #[inline]
+    pub fn module(&self) -> &'m Module {
+        self.module
+    }
+
+    /// Its call graph.
+    #[inline]
+    pub fn call_graph(&self) -> &CallGraph {
+        &self.call_graph
+    }
+
+    /// The body of `func` and its control flow, if it has one.
+    #[inline]
+    pub fn body(&self, func: Func) -> Option<(&'m Body, &'m ControlFlow)> {
+        self.module.function(func).body().zip(self.control_flow[func.index()].as_ref())
+    }
+
+    /// How the declaration `func` runs a callback, if a plugin has said so.
+    #[inline]
+    pub fn broker(&self, func: Func) -> Option<&Broker> {
+        self.brokers[func.index()].as_ref()
+    }
+}

@@ -1,0 +1,197 @@
+//! The optimistic worklist solver.
+//!
+//! **What it computes.** For each (attribute, position) that is seeded or read, a state that is no
+//! better than what `update` returns from the final states.
+//!
+//! **Why that is sound.** Reading a state subscribes the reader, and a change queues all readers, so
+//! with an empty queue every state has been checked against the final value of all that it read.
+//!
+//! **Why it ends.** States only get worse, and steps are counted. When the budget runs out, every
+//! queued node and all its transitive readers fall to the worst state. So does every pushed state,
+//! because a node that was abandoned may not have pushed everything yet.
+
+mod nodes;
+mod query;
+
+use std::any::Any;
+use std::marker::PhantomData;
+
+use nodes::{NodeId, Nodes, Table};
+pub use query::Query;
+
+use crate::{Bounded, Position, Program};
+
+/// A fact that can be computed at a position from other facts.
+pub trait Attribute {
+    /// What is known at one position.
+    type State: Bounded;
+
+    /// Computes the state at `position` from the states that `query` gives, which may still be too
+    /// optimistic. The solver joins the result into the old state, and calls again when a state that
+    /// was read has changed.
+    fn update(&mut self, position: Position, query: &mut Query<'_, Self::State>) -> Self::State;
+
+    /// Which way facts mostly flow. It changes the speed of a solve.
+    fn order(&self) -> Order {
+        Order::CalleesFirst
+    }
+}
+
+/// The order in which queued functions are updated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// Up the call graph.
+    CalleesFirst,
+    /// Down the call graph.
+    CallersFirst,
+}
+
+/// Names an attribute with states of type `S`, in the solver that made the key.
+pub struct Key<S> {
+    table: u32,
+    state: PhantomData<fn() -> S>,
+}
+
+impl<S> Clone for Key<S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<S> Copy for Key<S> {}
+
+/// An attribute whose state type is hidden.
+trait Updater {
+    fn run(&mut self, node: NodeId, nodes: &mut Nodes, program: &Program<'_>);
+}
+
+impl<A: Attribute> Updater for A {
+    fn run(&mut self, node: NodeId, nodes: &mut Nodes, program: &Program<'_>) {
+        let (table, position) = nodes.identity(node);
+        let own = Key { table, state: PhantomData };
+        let state = self.update(position, &mut Query::new(program, nodes, node, own));
+        nodes.join(own, node, &state);
+    }
+}
+
+/// Finds a fixpoint of some attributes over a program.
+pub struct Solver<'a> {
+    program: &'a Program<'a>,
+    /// For each table, what updates it; `None` if its states are pushed.
+    updaters: Vec<Option<&'a mut dyn Updater>>,
+    nodes: Nodes,
+    budget: u64,
+}
+
+impl<'a> Solver<'a> {
+    /// A solver with no attributes, and a budget in proportion to the size of the program.
+    pub fn new(program: &'a Program<'a>) -> Self {
+        const STEPS_PER_INSTRUCTION: u64 = 500;
+        const SPARE_STEPS: u64 = 1_000_000;
+        let size = |body: &attributor_ir::Body| {
+            body.insts().filter(|&inst| !body.inst(inst).is_debug()).count() as u64
+        };
+        let instructions: u64 = program.module().bodies().map(|(_, body)| size(body)).sum();
+        let budget = SPARE_STEPS + STEPS_PER_INSTRUCTION * instructions;
+        Self { program, updaters: Vec::new(), nodes: Nodes::default(), budget }
+    }
+
+    /// Sets the number of steps after which the solver falls back; `None` keeps the default.
+    pub fn set_budget(&mut self, steps: Option<u64>) {
+        self.budget = steps.unwrap_or(self.budget);
+    }
+
+    /// Adds an attribute. Its states come into being when they are seeded or read.
+    pub fn add<A: Attribute>(&mut self, attribute: &'a mut A) -> Key<A::State> {
+        let key = self.nodes.add_table(Some(attribute.order()));
+        self.updaters.push(Some(attribute));
+        key
+    }
+
+    /// Adds states that have no update of their own: attributes [`Query::push`] into them.
+    pub fn add_pushed<S: Bounded>(&mut self) -> Key<S> {
+        self.updaters.push(None);
+        self.nodes.add_table(None)
+    }
+
+    /// Asks for the state at `position`.
+    pub fn seed<S: Bounded>(&mut self, key: Key<S>, position: Position) {
+        self.nodes.find_or_create(key, position, self.program);
+    }
+
+    /// Runs to the fixpoint, or until the budget is spent.
+    pub fn solve(mut self) -> Solution {
+        while self.nodes.steps < self.budget
+            && let Some(node) = self.nodes.pop()
+        {
+            self.nodes.steps += 1;
+            let (table, _) = self.nodes.identity(node);
+            if let Some(updater) = &mut self.updaters[table as usize] {
+                updater.run(node, &mut self.nodes, self.program);
+            }
+        }
+        let stop = if self.nodes.is_settled() { Stop::Fixpoint } else { Stop::BudgetSpent };
+        if stop == Stop::BudgetSpent {
+            self.nodes.abandon();
+        }
+        Solution { nodes: self.nodes, stop }
+    }
+}
+
+/// Why a solve ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// Nothing was left to update.
+    Fixpoint,
+    /// The steps ran out. The states are sound, but a position without one may still be reachable.
+    BudgetSpent,
+}
+
+/// The states after a solve. Only these may justify a rewrite.
+pub struct Solution {
+    nodes: Nodes,
+    stop: Stop,
+}
+
+impl Solution {
+    /// The state at `position`, if it was ever asked for.
+    pub fn get<S: Bounded>(&self, key: Key<S>, position: Position) -> Option<&S> {
+        Some(self.nodes.state(key, self.nodes.find(key, position)?))
+    }
+
+    /// Whether the state at `position` was solved to the end, so that what the attribute noted on
+    /// the way is final too.
+    pub fn is_final<S: Bounded>(&self, key: Key<S>, position: Position) -> bool {
+        self.nodes.find(key, position).is_some_and(|node| !self.nodes.is_abandoned(node))
+    }
+
+    /// Why the solve ended.
+    pub fn stop(&self) -> Stop {
+        self.stop
+    }
+
+    /// The number of steps taken.
+    pub fn steps(&self) -> u64 {
+        self.nodes.steps
+    }
+}
+
+impl<S: Bounded> Table for Vec<S> {
+    fn give_up(&mut self, slot: usize) {
+        self[slot] = S::worst();
+    }
+}
+
+impl<S: Bounded> Key<S> {
+    fn states(self, tables: &[Box<dyn Table>]) -> &Vec<S> {
+        let table: &dyn Any = &*tables[self.table as usize];
+        table.downcast_ref().expect("the key belongs to another solver")
+    }
+
+    fn states_mut(self, tables: &mut [Box<dyn Table>]) -> &mut Vec<S> {
+        let table: &mut dyn Any = &mut *tables[self.table as usize];
+        table.downcast_mut().expect("the key belongs to another solver")
+    }
+}

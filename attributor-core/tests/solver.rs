@@ -1,0 +1,93 @@
+//! The solver, as a crate with its own attributes sees it.
+
+use attributor_core::{
+    Arena, Attribute, Flat, Holds, Key, Position, Program, Query, Solver, Stop,
+};
+use attributor_ir::Module;
+
+/// Holds for a function that reaches no declaration.
+struct StaysInModule;
+
+impl Attribute for StaysInModule {
+    type State = Holds;
+
+    fn update(&mut self, position: Position, query: &mut Query<'_, Holds>) -> Holds {
+        let (func, program) = (position.function().unwrap(), query.program());
+        let mut calls = program.call_graph().calls(func).iter();
+        let defined = program.body(func).is_some();
+        Holds(defined && calls.all(|call| query.own(Position::Function(call.callee)).0))
+    }
+}
+
+/// Tells each callee who calls it.
+struct Announce(Key<Flat<usize>>);
+
+impl Attribute for Announce {
+    type State = Holds;
+
+    fn update(&mut self, position: Position, query: &mut Query<'_, Holds>) -> Holds {
+        let func = position.function().unwrap();
+        for call in query.program().call_graph().calls(func) {
+            query.push(self.0, Position::Function(call.callee), &Flat::One(func.index()));
+        }
+        Holds(true)
+    }
+}
+
+/// A cycle of `length` functions, the last of which also calls `last_calls`.
+fn cycle(length: usize, last_calls: &str) -> Module {
+    let mut text = String::from("declare void @outside()\n");
+    for index in 0..length {
+        let extra = if index + 1 == length { last_calls } else { "f0" };
+        let next = (index + 1) % length;
+        text += &format!(
+            "define void @f{index}() {{ call void @f{next}() call void @{extra}() ret void }}\n"
+        );
+    }
+    Module::parse(text).unwrap()
+}
+
+fn stays_in_module(module: &Module, budget: Option<u64>) -> (bool, Stop) {
+    let arena = Arena::default();
+    let program = Program::new(module, &arena);
+    let start = Position::Function(module.find_function("f0").unwrap());
+    let mut attribute = StaysInModule;
+    let mut solver = Solver::new(&program);
+    solver.set_budget(budget);
+    let key = solver.add(&mut attribute);
+    solver.seed(key, start);
+    let solution = solver.solve();
+    (solution.get(key, start).unwrap().0, solution.stop())
+}
+
+#[test]
+fn a_long_cycle_is_solved_optimistically_on_a_flat_stack() {
+    assert_eq!(stays_in_module(&cycle(20_000, "f0"), None), (true, Stop::Fixpoint));
+    assert_eq!(stays_in_module(&cycle(20_000, "outside"), None), (false, Stop::Fixpoint));
+}
+
+#[test]
+fn no_budget_leaves_an_optimistic_state_behind() {
+    let module = cycle(9, "outside");
+    let results: Vec<_> = (0..40).map(|steps| stays_in_module(&module, Some(steps))).collect();
+    assert!(results.iter().all(|&(holds, _)| !holds));
+    assert_eq!((results[0].1, results[39].1), (Stop::BudgetSpent, Stop::Fixpoint));
+}
+
+#[test]
+fn a_pushed_state_falls_when_a_pusher_is_abandoned() {
+    let text = "declare void @g() define void @a() { call void @g() ret void }
+                define void @b() { call void @g() ret void }";
+    let module = Module::parse(text).unwrap();
+    let arena = Arena::default();
+    let program = Program::new(&module, &arena);
+    let at = |name| Position::Function(module.find_function(name).unwrap());
+    let mut solver = Solver::new(&program);
+    let callers = solver.add_pushed();
+    let mut attribute = Announce(callers);
+    let key = solver.add(&mut attribute);
+    solver.seed(key, at("a"));
+    solver.seed(key, at("b"));
+    solver.set_budget(Some(1));
+    assert_eq!(solver.solve().get(callers, at("g")), Some(&Flat::Many));
+}
