@@ -73,7 +73,7 @@ impl CallGraph {
             *key = site.callee.0;
         }
         let callers = Lists::new(count, &sites);
-        let Components { numbers, order } = Components::new(count, |func| {
+        let Components { numbers, order } = Components::new(count, 0..count as u32, |func| {
             calls.get(func as usize).iter().map(|site| site.callee.0)
         });
         let mut is_recursive = vec![false; count];

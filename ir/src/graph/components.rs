@@ -3,26 +3,28 @@
 use super::NONE;
 
 /// The strongly connected components of a graph.
-pub(super) struct Components {
+pub(crate) struct Components {
     /// The component of each node. An edge never leads to a higher one.
-    pub(super) numbers: Vec<u32>,
+    pub(crate) numbers: Vec<u32>,
     /// The nodes by rising component, and inside a component in depth-first postorder.
-    pub(super) order: Vec<u32>,
+    pub(crate) order: Vec<u32>,
 }
 
 impl Components {
-    pub(super) fn new<I: Iterator<Item = u32>>(
+    /// Finds those that `roots` reach, among nodes below `count`.
+    pub(crate) fn new<I: Iterator<Item = u32>>(
         count: usize,
+        roots: impl Iterator<Item = u32>,
         successors: impl Fn(u32) -> I,
     ) -> Self {
-        let mut found = Self { numbers: vec![NONE; count], order: Vec::with_capacity(count) };
+        let mut found = Self { numbers: vec![NONE; count], order: Vec::new() };
         let mut visited_at = vec![NONE; count];
         let mut lowest = vec![NONE; count];
         // Nodes whose search is over, but whose component is not yet complete.
         let mut waiting: Vec<u32> = Vec::new();
         let mut stack = Vec::new();
         let (mut clock, mut component) = (0, 0);
-        for root in 0..count as u32 {
+        for root in roots {
             if visited_at[root as usize] == NONE {
                 stack.push((root as usize, successors(root), 0));
             }

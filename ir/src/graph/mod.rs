@@ -12,6 +12,7 @@ mod references;
 pub use call_graph::{CallGraph, CallSite};
 pub use callback::Callback;
 pub use cfg::Cfg;
+pub(crate) use components::Components;
 pub use dominators::Dominators;
 pub(crate) use lists::Lists;
 pub use loops::Loops;

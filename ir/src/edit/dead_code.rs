@@ -1,0 +1,216 @@
+//! Decides which instructions of a draft stay, by marking from those with effects.
+//!
+//! A write to an alloca is not such a root: it is marked when the alloca is. So an alloca stays only
+//! if something live reads it or lets it escape. Debug information marks nothing.
+
+use hashbrown::HashMap;
+
+use super::draft::{Draft, Fate};
+use crate::graph::Lists;
+use crate::{
+    AttrFlags, Call, CastOp, ConstKind, DebugKind, Detail, Inst, InstData, MemoryEffects,
+    MetadataRef, Opcode, Span, Value, Wrapped, WrappedValues,
+};
+
+/// Why an instruction must stay even if its result is unused.
+enum Effect {
+    None,
+    /// It only writes through this pointer, or marks its lifetime.
+    Writes(Value),
+    Other,
+}
+
+/// The outcome of marking.
+pub(super) struct Liveness {
+    /// For each instruction, whether it stays.
+    pub(super) is_live: Vec<bool>,
+    /// The writes to allocas, each with its alloca.
+    writes: Vec<(u32, Inst)>,
+}
+
+impl Draft<'_> {
+    /// Finds what stays. Without `removes_dead_code`, that is all that the patch does not give up.
+    pub(super) fn mark(&self, removes_dead_code: bool) -> Liveness {
+        let body = &*self.body;
+        let is_wrapper = self.module.is_shallow_wrapper(self.func);
+        let mut is_live = vec![false; body.inst_count()];
+        let mut allocas: Vec<Option<Inst>> = vec![None; body.inst_count()];
+        let alloca_of = |allocas: &[Option<Inst>], pointer: Option<&Value>| match pointer {
+            Some(Value::Inst(inst)) => allocas[inst.index()],
+            _ => None,
+        };
+        let (mut pending, mut writes) = (Vec::new(), Vec::new());
+        for &inst in &self.layout {
+            let data = body.inst(inst);
+            allocas[inst.index()] = match data.opcode {
+                Opcode::Alloca => Some(inst),
+                Opcode::GetElementPtr | Opcode::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) => {
+                    alloca_of(&allocas, body.operands(inst).first())
+                }
+                _ => None,
+            };
+            let effect = match self.fates[inst.index()] {
+                Fate::Deleted => continue,
+                _ if data.is_debug() => {
+                    is_live[inst.index()] = true;
+                    continue;
+                }
+                _ if is_wrapper && inst.index() == 0 => Effect::Other,
+                Fate::Discarded => Effect::None,
+                Fate::Unstated if removes_dead_code => self.effect(inst, data),
+                Fate::Unstated => Effect::Other,
+            };
+            match effect {
+                Effect::None => {}
+                Effect::Writes(pointer)
+                    if let Some(alloca) = alloca_of(&allocas, Some(&pointer)) =>
+                {
+                    writes.push((alloca.0, inst));
+                }
+                Effect::Writes(_) | Effect::Other => pending.push(inst),
+            }
+        }
+
+        let writes_to = Lists::new(if writes.is_empty() { 0 } else { body.inst_count() }, &writes);
+        while let Some(inst) = pending.pop() {
+            if self.fates[inst.index()] == Fate::Deleted
+                || std::mem::replace(&mut is_live[inst.index()], true)
+            {
+                continue;
+            }
+            pending.extend(writes_to.get(inst.index()));
+            for &operand in body.operands(inst) {
+                if let Value::Inst(used) = operand
+                    && !is_live[used.index()]
+                {
+                    pending.push(used);
+                }
+            }
+        }
+        Liveness { is_live, writes }
+    }
+
+    fn effect(&self, inst: Inst, data: &InstData) -> Effect {
+        match data.opcode {
+            Opcode::Alloca => Effect::None,
+            Opcode::Load if data.is_simple_access() => Effect::None,
+            Opcode::Store if data.is_simple_access() => Effect::Writes(self.body.operands(inst)[1]),
+            Opcode::Call if let Some(call) = self.body.call(inst) => {
+                match self.call_effect(&call) {
+                    Effect::Other => Effect::Other,
+                    _ if self.is_token(Value::Inst(inst)) || self.is_in_forced_tail(inst) => {
+                        Effect::Other
+                    }
+                    effect => effect,
+                }
+            }
+            opcode if opcode.is_computation() => Effect::None,
+            _ => Effect::Other,
+        }
+    }
+
+    fn call_effect(&self, call: &Call<'_>) -> Effect {
+        let module = self.module;
+        if call.bundles.iter().any(|bundle| module.text(bundle.tag) != b"funclet") {
+            return Effect::Other;
+        }
+        let callee = module.callee(call);
+        let is_constant = |value: Value, expected| matches!(value, Value::Const(constant) if module.integer(constant) == Some(expected));
+        if let Some(name) = callee.and_then(|callee| module.intrinsic_name(callee)) {
+            match (name.split('.').next(), call.arguments) {
+                (Some("lifetime"), &[.., pointer]) => return Effect::Writes(pointer),
+                (Some("memset" | "memcpy" | "memmove"), &[pointer, _, _, volatile])
+                    if is_constant(volatile, 0) =>
+                {
+                    return Effect::Writes(pointer);
+                }
+                (Some("assume"), &[condition]) if is_constant(condition, 1) => return Effect::None,
+                _ => {}
+            }
+        }
+
+        let flags = module.call_flags(call);
+        let declared = callee.map(|callee| module.attrs(module.function(callee).attrs).memory());
+        let memory =
+            module.attrs(call.function_attrs).memory() & declared.unwrap_or(MemoryEffects::all());
+        let is_volatile_asm = || {
+            matches!(call.callee, Value::Const(callee)
+                if matches!(&module.constant(callee).kind, ConstKind::InlineAsm(asm) if asm.side_effect))
+        };
+        let pops_arguments = || {
+            call.argument_attrs.iter().any(|&attrs| module.attrs(attrs).has(AttrFlags::IN_ALLOCA))
+        };
+        let is_harmless = flags.contains(AttrFlags::NO_UNWIND | AttrFlags::WILL_RETURN)
+            && !flags.intersects(AttrFlags::UNFAMILIAR | AttrFlags::RETURNS_TWICE)
+            && !memory.intersects(MemoryEffects::WRITE)
+            && !is_volatile_asm()
+            && !pops_arguments();
+        if is_harmless { Effect::None } else { Effect::Other }
+    }
+
+    /// Lets a debugger still show a variable whose alloca goes.
+    ///
+    /// Each store of the whole variable becomes a record of the value stored. After any other write
+    /// the variable is unknown.
+    pub(super) fn describe_dead_variables(&mut self, liveness: &mut Liveness) {
+        let Liveness { is_live, writes } = liveness;
+        writes.retain(|&(alloca, _)| !is_live[alloca as usize]);
+        if writes.is_empty() {
+            return;
+        }
+        let declarations: HashMap<Inst, Inst> = self
+            .layout
+            .iter()
+            .filter_map(|&inst| Some((self.declared_alloca(inst)?, inst)))
+            .collect();
+        for &(alloca, write) in writes.iter() {
+            let alloca = Inst(alloca);
+            let Some(&declaration) = declarations.get(&alloca) else { continue };
+            let Detail::Alloca { ty, .. } = self.body.inst(alloca).detail else { continue };
+            let value = match (self.body.inst(write).opcode, self.body.operands(write)) {
+                (Opcode::Store, &[value, pointer])
+                    if pointer == Value::Inst(alloca) && self.type_of(value) == ty =>
+                {
+                    value
+                }
+                (Opcode::Call, operands) if operands.len() <= 3 => continue, // A lifetime marker.
+                // The alloca is dead, so this turns into poison.
+                _ => Value::Inst(alloca),
+            };
+            let mut operands = self.body.operands(declaration).to_vec();
+            let body = self.body.to_mut();
+            operands[0] = Value::Wrapped(Wrapped(body.wrapped.len() as u32));
+            body.wrapped.push(WrappedValues { is_list: false, values: [value].into() });
+            body.insts[write.index()] = InstData {
+                opcode: Opcode::DebugRecord(DebugKind::Value),
+                operands: Span::push(&mut body.operands, operands),
+                ..*body.inst(declaration)
+            };
+            is_live[write.index()] = true;
+            is_live[declaration.index()] = false;
+        }
+    }
+
+    /// The alloca that `inst` declares to hold exactly one variable.
+    fn declared_alloca(&self, inst: Inst) -> Option<Inst> {
+        if self.body.inst(inst).opcode != Opcode::DebugRecord(DebugKind::Declare) {
+            return None;
+        }
+        let &[Value::Wrapped(address), _, Value::Const(expression), _] = self.body.operands(inst)
+        else {
+            return None;
+        };
+        let &[Value::Inst(alloca)] = &self.body.wrapped[address.index()].values[..] else {
+            return None;
+        };
+        let text = match self.module.constant(expression).kind {
+            ConstKind::Metadata(MetadataRef::Inline(text)) => self.module.text(text),
+            _ => return None,
+        };
+        let is_single = match *self.body.operands(alloca) {
+            [Value::Const(count)] => self.module.integer(count) == Some(1),
+            ref count => count.is_empty(),
+        };
+        (text == b"!DIExpression()" && is_single).then_some(alloca)
+    }
+}

@@ -1,0 +1,278 @@
+//! A body in the middle of an edit.
+//!
+//! Instructions keep their ids until the end, and new ones are appended to the tables. Which of them
+//! a block holds is decided late, by [`Draft::lay_out`].
+
+use std::borrow::Cow;
+
+use super::interned::Interned;
+use super::patch::NewValue;
+use crate::{
+    Attachment, Block, Body, Detail, Func, Inst, InstData, InstFlags, Module, Opcode, Operand,
+    Span, Type, TypeData, Value,
+};
+
+/// What the patch says about keeping an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    /// Nothing.
+    Unstated,
+    /// It stays only if it is used.
+    Discarded,
+    Deleted,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct DraftBlock {
+    /// The original instructions that are left before the terminator.
+    pub(super) kept: Span,
+    pub(super) terminator: Inst,
+    /// Its part of `Draft::layout`; empty if it is unreachable.
+    pub(super) laid_out: Span,
+    /// How many edges lead to it from reachable blocks.
+    pub(super) edges_in: u32,
+}
+
+pub(super) struct Draft<'a> {
+    pub(super) module: &'a Module,
+    pub(super) interned: &'a Interned,
+    pub(super) func: Func,
+    pub(super) original: &'a Body,
+    /// Copied at the first change. Its table of blocks stays that of the original.
+    pub(super) body: Cow<'a, Body>,
+    pub(super) blocks: Vec<DraftBlock>,
+    pub(super) fates: Vec<Fate>,
+    /// What stands for each argument and then each instruction; empty while nothing is replaced.
+    replacements: Vec<Option<Value>>,
+    /// New instructions, each with the original one that it goes before.
+    pub(super) insertions: Vec<(u32, Inst)>,
+    /// The reachable blocks, each after its dominators.
+    pub(super) reachable: Vec<Block>,
+    /// The instructions of the reachable blocks, in that order.
+    pub(super) layout: Vec<Inst>,
+    /// Whether anything but debug information differs from the original.
+    pub(super) changed: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub(super) fn new(
+        module: &'a Module,
+        interned: &'a Interned,
+        func: Func,
+        original: &'a Body,
+    ) -> Self {
+        let blocks = original.blocks.iter().map(|block| DraftBlock {
+            kept: Span { end: block.insts.end - 1, ..block.insts },
+            terminator: Inst(block.insts.end - 1),
+            laid_out: Span::default(),
+            edges_in: 0,
+        });
+        Self {
+            module,
+            interned,
+            func,
+            original,
+            body: Cow::Borrowed(original),
+            blocks: blocks.collect(),
+            fates: vec![Fate::Unstated; original.inst_count()],
+            replacements: Vec::new(),
+            insertions: Vec::new(),
+            reachable: Vec::new(),
+            layout: Vec::new(),
+            changed: false,
+        }
+    }
+
+    /// The value that `operand` stands for. The patch's instructions are the first ones appended.
+    pub(super) fn lower(&self, operand: Operand) -> Option<Value> {
+        match operand {
+            Operand::Value(value) => Some(value),
+            Operand::New(NewValue(index)) => {
+                Some(Value::Inst(Inst(self.original.inst_count() as u32 + index)))
+            }
+            _ => self.interned.constants.get(&operand).copied().map(Value::Const),
+        }
+    }
+
+    pub(super) fn type_of(&self, value: Value) -> Type {
+        match value {
+            Value::Inst(inst) => self.body.inst(inst).ty,
+            _ => self.module.value_type(self.func, value),
+        }
+    }
+
+    pub(super) fn is_token(&self, value: Value) -> bool {
+        matches!(self.module.ty(self.type_of(value)), TypeData::Token)
+    }
+
+    pub(super) fn successors(&self, block: Block) -> &[Block] {
+        self.body.targets(self.blocks[block.index()].terminator)
+    }
+
+    /// The instructions of `block`, once it is laid out.
+    pub(super) fn insts_of(&self, block: Block) -> &[Inst] {
+        &self.layout[self.blocks[block.index()].laid_out.range()]
+    }
+
+    /// Appends an instruction that has the source position of `like`, and is in no block yet.
+    pub(super) fn append(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        operands: &[Value],
+        like: Inst,
+    ) -> Inst {
+        let body = self.body.to_mut();
+        let InstData { block, offset, .. } = *body.inst(like);
+        body.insts.push(InstData {
+            opcode,
+            flags: InstFlags::empty(),
+            ty,
+            block,
+            name: None,
+            detail: Detail::None,
+            operands: Span::push(&mut body.operands, operands.iter().copied()),
+            targets: Span::default(),
+            attachments: Span::default(),
+            offset,
+        });
+        self.fates.push(Fate::Unstated);
+        Inst(body.insts.len() as u32 - 1)
+    }
+
+    pub(super) fn inst_mut(&mut self, inst: Inst) -> &mut InstData {
+        &mut self.body.to_mut().insts[inst.index()]
+    }
+
+    pub(super) fn set_operands(&mut self, inst: Inst, operands: &[Value]) {
+        let body = self.body.to_mut();
+        body.insts[inst.index()].operands =
+            Span::push(&mut body.operands, operands.iter().copied());
+    }
+
+    pub(super) fn set_targets(&mut self, inst: Inst, targets: &[Block]) {
+        let body = self.body.to_mut();
+        body.insts[inst.index()].targets = Span::push(&mut body.targets, targets.iter().copied());
+    }
+
+    /// Gives `inst` those attachments of `from` whose kind `keep` accepts, and no others.
+    pub(super) fn copy_attachments(
+        &mut self,
+        inst: Inst,
+        from: Inst,
+        keep: impl Fn(&[u8]) -> bool,
+    ) {
+        let all = self.body.attachments(from).iter().copied();
+        let kept: Vec<Attachment> =
+            all.filter(|found| keep(self.module.text(found.kind))).collect();
+        let body = self.body.to_mut();
+        body.insts[inst.index()].attachments = Span::push(&mut body.attachments, kept);
+    }
+
+    /// The call at the end of the original `block` that only its `ret` may follow.
+    pub(super) fn forced_tail_call(&self, block: Block) -> Option<Inst> {
+        let body = self.original;
+        let mut insts = body.block_insts(block).rev().filter(|&inst| !body.inst(inst).is_debug());
+        insts.next().filter(|&last| body.inst(last).opcode == Opcode::Ret)?;
+        // The LangRef allows one bitcast in between.
+        let inst = insts.take(2).find(|&inst| body.inst(inst).opcode == Opcode::Call)?;
+        let callee = self.module.callee(&body.call(inst)?);
+        let name = callee.and_then(|callee| self.module.intrinsic_name(callee)).unwrap_or_default();
+        (body.inst(inst).flags.contains(InstFlags::MUSTTAIL)
+            || name.starts_with("experimental.deoptimize"))
+        .then_some(inst)
+    }
+
+    /// Whether the original `inst` is a forced tail call or follows one.
+    pub(super) fn is_in_forced_tail(&self, inst: Inst) -> bool {
+        self.forced_tail_call(self.original.inst(inst).block).is_some_and(|call| call <= inst)
+    }
+
+    fn replacement_index(&self, value: Value) -> Option<usize> {
+        match value {
+            Value::Arg(index) => Some(index as usize),
+            Value::Inst(inst) => {
+                Some(self.module.function(self.func).parameters.len() + inst.index())
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn has_replacements(&self) -> bool {
+        !self.replacements.is_empty()
+    }
+
+    fn replacement(&self, value: Value) -> Option<Value> {
+        *self.replacements.get(self.replacement_index(value)?)?
+    }
+
+    pub(super) fn is_replaced(&self, value: Value) -> bool {
+        self.replacement(value).is_some()
+    }
+
+    /// Makes `with` stand for `value`, unless `value` is replaced already or that closes a cycle.
+    pub(super) fn replace(&mut self, value: Value, with: Value) {
+        let Some(index) = self.replacement_index(value) else { return };
+        let with = self.resolve(with);
+        if with != value && !self.is_replaced(value) {
+            if self.replacements.len() <= index {
+                self.replacements.resize(index + 1, None);
+            }
+            self.replacements[index] = Some(with);
+        }
+    }
+
+    /// The end of the chain of replacements that starts at `value`.
+    pub(super) fn resolve(&mut self, mut value: Value) -> Value {
+        let mut end = value;
+        while let Some(next) = self.replacement(end) {
+            end = next;
+        }
+        while value != end
+            && let Some(index) = self.replacement_index(value)
+        {
+            value = self.replacements[index].replace(end).unwrap_or(end);
+        }
+        end
+    }
+
+    /// Finds the reachable blocks and lists their instructions.
+    pub(super) fn lay_out(&mut self) {
+        self.reachable.push(Block::ENTRY);
+        let mut visited = 0;
+        while let Some(&block) = self.reachable.get(visited) {
+            visited += 1;
+            for &next in self.body.targets(self.blocks[block.index()].terminator) {
+                self.blocks[next.index()].edges_in += 1;
+                if self.blocks[next.index()].edges_in == 1 && next != Block::ENTRY {
+                    self.reachable.push(next);
+                }
+            }
+        }
+
+        // New phis go before whatever else is new at the start of a block.
+        let body = &self.body;
+        self.insertions
+            .sort_by_key(|&(before, inst)| (before, body.inst(inst).opcode != Opcode::Phi));
+        self.layout.reserve(body.inst_count());
+        for block in &self.reachable {
+            let DraftBlock { kept, terminator, .. } = self.blocks[block.index()];
+            let original_end =
+                self.original.blocks.get(block.index()).map_or(0, |data| data.insts.end);
+            let start = self.layout.len() as u32;
+            let first = self.insertions.partition_point(|&(before, _)| before < kept.start);
+            let mut next = kept.start;
+            for &(before, inst) in &self.insertions[first..] {
+                if before > kept.end || before >= original_end {
+                    break;
+                }
+                self.layout.extend((next..before).map(Inst));
+                self.layout.push(inst);
+                next = before;
+            }
+            self.layout.extend((next..kept.end).map(Inst));
+            self.layout.push(terminator);
+            self.blocks[block.index()].laid_out = Span { start, end: self.layout.len() as u32 };
+        }
+    }
+}

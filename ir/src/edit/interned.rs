@@ -1,0 +1,99 @@
+//! The constants and attribute lists that patches need.
+//!
+//! Interning needs the module mutably, so it is done first. The heavy work can then share the module.
+
+use hashbrown::HashMap;
+
+use super::patch::{Edit, Recipe};
+use crate::{Attrs, Const, ConstKind, Func, Inst, Module, Operand, Patch, Symbol, Type, TypeData};
+
+/// What [`Module::intern_for`] made.
+#[derive(Default)]
+pub(super) struct Interned {
+    /// Operands that make no sense, such as an integer of pointer type, are missing.
+    pub(super) constants: HashMap<Operand, Const>,
+    pub(super) addresses: HashMap<Func, Const>,
+    /// For a list on a result or argument, the part of it that the ABI needs.
+    pub(super) abi_attrs: HashMap<Attrs, Attrs>,
+    /// The tag of the `funclet` bundle, if any patch adds a call.
+    pub(super) funclet: Option<Symbol>,
+}
+
+impl Module {
+    /// Interns all that `patch` needs.
+    pub(super) fn intern_for(&mut self, patch: &Patch, interned: &mut Interned) {
+        let func = patch.func();
+        for edit in &patch.edits {
+            match *edit {
+                Edit::Replace(_, operand) | Edit::SetOperand(_, _, operand) => {
+                    self.intern_operand(operand, interned);
+                }
+                Edit::Delete(inst) => {
+                    let ty = self.value_type(func, crate::Value::Inst(inst));
+                    self.intern_operand(Operand::Poison(ty), interned);
+                }
+                Edit::Redirect(_, callee) => {
+                    interned.addresses.insert(callee, self.intern_address(callee));
+                }
+                Edit::WeakenResult(call) => self.intern_abi_attrs(func, call, interned),
+                Edit::Discard(_)
+                | Edit::BranchTo(..)
+                | Edit::MakeUnreachable(_)
+                | Edit::NeverUnwinds(_)
+                | Edit::NeverReturns(_) => {}
+            }
+        }
+        for new in &patch.new_insts {
+            for &operand in &new.operands {
+                self.intern_operand(operand, interned);
+            }
+            match new.recipe {
+                Recipe::Plain { .. } => {}
+                Recipe::Phi { ty, .. } => self.intern_operand(Operand::Poison(ty), interned),
+                Recipe::CopyCall { of, .. } => {
+                    self.intern_abi_attrs(func, of, interned);
+                    interned.funclet = Some(self.context.intern_symbol(b"funclet"));
+                }
+            }
+        }
+    }
+
+    /// The address of `func` as a constant.
+    pub(super) fn intern_address(&mut self, func: Func) -> Const {
+        let (global, signature) = (self.function(func).global, self.function(func).signature);
+        let pointee = self.dialect.typed_pointers.then_some(signature);
+        let address_space = self.global(global).address_space;
+        let ty = self.context.intern_type(TypeData::Pointer { pointee, address_space });
+        self.context.intern_constant(ty, ConstKind::Global(global))
+    }
+
+    fn intern_operand(&mut self, operand: Operand, interned: &mut Interned) {
+        let (ty, kind) = match operand {
+            Operand::Value(_) | Operand::New(_) | Operand::Poison(Type::VOID) => return,
+            Operand::Poison(ty) => (ty, ConstKind::Poison),
+            Operand::Null(ty) => match self.ty(ty) {
+                TypeData::Pointer { .. } => (ty, ConstKind::Null),
+                TypeData::Integer(..=128) => (ty, ConstKind::Int(0)),
+                _ => (ty, ConstKind::Zero),
+            },
+            Operand::Int(ty, value) => match self.integer_width(ty) {
+                Some(width @ 1..=128) => (ty, ConstKind::Int(value & (u128::MAX >> (128 - width)))),
+                Some(_) => {
+                    let digits = self.context.intern_symbol(value.to_string().as_bytes());
+                    (ty, ConstKind::Literal(digits))
+                }
+                None => return,
+            },
+        };
+        interned.constants.insert(operand, self.context.intern_constant(ty, kind));
+    }
+
+    fn intern_abi_attrs(&mut self, func: Func, inst: Inst, interned: &mut Interned) {
+        let Some(call) = self.function(func).body().and_then(|body| body.call(inst)) else {
+            return;
+        };
+        for attrs in [call.argument_attrs, &[call.result_attrs]].concat() {
+            interned.abi_attrs.entry(attrs).or_insert_with(|| self.abi_part(attrs));
+        }
+    }
+}

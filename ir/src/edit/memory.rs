@@ -1,0 +1,134 @@
+//! Writes the memory effects of functions, as `memory(...)` or as the keywords before it.
+
+use crate::{AttrFlags, AttrPosition, Attribute, Attrs, Func, MemoryEffects, Module};
+
+const KEYWORDS: [&str; 7] = [
+    "memory",
+    "readnone",
+    "readonly",
+    "writeonly",
+    "argmemonly",
+    "inaccessiblememonly",
+    "inaccessiblemem_or_argmemonly",
+];
+
+/// What `readnone`, `readonly` and `writeonly` among `flags` allow.
+pub(super) fn allowed_by(flags: AttrFlags) -> MemoryEffects {
+    let mut effects = MemoryEffects::all();
+    if flags.intersects(AttrFlags::READ_NONE | AttrFlags::READ_ONLY) {
+        effects -= MemoryEffects::WRITE;
+    }
+    if flags.intersects(AttrFlags::READ_NONE | AttrFlags::WRITE_ONLY) {
+        effects -= MemoryEffects::READ;
+    }
+    effects
+}
+
+impl Module {
+    /// Narrows the memory effects of `func` to those also in `effects`, and says whether it did.
+    ///
+    /// Before LLVM 16 not every combination has a spelling, and the nearest wider one is used.
+    pub fn restrict_memory(&mut self, func: Func, effects: MemoryEffects) -> bool {
+        let Some((attrs, _)) = self.editable_attrs(func, AttrPosition::Function) else {
+            return false;
+        };
+        let old = self.attrs(attrs).memory();
+        if effects.contains(old) {
+            return false;
+        }
+        let written = self.memory_arguments(attrs);
+        let attrs = if written.is_some() || self.dialect.has_memory_attribute() {
+            let text = spell(old & effects, written.unwrap_or("readwrite"));
+            self.with_keywords(attrs, &KEYWORDS, &[("memory", Some(&text))])
+        } else {
+            let keywords: Vec<_> =
+                old_keywords(old & effects).map(|keyword| (keyword, None)).collect();
+            self.with_keywords(attrs, &KEYWORDS, &keywords)
+        };
+        let new = self.attrs(attrs).memory();
+        if new == old {
+            return false;
+        }
+        self.set_attrs(func, AttrPosition::Function, attrs);
+        if !new.contains(MemoryEffects::WRITE_ARGUMENT) {
+            self.forget_writable(func);
+        }
+        true
+    }
+
+    /// The verifier rejects `writable` in a function that writes through no argument.
+    fn forget_writable(&mut self, func: Func) {
+        for index in 0..self.function(func).parameters.len() {
+            let attrs = self.function(func).parameters[index].attrs;
+            if self.attrs(attrs).has(AttrFlags::WRITABLE | AttrFlags::INITIALIZES) {
+                let attrs = self.with_keywords(attrs, &["writable", "initializes"], &[]);
+                self.set_attrs(func, AttrPosition::Parameter(index as u32), attrs);
+            }
+        }
+    }
+
+    fn memory_arguments(&self, attrs: Attrs) -> Option<&str> {
+        self.attrs(attrs).members.iter().find_map(|member| match *member {
+            Attribute::Keyword { name, arguments } if self.text(name) == b"memory" => {
+                str::from_utf8(self.text(arguments?)).ok()
+            }
+            _ => None,
+        })
+    }
+}
+
+/// The word for the kinds of access in `effects`, whatever their locations.
+fn access(effects: MemoryEffects) -> &'static str {
+    match (effects.intersects(MemoryEffects::READ), effects.intersects(MemoryEffects::WRITE)) {
+        (false, false) => "none",
+        (true, false) => "read",
+        (false, true) => "write",
+        (true, true) => "readwrite",
+    }
+}
+
+/// The arguments of `memory(...)` for `effects`.
+///
+/// They keep what the earlier arguments, `written`, say of locations that the model lumps together.
+fn spell(effects: MemoryEffects, written: &str) -> String {
+    let mut default = MemoryEffects::empty();
+    let mut entries = vec![
+        ("argmem", access(effects & MemoryEffects::ARGUMENT)),
+        ("inaccessiblemem", access(effects & MemoryEffects::INACCESSIBLE)),
+    ];
+    for entry in written.split(',') {
+        let (location, word) = entry.split_once(':').unwrap_or(("", entry));
+        let allowed = effects & MemoryEffects::parse(word);
+        match location.trim() {
+            "" => default = allowed & MemoryEffects::OTHER,
+            "argmem" | "inaccessiblemem" => {}
+            "errnomem" => entries.push(("errnomem", access(allowed & MemoryEffects::OTHER))),
+            other => entries.push((other, access(allowed - MemoryEffects::ARGUMENT))),
+        }
+    }
+    let default = access(default);
+    entries.retain(|&(_, word)| word != default);
+    let first = (default != "none" || entries.is_empty()).then(|| default.to_owned());
+    let others = entries.iter().map(|(location, word)| format!("{location}: {word}"));
+    first.into_iter().chain(others).collect::<Vec<_>>().join(", ")
+}
+
+/// The strictest keywords of LLVM 14 and 15 that allow `effects`.
+fn old_keywords(effects: MemoryEffects) -> impl Iterator<Item = &'static str> {
+    let kind = match access(effects) {
+        "none" => Some("readnone"),
+        "read" => Some("readonly"),
+        "write" => Some("writeonly"),
+        _ => None,
+    };
+    let location = if effects.is_empty() || effects.intersects(MemoryEffects::OTHER) {
+        None
+    } else if MemoryEffects::ARGUMENT.contains(effects) {
+        Some("argmemonly")
+    } else if MemoryEffects::INACCESSIBLE.contains(effects) {
+        Some("inaccessiblememonly")
+    } else {
+        Some("inaccessiblemem_or_argmemonly")
+    };
+    kind.into_iter().chain(location)
+}

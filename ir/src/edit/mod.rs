@@ -1,0 +1,24 @@
+//! The editor: every change to a module is made here, and checked here.
+//!
+//! A [`Patch`] goes through these steps, which `apply` lists: `interned` makes its constants, `draft`
+//! holds the working copy, `new_code`, `values` and `control` edit that, `dead_code` decides what
+//! stays, and `compact` builds the new body. The other files change attributes and whole functions.
+
+mod apply;
+mod attributes;
+mod compact;
+mod control;
+mod copies;
+mod dead_code;
+mod dead_functions;
+mod debug_scopes;
+mod draft;
+mod interned;
+mod memory;
+mod new_code;
+mod patch;
+mod values;
+
+pub use apply::Applied;
+pub use attributes::AttrPosition;
+pub use patch::{Builder, NewValue, Operand, Patch};

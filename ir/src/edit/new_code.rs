@@ -1,0 +1,114 @@
+//! Adds the new instructions of a patch to a draft.
+
+use super::draft::{Draft, Fate};
+use super::patch::{NewInst, Recipe};
+use crate::{Access, Block, Body, Bundle, CallData, Detail, Inst, Opcode, Span, Value};
+
+impl Draft<'_> {
+    /// Appends the instructions in order, or gives up if one of them cannot be made.
+    pub(super) fn add_new_code(&mut self, new_insts: &[NewInst]) -> Option<()> {
+        let mut funclets = None;
+        for new in new_insts {
+            let operands: Vec<Value> =
+                new.operands.iter().map(|&operand| self.lower(operand)).collect::<Option<_>>()?;
+            let (before, inst) = match new.recipe {
+                Recipe::Phi { block, ty } => {
+                    let first = self.original.block_insts(block).next()?;
+                    let phi = self.append(Opcode::Phi, ty, &operands, first);
+                    self.set_targets(phi, &new.incoming);
+                    (first, phi)
+                }
+                Recipe::Plain { before, opcode, ty } => {
+                    let before = self.insertion_point(before)?;
+                    let ty = ty.or_else(|| Some(self.type_of(*operands.last()?)))?;
+                    let inst = self.append(opcode, ty, &operands, before);
+                    self.copy_attachments(inst, before, |kind| kind == b"dbg");
+                    if matches!(opcode, Opcode::Load | Opcode::Store) {
+                        self.inst_mut(inst).detail = Detail::Access(Access::default());
+                    }
+                    (before, inst)
+                }
+                Recipe::CopyCall { before, of } => {
+                    let before = self.insertion_point(before)?;
+                    let block = self.original.inst(before).block;
+                    let pad =
+                        funclets.get_or_insert_with(|| find_funclets(self.original))[block.index()];
+                    (before, self.copy_call(of, operands, pad)?)
+                }
+            };
+            self.inst_mut(inst).block = self.original.inst(before).block;
+            if self.body.inst(inst).opcode != Opcode::Store {
+                self.fates[inst.index()] = Fate::Discarded;
+            }
+            self.insertions.push((before.0, inst));
+        }
+        Some(())
+    }
+
+    /// The first original instruction from `inst` on that is not a phi, a pad or debug information.
+    pub(super) fn first_ordinary(&self, inst: Inst) -> Option<Inst> {
+        let body = self.original;
+        let rest = &body.insts[inst.index()..=body.terminator(body.inst(inst).block).index()];
+        let phis = rest.partition_point(|data| data.opcode == Opcode::Phi);
+        let others =
+            rest[phis..].iter().position(|data| !data.opcode.is_pad() && !data.is_debug())?;
+        Some(Inst(inst.0 + (phis + others) as u32))
+    }
+
+    fn insertion_point(&self, before: Inst) -> Option<Inst> {
+        let before = self.first_ordinary(before)?;
+        let tail_call = self.forced_tail_call(self.original.inst(before).block);
+        Some(tail_call.map_or(before, |call| call.min(before)))
+    }
+
+    /// Appends a copy of a call, for a place in the funclet of `pad`.
+    fn copy_call(&mut self, of: Inst, mut operands: Vec<Value>, pad: Option<Inst>) -> Option<Inst> {
+        let (original, interned) = (self.original, self.interned);
+        let Detail::Call(index) = original.inst(of).detail else { return None };
+        let call = original.call(of).filter(|call| call.arguments.len() == operands.len())?;
+        // A call in a funclet that does not name it is undefined behaviour.
+        let bundle = pad.and(interned.funclet).map(|tag| Bundle { tag, operand_count: 1 });
+        operands.extend(pad.map(Value::Inst));
+        operands.push(call.callee);
+        let inst = self.append(Opcode::Call, original.inst(of).ty, &operands, of);
+        self.copy_attachments(inst, of, |kind| kind == b"dbg");
+
+        let body = self.body.to_mut();
+        let argument_attrs = call.argument_attrs.iter().map(|attrs| interned.abi_attrs[attrs]);
+        body.insts[inst.index()].detail = Detail::Call(body.calls.len() as u32);
+        body.calls.push(CallData {
+            result_attrs: interned.abi_attrs[&call.result_attrs],
+            argument_attrs: Span::push(&mut body.argument_attrs, argument_attrs),
+            bundles: Span::push(&mut body.bundles, bundle),
+            ..original.calls[index as usize]
+        });
+        Some(inst)
+    }
+}
+
+/// For each block, the `catchpad` or `cleanuppad` whose funclet it is in.
+fn find_funclets(body: &Body) -> Vec<Option<Inst>> {
+    let parent = |inst: Inst| match body.operands(inst).first() {
+        Some(&Value::Inst(parent)) => Some(parent),
+        _ => None,
+    };
+    let mut funclets = vec![None; body.block_count()];
+    let mut seen = vec![false; body.block_count()];
+    let mut pending = vec![(Block::ENTRY, None)];
+    while let Some((block, inherited)) = pending.pop() {
+        if std::mem::replace(&mut seen[block.index()], true) {
+            continue;
+        }
+        let is_pad =
+            |&inst: &Inst| matches!(body.inst(inst).opcode, Opcode::CatchPad | Opcode::CleanupPad);
+        let mut funclet = body.block_insts(block).find(is_pad).or(inherited);
+        funclets[block.index()] = funclet;
+        let terminator = body.terminator(block);
+        if body.inst(terminator).opcode == Opcode::CatchRet {
+            // It leaves its pad and that pad's `catchswitch`.
+            funclet = parent(terminator).and_then(parent).and_then(parent);
+        }
+        pending.extend(body.successors(block).iter().map(|&next| (next, funclet)));
+    }
+    funclets
+}
