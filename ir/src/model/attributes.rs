@@ -60,7 +60,7 @@ impl AttrFlags {
 }
 
 /// The other attribute keywords of LLVM 14 to 22.
-const OTHER_KEYWORDS: &str = "alignstack allocalign allockind allocptr allocsize argmemonly captures \
+pub(crate) const OTHER_KEYWORDS: &str = "alignstack allocalign allockind allocptr allocsize argmemonly captures \
     cold coro_elide_safe coro_only_destroy_when_complete disable_sanitizer_instrumentation \
     elementtype fn_ret_thunk_extern hot hybrid_patchable inaccessiblememonly \
     inaccessiblemem_or_argmemonly inlinehint inreg jumptable memory minsize nocf_check \

@@ -14,8 +14,10 @@ macro_rules! keyword_enum {
                 match self { $(Self::$variant => $keyword),* }
             }
 
-            pub(crate) fn from_keyword(word: &str) -> Option<Self> {
-                match word { $($keyword => Some(Self::$variant),)* _ => None }
+            #[inline]
+            pub(crate) fn from_keyword(word: &[u8]) -> Option<Self> {
+                $(if word == $keyword.as_bytes() { return Some(Self::$variant); })*
+                None
             }
         }
     };
@@ -31,6 +33,7 @@ mod ids;
 mod memory;
 mod module;
 mod opcode;
+mod source;
 mod types;
 
 pub use attributes::*;
@@ -43,4 +46,5 @@ pub use ids::*;
 pub use memory::*;
 pub use module::*;
 pub use opcode::*;
+pub(crate) use source::*;
 pub use types::*;

@@ -22,6 +22,9 @@ pub struct Module {
     pub(crate) triple: String,
     /// Whether the module flag `SemanticInterposition` is set.
     pub(crate) semantic_interposition: bool,
+    pub(crate) source: crate::Source,
+    pub(crate) metadata: crate::metadata::Metadata,
+    pub(crate) layout: crate::layout::Layout,
 }
 
 impl Deref for Module {

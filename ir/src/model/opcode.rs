@@ -165,6 +165,58 @@ pub enum Opcode {
 }
 
 impl Opcode {
+    /// How LLVM spells it, without a predicate or an atomic operation.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Ret => "ret",
+            Self::Br => "br",
+            Self::Switch => "switch",
+            Self::IndirectBr => "indirectbr",
+            Self::Invoke => "invoke",
+            Self::CallBr => "callbr",
+            Self::Resume => "resume",
+            Self::CatchSwitch => "catchswitch",
+            Self::CatchRet => "catchret",
+            Self::CleanupRet => "cleanupret",
+            Self::Unreachable => "unreachable",
+            Self::ExtractElement => "extractelement",
+            Self::InsertElement => "insertelement",
+            Self::ShuffleVector => "shufflevector",
+            Self::ExtractValue => "extractvalue",
+            Self::InsertValue => "insertvalue",
+            Self::Alloca => "alloca",
+            Self::Load => "load",
+            Self::Store => "store",
+            Self::Fence => "fence",
+            Self::CmpXchg => "cmpxchg",
+            Self::GetElementPtr => "getelementptr",
+            Self::Phi => "phi",
+            Self::Select => "select",
+            Self::Freeze => "freeze",
+            Self::Call => "call",
+            Self::LandingPad => "landingpad",
+            Self::CatchPad => "catchpad",
+            Self::CleanupPad => "cleanuppad",
+            Self::VaArg => "va_arg",
+            Self::ICmp(_) => "icmp",
+            Self::FCmp(_) => "fcmp",
+            Self::AtomicRmw(_) => "atomicrmw",
+            Self::Binary(op) => op.keyword(),
+            Self::Float(op) => op.keyword(),
+            Self::Cast(op) => op.keyword(),
+            Self::DebugRecord(kind) => kind.keyword(),
+        }
+    }
+
+    /// The position of the first operand that is written as a number without a type.
+    pub(crate) fn first_bare_index(self) -> usize {
+        match self {
+            Self::ExtractValue => 1,
+            Self::InsertValue => 2,
+            _ => usize::MAX,
+        }
+    }
+
     /// Whether it ends a block.
     #[inline]
     pub fn is_terminator(self) -> bool {

@@ -123,3 +123,16 @@ impl Context {
         }
     }
 }
+
+impl FloatKind {
+    /// The size in bits.
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Half | Self::BFloat => 16,
+            Self::Float => 32,
+            Self::Double => 64,
+            Self::X86Fp80 => 80,
+            Self::Fp128 | Self::PpcFp128 => 128,
+        }
+    }
+}

@@ -1,0 +1,362 @@
+//! The writer: copies the source, and prints from the model what an edit changed.
+
+mod constant;
+mod function;
+mod instruction;
+mod patch;
+mod printer;
+
+use std::io;
+
+use hashbrown::HashMap;
+
+use self::printer::Printer;
+use crate::{Block, Const, Edited, Entity, EntityKind, Func, Inst, Module, Span, Symbol, Type};
+
+/// Output is handed over in pieces of about this many bytes.
+const CHUNK: usize = 1 << 16;
+
+/// Which functions are printed from the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Printing {
+    /// Only those that were edited. Every other byte is copied.
+    Lossless,
+    /// All that are not opaque, in LLVM's layout.
+    Reprint,
+}
+
+/// Supplies comments for [`Module::write_annotated`]. A comment may have several lines.
+#[allow(unused_variables, reason = "the names document the parameters")]
+pub trait Annotator {
+    /// The comment above a function.
+    fn function(&self, func: Func) -> Option<String> {
+        None
+    }
+
+    /// The comment at the top of a block.
+    fn block(&self, func: Func, block: Block) -> Option<String> {
+        None
+    }
+
+    /// The comment after an instruction.
+    fn inst(&self, func: Func, inst: Inst) -> Option<String> {
+        None
+    }
+}
+
+impl Module {
+    /// Writes the module as text. `out` needs no buffer.
+    ///
+    /// # Errors
+    ///
+    /// Those of `out`.
+    pub fn write(&self, out: &mut impl io::Write, printing: Printing) -> io::Result<()> {
+        Writer::new(self, out, printing, None).run()
+    }
+
+    /// The module as text.
+    pub fn to_bytes(&self, printing: Printing) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.source.text.len());
+        self.write(&mut bytes, printing).expect("writing to memory cannot fail");
+        bytes
+    }
+
+    /// Writes the module as [`Printing::Reprint`] does, with the comments of `annotator`.
+    ///
+    /// # Errors
+    ///
+    /// Those of `out`.
+    pub fn write_annotated(
+        &self,
+        out: &mut impl io::Write,
+        annotator: &dyn Annotator,
+    ) -> io::Result<()> {
+        Writer::new(self, out, Printing::Reprint, Some(annotator)).run()
+    }
+
+    /// A type as LLVM spells it.
+    pub fn display_type(&self, ty: Type) -> String {
+        lossy(&self.type_text(ty))
+    }
+
+    pub(crate) fn type_text(&self, ty: Type) -> Vec<u8> {
+        let mut printer = Printer::new(self);
+        printer.ty(ty);
+        printer.out
+    }
+
+    /// A constant as LLVM spells it, without its type.
+    pub fn display_constant(&self, constant: Const) -> String {
+        let mut printer = Printer::new(self);
+        printer.constant(constant);
+        lossy(&printer.out)
+    }
+
+    /// An instruction as LLVM spells it, on one line and without its metadata.
+    ///
+    /// Values have the numbers that the writer would give them, which takes a pass over the
+    /// function if its body was edited.
+    pub fn display_inst(&self, func: Func, inst: Inst) -> String {
+        let Some(body) = self.function(func).body() else { return String::new() };
+        let mut printer = Printer::new(self);
+        printer.enter(func);
+        printer.instruction(body, inst);
+        lossy(&printer.out).lines().map(str::trim).collect::<Vec<_>>().join(" ")
+    }
+
+    fn is_edited(&self) -> bool {
+        self.functions.len() > self.source.function_count
+            || self.functions.iter().any(|function| function.edited != Edited::Nothing)
+            || self.globals.iter().any(|global| global.deleted)
+    }
+}
+
+fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+struct Writer<'a> {
+    module: &'a Module,
+    sink: &'a mut dyn io::Write,
+    printer: Printer<'a>,
+    printing: Printing,
+    is_edited: bool,
+    /// How much of the source has been copied or skipped.
+    position: usize,
+    /// The spans to leave out that lie ahead.
+    dropped: &'a [Span],
+    /// Whether the output so far is empty or ends with a line.
+    at_line_start: bool,
+}
+
+impl<'a> Writer<'a> {
+    fn new(
+        module: &'a Module,
+        sink: &'a mut dyn io::Write,
+        printing: Printing,
+        annotator: Option<&'a dyn Annotator>,
+    ) -> Self {
+        let is_edited = module.is_edited();
+        let dropped = if is_edited { &module.source.fragile[..] } else { &[] };
+        let mut printer = Printer::new(module);
+        printer.annotator = annotator;
+        printer.new_groups = Some(Default::default());
+        printer.patches = patch::Patches::new(module);
+        Self {
+            module,
+            sink,
+            printer,
+            printing,
+            is_edited,
+            position: 0,
+            dropped,
+            at_line_start: true,
+        }
+    }
+
+    fn run(mut self) -> io::Result<()> {
+        let module = self.module;
+        let comdats = live_comdats(module);
+        for entity in &module.source.entities {
+            match entity.kind {
+                EntityKind::Comdat(name) if comdats.get(&name) == Some(&false) => {
+                    self.omit(entity)?
+                }
+                EntityKind::Comdat(_) => {}
+                EntityKind::Global(global) if module.global(global).deleted => self.omit(entity)?,
+                EntityKind::Global(global) => match module.as_function(global) {
+                    Some(func) => self.function(entity, func)?,
+                    None => self.copy_to(entity.span.end as usize)?,
+                },
+            }
+        }
+        self.new_functions()?;
+        self.copy_to(module.source.text.len())?;
+        self.trailer();
+        self.flush()
+    }
+
+    fn function(&mut self, entity: &Entity, func: Func) -> io::Result<()> {
+        let function = self.module.function(func);
+        let (start, end) = (entity.span.start as usize, entity.span.end as usize);
+        let is_copied = function.is_opaque()
+            || (function.edited == Edited::Nothing && self.printing == Printing::Lossless);
+        if !is_copied && function.edited != Edited::Nothing {
+            self.copy_to(self.start_with_comment(start))?;
+            self.skip_to(start);
+        }
+        self.copy_to(start)?;
+        self.printer.function_comment(func);
+        if is_copied {
+            return self.copy_to(end);
+        }
+        self.printer.enter(func);
+        self.printer.header();
+        match function.body() {
+            Some(_) if function.edited == Edited::Header && self.printing == Printing::Lossless => {
+                self.printer.put(" ");
+                self.skip_to(entity.body_start as usize);
+                return self.copy_to(end);
+            }
+            Some(body) => {
+                self.printer.put(" {\n");
+                self.printer.blocks(body);
+                self.use_list_orders(entity.span);
+                self.printer.put("}");
+            }
+            None => {}
+        }
+        self.skip_to(end);
+        Ok(())
+    }
+
+    /// Repeats the directives of a function that is reprinted in a module without edits.
+    fn use_list_orders(&mut self, function: Span) {
+        let source = &self.module.source;
+        let first = source.fragile.partition_point(|span| span.start < function.start);
+        let inside = source.fragile[first..].iter().take_while(|span| span.end <= function.end);
+        for span in inside.filter(|_| !self.is_edited) {
+            self.printer.put("  ");
+            self.printer.put(&source.text[span.range()]);
+            self.printer.put("\n");
+        }
+    }
+
+    /// Prints the functions that edits made, below the last global of the source.
+    fn new_functions(&mut self) -> io::Result<()> {
+        let module = self.module;
+        for func in module.functions().filter(|func| func.index() >= module.source.function_count) {
+            if !self.is_at_line_start() {
+                self.copy_to(self.past_line_end(self.position).unwrap_or(self.position))?;
+            }
+            self.start_paragraph();
+            self.printer.function_comment(func);
+            self.printer.enter(func);
+            self.printer.header();
+            if let Some(body) = module.function(func).body() {
+                self.printer.put(" {\n");
+                self.printer.blocks(body);
+                self.printer.put("}");
+            }
+            self.printer.put("\n");
+        }
+        Ok(())
+    }
+
+    /// Prints the attribute groups and the metadata that edits made.
+    fn trailer(&mut self) {
+        let groups = self.printer.new_groups.take().unwrap_or_default().values;
+        let metadata = &self.module.metadata;
+        if !groups.is_empty() {
+            self.start_paragraph();
+        }
+        for (number, attrs) in (self.module.source.next_attribute_group..).zip(groups) {
+            self.printer.attribute_group(number, attrs);
+        }
+        if !metadata.added.is_empty() {
+            self.start_paragraph();
+        }
+        for (id, text) in (metadata.first_new_id..).zip(&metadata.added) {
+            self.printer.put("!");
+            self.printer.number(id);
+            self.printer.put(" = ");
+            self.printer.patched(text);
+            self.printer.put("\n");
+        }
+    }
+
+    fn is_at_line_start(&self) -> bool {
+        self.printer.out.last().map_or(self.at_line_start, |&byte| byte == b'\n')
+    }
+
+    fn start_paragraph(&mut self) {
+        self.printer.put(if self.is_at_line_start() { "\n" } else { "\n\n" });
+    }
+
+    /// Leaves out an entity with its line, and with the blank line that set a function apart.
+    fn omit(&mut self, entity: &Entity) -> io::Result<()> {
+        let start = self.start_with_comment(entity.span.start as usize);
+        self.copy_to(start)?;
+        self.skip_line(entity.span.end as usize);
+        let before = &self.module.source.text[..start];
+        if (before.ends_with(b"\n\n") || before.ends_with(b"\n\r\n")) && self.is_at_line_start() {
+            self.skip_line(self.position);
+        }
+        Ok(())
+    }
+
+    /// Skips to `end`, and past the end of that line if nothing else is on it.
+    fn skip_line(&mut self, end: usize) {
+        self.skip_to(self.past_line_end(end).filter(|_| self.is_at_line_start()).unwrap_or(end));
+    }
+
+    /// The start of the next line, if only blanks lie between `offset` and it.
+    fn past_line_end(&self, offset: usize) -> Option<usize> {
+        let rest = &self.module.source.text[offset..];
+        let blanks = rest.iter().position(|byte| !matches!(byte, b' ' | b'\t' | b'\r'))?;
+        (rest[blanks] == b'\n').then_some(offset + blanks + 1)
+    }
+
+    /// The start of the `; Function Attrs:` line just above `start`, or else `start`.
+    fn start_with_comment(&self, start: usize) -> usize {
+        let Some(gap) = self.module.source.text[self.position..start].strip_suffix(b"\n") else {
+            return start;
+        };
+        let line = memchr::memrchr(b'\n', gap).map_or(0, |end| end + 1);
+        if gap[line..].starts_with(b"; Function Attrs:") { self.position + line } else { start }
+    }
+
+    fn skip_to(&mut self, end: usize) {
+        self.position = end;
+    }
+
+    /// Copies the source up to `end`, without what is dropped and with what is stale patched.
+    fn copy_to(&mut self, end: usize) -> io::Result<()> {
+        while let Some((span, rest)) =
+            self.dropped.split_first().filter(|(span, _)| (span.start as usize) < end)
+        {
+            if span.start as usize >= self.position {
+                let kept = &self.module.source.text[self.position..span.start as usize];
+                let indent = kept.iter().rev().take_while(|&&byte| byte == b' ').count();
+                self.copy_plain(span.start as usize - indent)?;
+                self.skip_line(span.end as usize);
+            }
+            self.dropped = rest;
+        }
+        self.copy_plain(end)
+    }
+
+    fn copy_plain(&mut self, end: usize) -> io::Result<()> {
+        let range = self.position..end.max(self.position);
+        let text = &self.module.source.text[range.clone()];
+        self.position = range.end;
+        if self.printer.patches.apply_to(range) {
+            self.printer.patched(text);
+        } else if text.len() < CHUNK {
+            self.printer.put(text);
+        } else {
+            self.flush()?;
+            self.at_line_start = text.ends_with(b"\n");
+            self.sink.write_all(text)?;
+        }
+        if self.printer.out.len() >= CHUNK { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.at_line_start = self.is_at_line_start();
+        self.sink.write_all(&self.printer.out)?;
+        self.printer.out.clear();
+        Ok(())
+    }
+}
+
+/// For each comdat that has or had members, whether any is left.
+fn live_comdats(module: &Module) -> HashMap<Symbol, bool> {
+    let mut comdats = HashMap::new();
+    for global in &module.globals {
+        if let Some(name) = global.comdat {
+            *comdats.entry(name).or_default() |= !global.deleted;
+        }
+    }
+    comdats
+}

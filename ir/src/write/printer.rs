@@ -1,0 +1,305 @@
+//! The output buffer, and the small things: names, numbers, types, attributes and metadata.
+
+use super::Annotator;
+use super::function::Numbering;
+use super::patch::Patches;
+use crate::read::lexer::is_name_byte;
+use crate::{
+    Attachment, Attribute, Attrs, Func, Global, Interner, MetadataRef, Module, Name, Symbol, Type,
+    TypeData,
+};
+
+/// Prints parts of a module into `out`.
+pub(super) struct Printer<'a> {
+    pub(super) module: &'a Module,
+    pub(super) out: Vec<u8>,
+    pub(super) annotator: Option<&'a dyn Annotator>,
+    pub(super) patches: Patches,
+    /// The lists that need a new `attributes #N`; `None` to print them in place.
+    pub(super) new_groups: Option<Interner<Attrs>>,
+    /// The function being printed.
+    pub(super) func: Func,
+    pub(super) numbering: Numbering,
+}
+
+impl<'a> Printer<'a> {
+    pub(super) fn new(module: &'a Module) -> Self {
+        Self {
+            module,
+            out: Vec::new(),
+            annotator: None,
+            patches: Patches::default(),
+            new_groups: None,
+            func: Func(0),
+            numbering: Numbering::default(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn put(&mut self, text: impl AsRef<[u8]>) {
+        self.out.extend_from_slice(text.as_ref());
+    }
+
+    #[inline]
+    pub(super) fn put_if(&mut self, condition: bool, text: &str) {
+        if condition {
+            self.put(text);
+        }
+    }
+
+    /// Prints a space and a word.
+    #[inline]
+    pub(super) fn word(&mut self, word: impl AsRef<[u8]>) {
+        self.put(" ");
+        self.put(word);
+    }
+
+    /// Prints `items` with commas between them.
+    #[inline]
+    pub(super) fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut print: impl FnMut(&mut Self, T),
+    ) {
+        for (index, item) in items.into_iter().enumerate() {
+            self.put_if(index > 0, ", ");
+            print(self, item);
+        }
+    }
+
+    #[inline]
+    pub(super) fn number(&mut self, number: impl Into<u64>) {
+        let mut rest = number.into();
+        let start = self.out.len();
+        loop {
+            self.out.push(b'0' + (rest % 10) as u8);
+            rest /= 10;
+            if rest == 0 {
+                break;
+            }
+        }
+        self.out[start..].reverse();
+    }
+
+    pub(super) fn signed(&mut self, number: i128) {
+        match u64::try_from(number.unsigned_abs()) {
+            Ok(magnitude) => {
+                self.put_if(number < 0, "-");
+                self.number(magnitude);
+            }
+            Err(_) => self.put(number.to_string()),
+        }
+    }
+
+    fn escape(&mut self, byte: u8) {
+        let digit = |nibble: u8| b"0123456789ABCDEF"[usize::from(nibble)];
+        self.put([b'\\', digit(byte >> 4), digit(byte & 15)]);
+    }
+
+    pub(super) fn string(&mut self, symbol: Symbol) {
+        self.put("\"");
+        for &byte in self.module.text(symbol) {
+            match byte {
+                b'\\' => self.put("\\\\"),
+                b' '..=b'~' if byte != b'"' => self.out.push(byte),
+                _ => self.escape(byte),
+            }
+        }
+        self.put("\"");
+    }
+
+    #[inline]
+    pub(super) fn name(&mut self, sigil: &str, name: Name) {
+        self.put(sigil);
+        match name {
+            Name::Number(number) => self.number(number),
+            Name::Text(symbol) => self.textual_name(symbol),
+        }
+    }
+
+    fn textual_name(&mut self, symbol: Symbol) {
+        let text = self.module.text(symbol);
+        let is_plain = text.first().is_some_and(|first| !first.is_ascii_digit())
+            && text.iter().all(|&byte| is_name_byte(byte) && byte != b'$');
+        if is_plain { self.put(text) } else { self.string(symbol) }
+    }
+
+    /// Prints the address of a global. Only debug information can still name a deleted one.
+    pub(super) fn global(&mut self, global: Global) {
+        let data = self.module.global(global);
+        if data.deleted {
+            self.put("poison");
+        } else {
+            self.name("@", self.patches.global_name(global, data.name));
+        }
+    }
+
+    pub(super) fn address_space(&mut self, space: u32) {
+        self.put(" addrspace(");
+        self.number(space);
+        self.put(")");
+    }
+
+    #[inline]
+    pub(super) fn ty(&mut self, ty: Type) {
+        match ty {
+            Type::PTR => self.put("ptr"),
+            Type::I32 => self.put("i32"),
+            Type::I64 => self.put("i64"),
+            _ => self.other_type(ty),
+        }
+    }
+
+    fn other_type(&mut self, ty: Type) {
+        match *self.module.ty(ty) {
+            TypeData::Void => self.put("void"),
+            TypeData::Label => self.put("label"),
+            TypeData::Metadata => self.put("metadata"),
+            TypeData::Token => self.put("token"),
+            TypeData::Float(kind) => self.put(kind.keyword()),
+            TypeData::Named(name) => self.name("%", name),
+            TypeData::Other(text) => self.put(self.module.text(text)),
+            TypeData::Integer(width) => {
+                self.put("i");
+                self.number(width);
+            }
+            TypeData::Pointer { pointee, address_space } => {
+                match pointee {
+                    Some(pointee) => self.ty(pointee),
+                    None => self.put("ptr"),
+                }
+                if address_space != 0 {
+                    self.address_space(address_space);
+                }
+                self.put_if(pointee.is_some(), "*");
+            }
+            TypeData::Array { length, element } => self.sequence_type("[", length, element, "]"),
+            TypeData::Vector { length, scalable, element } => {
+                self.sequence_type(
+                    if scalable { "<vscale x " } else { "<" },
+                    length.into(),
+                    element,
+                    ">",
+                );
+            }
+            TypeData::Struct { ref fields, packed } => self.braces(fields, packed, Self::ty),
+            TypeData::Function { result, ref parameters, variadic } => {
+                self.ty(result);
+                self.put(" (");
+                self.list(parameters.iter().copied(), Self::ty);
+                self.close_parameters(parameters.len(), variadic);
+            }
+        }
+    }
+
+    fn sequence_type(&mut self, open: &str, length: u64, element: Type, close: &str) {
+        self.put(open);
+        self.number(length);
+        self.put(" x ");
+        self.ty(element);
+        self.put(close);
+    }
+
+    /// Prints the fields of a struct type or constant.
+    pub(super) fn braces<T: Copy>(&mut self, fields: &[T], packed: bool, print: fn(&mut Self, T)) {
+        self.put(if packed { "<{" } else { "{" });
+        self.put_if(!fields.is_empty(), " ");
+        self.list(fields.iter().copied(), print);
+        self.put_if(!fields.is_empty(), " ");
+        self.put(if packed { "}>" } else { "}" });
+    }
+
+    /// Ends a list of `count` parameters or arguments.
+    pub(super) fn close_parameters(&mut self, count: usize, variadic: bool) {
+        self.put_if(variadic, if count == 0 { "..." } else { ", ..." });
+        self.put(")");
+    }
+
+    /// Prints each attribute of a parameter or result after a space.
+    #[inline]
+    pub(super) fn attributes(&mut self, attrs: Attrs) {
+        for &attribute in &self.module.attribute_lists.values[attrs.index()] {
+            self.attribute(attribute, false);
+        }
+    }
+
+    /// Prints the attributes of a function or call, as a new group unless they name one.
+    pub(super) fn function_attributes(&mut self, attrs: Attrs) {
+        let list = &self.module.attribute_lists.values[attrs.index()];
+        let is_flat =
+            !list.is_empty() && !list.iter().any(|item| matches!(item, Attribute::Group(_)));
+        match &mut self.new_groups {
+            Some(groups) if is_flat => {
+                let number = self.module.source.next_attribute_group + groups.intern(attrs);
+                self.attribute(Attribute::Group(number), false);
+            }
+            _ => self.attributes(attrs),
+        }
+    }
+
+    pub(super) fn attribute_group(&mut self, number: u32, attrs: Attrs) {
+        self.put("attributes #");
+        self.number(number);
+        self.put(" = {");
+        for &attribute in &self.module.attribute_lists.values[attrs.index()] {
+            self.attribute(attribute, true);
+        }
+        self.put(" }\n");
+    }
+
+    fn attribute(&mut self, attribute: Attribute, in_group: bool) {
+        self.put(" ");
+        match attribute {
+            Attribute::Group(number) => {
+                self.put("#");
+                self.number(number);
+            }
+            Attribute::String { key, value } => {
+                self.string(key);
+                if let Some(value) = value {
+                    self.put("=");
+                    self.string(value);
+                }
+            }
+            Attribute::Keyword { name, arguments } => {
+                let name = self.module.text(name);
+                self.put(name);
+                let Some(arguments) = arguments else { return };
+                let (open, close) = match name {
+                    b"align" | b"alignstack" if in_group => ("=", ""),
+                    b"align" => (" ", ""),
+                    _ => ("(", ")"),
+                };
+                self.put(open);
+                self.put(self.module.text(arguments));
+                self.put(close);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn metadata(&mut self, node: MetadataRef) {
+        match node {
+            MetadataRef::Numbered(id) => self.name("!", Name::Number(id)),
+            MetadataRef::Inline(text) => self.patched(self.module.text(text)),
+        }
+    }
+
+    /// Prints each attachment after `separator`.
+    #[inline]
+    pub(super) fn attachments(&mut self, attachments: &[Attachment], separator: &str) {
+        for attachment in attachments {
+            self.put(separator);
+            self.put("!");
+            for (index, &byte) in self.module.text(attachment.kind).iter().enumerate() {
+                if is_name_byte(byte) && (index > 0 || !byte.is_ascii_digit()) {
+                    self.out.push(byte);
+                } else {
+                    self.escape(byte);
+                }
+            }
+            self.put(" ");
+            self.metadata(attachment.node);
+        }
+    }
+}
