@@ -19,6 +19,8 @@ pub(super) struct GlobalTable {
     pub(super) comdats: HashMap<Symbol, (u32, bool)>,
     /// Whether the value being read is wrapped as metadata.
     pub(super) in_metadata: bool,
+    /// One more than the number of the last unnamed global.
+    next_number: u32,
 }
 
 #[derive(Default)]
@@ -59,7 +61,11 @@ impl Parser<'_> {
         if self.lexer.kind() != Kind::Global {
             return self.expected("a global name");
         }
+        // An empty name defines the next unnamed global.
+        let next =
+            (self.lexer.text() == b"@\"\"").then_some(Name::Number(self.globals.next_number));
         let (first_mention, name) = (self.offset(), self.take_name());
+        let name = next.unwrap_or(name);
         Ok(*self.module.global_names.entry(name).or_insert_with(|| {
             self.globals.states.push(GlobalState { first_mention, ..Default::default() });
             self.module.globals.push(blank_global(name));
@@ -120,6 +126,12 @@ impl Parser<'_> {
             );
         }
         state.address_type = address_type;
+        if let Name::Number(number) = data.name {
+            if number > self.globals.next_number {
+                self.needs_version(19);
+            }
+            self.globals.next_number = number + 1;
+        }
         self.module.globals[global.index()] = data;
         Ok(())
     }

@@ -338,8 +338,8 @@ impl<'a> Lexer<'a> {
             (if numeric { self.numbered(Kind::Label, start).0 } else { Kind::Label }, end + 1)
         } else if digits_end == digits_start {
             (Kind::Word, end)
-        } else if end == digits_end {
-            (Kind::Integer, end)
+        } else if self.byte(digits_end) != b'.' && !self.source[digits_start..].starts_with(b"0x") {
+            (Kind::Integer, digits_end)
         } else if self.byte(end) == b'+' && matches!(self.byte(end - 1), b'e' | b'E' | b'p' | b'P')
         {
             (Kind::Float, self.name_end(end + 1))
