@@ -1,4 +1,75 @@
 //! A lossless reader, writer and editor for textual LLVM IR, with no need for LLVM.
+//!
+//! This folds `x * 1` to `x`:
+//!
+//! ```
+//! use attributor_ir::{BinaryOp, Module, Opcode, Patch, Printing, Value};
+//!
+//! let text = "\
+//! ; What is not edited is copied, this comment included.
+//! define i32 @f(i32 %x) {
+//!   %same = mul i32 %x, 1
+//!   ret i32 %same
+//! }
+//! ";
+//! let mut module = Module::parse(text.as_bytes().to_vec())?;
+//!
+//! let mut patches = Vec::new();
+//! for (func, body) in module.bodies() {
+//!     let mut patch = Patch::new(func);
+//!     for inst in body.insts() {
+//!         if body.inst(inst).opcode == Opcode::Binary(BinaryOp::Mul)
+//!             && let &[left, Value::Const(right)] = body.operands(inst)
+//!             && module.integer(right) == Some(1)
+//!         {
+//!             patch.replace(Value::Inst(inst), left.into());
+//!             patch.remove_dead_code();
+//!         }
+//!     }
+//!     patches.push(patch);
+//! }
+//! module.apply_all(patches);
+//!
+//! let expected = "\
+//! ; What is not edited is copied, this comment included.
+//! define i32 @f(i32 %x) {
+//!   ret i32 %x
+//! }
+//! ";
+//! assert_eq!(module.to_bytes(Printing::Lossless), expected.as_bytes());
+//! # Ok::<(), attributor_ir::ParseError>(())
+//! ```
+//!
+//! # The model
+//!
+//! A [`Module`] is flat tables indexed by 32-bit ids. [`Type`], [`Const`], [`Attrs`] and [`Symbol`]
+//! are interned in its [`Context`], so equal ids mean equal things. A [`Global`] is anything named
+//! with `@`, and a [`Func`] is a function. These ids last as long as the module. [`Block`] and
+//! [`Inst`] index one [`Body`], and last until an edit of that body.
+//!
+//! # Reading and writing
+//!
+//! [`Module::parse`] reads what LLVM 14 to 22 print. A function with syntax that it does not know
+//! is *opaque*: it is copied as it is, and anything may be done with the globals that it names.
+//! [`Module::write`] copies every byte that no edit touched, and spells the rest in the input's
+//! [`Dialect`].
+//!
+//! # Graphs
+//!
+//! [`Cfg`], [`Dominators`] and [`Loops`] describe one body. [`CallGraph`] describes the module, and
+//! includes the calls that brokers such as `pthread_create` make; see [`Callback`]. None of them
+//! follows later edits.
+//!
+//! # Editing
+//!
+//! | To | Use |
+//! |---|---|
+//! | change a body | [`Patch`], then [`Module::apply`] or [`Module::apply_all`] |
+//! | add attributes | [`Module::add_attributes`], [`Module::restrict_memory`], [`Module::set_range`] |
+//! | make an exact version of a function | [`Module::private_copy`], [`Module::shallow_wrap`] |
+//! | delete functions | [`Module::delete_dead_functions`] |
+//!
+//! Debug information follows each edit, and never decides one.
 
 mod edit;
 mod graph;

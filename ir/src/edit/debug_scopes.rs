@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use crate::read::lexer::{Kind, Lexer};
 use crate::{Attachment, ConstKind, Context, Definition, Func, MetadataRef, Module, Value};
 
 /// How the nodes start that may be local to a function. The first is a tuple.
@@ -39,10 +40,10 @@ impl Module {
         if local.is_empty() {
             return;
         }
-        let clones: BTreeMap<u32, u32> = local.into_iter().zip(self.first_free_node()..).collect();
+        let clones: BTreeMap<u32, u32> = local.into_iter().zip(self.next_metadata_id()..).collect();
         for &id in clones.keys() {
-            let text = renumber(self.node_text(id), &clones);
-            self.add_node(&text);
+            let text = renumber(self.metadata_text(id).unwrap_or_default(), &clones);
+            self.add_metadata(text);
         }
 
         let context = &mut self.context;
@@ -94,7 +95,7 @@ impl Module {
             if !seen.insert(id) {
                 continue;
             }
-            let text = self.node_text(id);
+            let text = self.metadata_text(id).unwrap_or_default();
             let text = text.strip_prefix(b"distinct").unwrap_or(text).trim_ascii_start();
             if text.starts_with(ASSIGN_ID.as_bytes()) {
                 tied.push(id);
@@ -116,14 +117,6 @@ impl Module {
             }
         }
         local
-    }
-
-    fn node_text(&self, _id: u32) -> &[u8] {
-        &[]
-    }
-    fn add_node(&mut self, _text: &[u8]) {}
-    fn first_free_node(&self) -> u32 {
-        0
     }
 }
 
@@ -152,26 +145,15 @@ fn renumber(text: &[u8], clones: &BTreeMap<u32, u32>) -> Vec<u8> {
     result
 }
 
-/// Each `!12` outside strings and comments, with the place of its digits.
+/// Each `!12` in `text`, with the place of its digits.
 fn mentions(text: &[u8]) -> impl Iterator<Item = (u32, Range<usize>)> {
-    let mut position = 0;
-    std::iter::from_fn(move || {
-        loop {
-            position += memchr::memchr3(b'!', b'"', b';', &text[position..])? + 1;
-            let rest = &text[position..];
-            match text[position - 1] {
-                b'"' => position += memchr::memchr(b'"', rest)? + 1,
-                b';' => position += memchr::memchr(b'\n', rest)?,
-                _ => {
-                    let digits =
-                        &rest[..rest.iter().take_while(|byte| byte.is_ascii_digit()).count()];
-                    if let Some(id) =
-                        str::from_utf8(digits).ok().and_then(|digits| digits.parse().ok())
-                    {
-                        return Some((id, position..position + digits.len()));
-                    }
-                }
-            }
-        }
-    })
+    let mut lexer = Lexer::new(text, 0);
+    let tokens = std::iter::from_fn(move || {
+        let token = lexer.token;
+        lexer.advance();
+        (token.kind != Kind::End).then_some(token)
+    });
+    let numbers = tokens.filter(|token| token.kind == Kind::MetadataNumber);
+    numbers
+        .filter_map(|token| Some((token.number()?, token.start as usize + 1..token.end as usize)))
 }

@@ -225,8 +225,10 @@ impl Scan<'_> {
             self.callbacks.push(callback);
             return start..start + 1;
         }
-        let declared =
-            self.declared[broker.index()].get_or_insert_with(|| start..self.callbacks.len());
+        let declared = self.declared[broker.index()].get_or_insert_with(|| {
+            self.callbacks.extend(Callback::declared_by(self.module, broker));
+            start..self.callbacks.len()
+        });
         declared.clone()
     }
 

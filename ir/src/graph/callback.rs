@@ -1,6 +1,6 @@
 //! How a broker, such as `pthread_create`, calls the function that it is given.
 
-use crate::Function;
+use crate::{Func, Function, MetadataItem, Module};
 
 /// One callback of a broker: what `!callback` metadata says.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +18,29 @@ impl Callback {
     /// A callback with these fields.
     pub fn new(callee: u32, arguments: Vec<Option<u32>>, forwards_variadic: bool) -> Self {
         Self { callee, arguments, forwards_variadic }
+    }
+
+    /// The callbacks in the metadata of `broker`; none if any of them is malformed.
+    pub(super) fn declared_by(module: &Module, broker: Func) -> Vec<Self> {
+        let list = module.attachment(&module.symbol_of(broker).attachments, "callback");
+        let items = list.and_then(|list| module.metadata_tuple(list)).unwrap_or_default();
+        let callbacks = items.iter().map(|item| match item {
+            MetadataItem::Node(node) => Self::decode(&module.metadata_tuple(*node)?),
+            _ => None,
+        });
+        callbacks.collect::<Option<_>>().unwrap_or_default()
+    }
+
+    /// Decodes `!{i64 callee, i64 argument, ..., i1 forwards_variadic}`, where -1 is unknown.
+    fn decode(items: &[MetadataItem]) -> Option<Self> {
+        let index = |item: &MetadataItem| match *item {
+            MetadataItem::Integer { width: 64, value } => u32::try_from(value).ok(),
+            _ => None,
+        };
+        let [callee, arguments @ .., MetadataItem::Integer { width: 1, value }] = items else {
+            return None;
+        };
+        Some(Self::new(index(callee)?, arguments.iter().map(index).collect(), *value == 1))
     }
 
     /// The index of the argument of `broker` that the callee receives as `parameter`.
