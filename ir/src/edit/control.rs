@@ -165,6 +165,10 @@ impl Draft<'_> {
 
     /// Gives each phi one entry for each edge that is left.
     pub(super) fn match_phis_to_edges(&mut self) {
+        if !self.changed && self.insertions.is_empty() && self.reachable.len() == self.blocks.len()
+        {
+            return;
+        }
         let mut tables = None;
         for index in 0..self.reachable.len() {
             let block = self.reachable[index];

@@ -52,7 +52,7 @@ impl Module {
     /// Moves the body of a non-exact definition into an internal function, `NAME.body`, and returns it.
     ///
     /// `func` keeps its symbol and only calls that function. Nothing happens if it is variadic, is a
-    /// wrapper already, or would notice the extra frame.
+    /// wrapper already, must be inlined, or would notice the extra frame.
     pub fn shallow_wrap(&mut self, func: Func) -> Option<Func> {
         if !self.can_wrap(func) {
             return None;

@@ -156,6 +156,8 @@ impl Patch {
     }
 
     /// Turns an `invoke` into a `call` and a branch.
+    ///
+    /// `nounwind` does not justify this under a personality that catches hardware faults.
     pub fn never_unwinds(&mut self, invoke: Inst) {
         self.edits.push(Edit::NeverUnwinds(invoke));
     }

@@ -1,8 +1,12 @@
 //! Edits of operands and results.
 
+use std::collections::BTreeSet;
+
+use hashbrown::HashMap;
+
 use super::draft::{Draft, Fate};
 use super::patch::Edit;
-use crate::{AttrFlags, Detail, Inst, InstFlags, Opcode, Operand, Value};
+use crate::{AttrFlags, Block, Detail, Inst, InstFlags, Opcode, Operand, Value};
 
 /// The metadata that promises something about a result.
 const RESULT_METADATA: [&[u8]; 9] = [
@@ -30,11 +34,15 @@ impl Draft<'_> {
                 self.replace(value, with);
             }
         }
+        let mut edited_phis = BTreeSet::new();
         for edit in edits {
             match *edit {
                 Edit::SetOperand(inst, index, operand) => {
                     if let Some(value) = self.lower(operand) {
                         self.set_operand(inst, index, value);
+                    }
+                    if self.original.inst(inst).opcode == Opcode::Phi {
+                        edited_phis.insert(inst);
                     }
                 }
                 Edit::Redirect(inst, callee) => {
@@ -66,6 +74,7 @@ impl Draft<'_> {
                 _ => {}
             }
         }
+        edited_phis.into_iter().for_each(|phi| self.align_repeated_edges(phi));
     }
 
     fn can_remove(&self, inst: Inst) -> bool {
@@ -119,15 +128,22 @@ impl Draft<'_> {
             return;
         }
         self.changed |= !data.is_debug();
-        let operands = &mut self.body.to_mut().operands[data.operands.range()];
-        operands[index] = value;
-        if data.opcode == Opcode::Phi {
-            // All the edges from one block must carry the same value.
-            let sources = self.original.targets(inst);
-            for (operand, source) in operands.iter_mut().zip(sources) {
-                if *source == sources[index] {
-                    *operand = value;
-                }
+        self.body.to_mut().operands[data.operands.range()][index] = value;
+    }
+
+    /// Gives all the edges from one block the value that was set for any of them.
+    fn align_repeated_edges(&mut self, phi: Inst) {
+        let original = self.original;
+        let slots = self.body.inst(phi).operands.range();
+        let entries = original.targets(phi).iter().zip(&self.body.operands[slots.clone()]);
+        let set: HashMap<Block, Value> = entries
+            .zip(original.operands(phi))
+            .filter(|((_, new), old)| new != old)
+            .map(|((&source, &new), _)| (source, new))
+            .collect();
+        for (slot, source) in slots.zip(original.targets(phi)) {
+            if let Some(&value) = set.get(source) {
+                self.body.to_mut().operands[slot] = value;
             }
         }
     }
