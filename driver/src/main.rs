@@ -1,3 +1,7 @@
 //! The `attributor` command.
 
-fn main() {}
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    attributor_driver::Driver::new().main()
+}

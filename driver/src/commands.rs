@@ -1,0 +1,120 @@
+//! The commands that read one module: optimizing it, and printing its facts.
+
+use std::io::{self, IsTerminal};
+use std::mem;
+use std::path::Path;
+use std::time::Instant;
+
+use attributor_ir::{Module, Printing};
+
+use crate::cli::{Facts, Inputs, Optimize};
+use crate::error::{Error, Result};
+use crate::input::{Format, Source};
+use crate::llvm::{self, Tools};
+use crate::output::{self, Staged, named_file};
+use crate::report::diff;
+use crate::session::{Run, Session};
+
+pub(crate) fn optimize(options: &Optimize, session: &Session<'_>) -> Result<()> {
+    let started = Instant::now();
+    let tools = Tools::new(options.inputs.llvm_bin.as_deref(), session.console);
+    let chosen_version = session.settings.tuning.llvm_version;
+    let source = Source::load(&options.inputs, chosen_version, &tools)?;
+    let format = output_format(options, source.format);
+    let version = chosen_version.or(source.llvm_version);
+    let before = options.diff.then(|| (source.name.clone(), source.text.clone()));
+
+    let mut run = read(source, &options.inputs, session, started)?;
+    run.optimize();
+    run.show_remarks();
+
+    // Nothing is replaced until everything is written.
+    let remarks = run.stage_remarks(session.settings.reporting.remarks_output.as_deref())?;
+    let printing = if options.reprint { Printing::Reprint } else { Printing::Lossless };
+    let path = options.output.as_deref();
+    let writes_ir = !options.disable_output && (path.is_some() || !options.diff);
+    let ir = writes_ir.then(|| {
+        run.timed("write", |run| stage_ir(&run.module, printing, format, version, path, &tools))
+    });
+    commit(remarks, ir.transpose())?;
+    if let Some((name, before)) = before {
+        let (after, in_color) =
+            (run.module.to_bytes(printing), session.console.colors(&io::stdout()));
+        output::write(None, |out| diff::write(&name, &before, &after, in_color, out))?;
+    }
+    finish(run);
+    Ok(())
+}
+
+pub(crate) fn facts(options: &Facts, session: &Session<'_>) -> Result<()> {
+    let started = Instant::now();
+    let tools = Tools::new(options.inputs.llvm_bin.as_deref(), session.console);
+    let source = Source::load(&options.inputs, session.settings.tuning.llvm_version, &tools)?;
+    let mut run = read(source, &options.inputs, session, started)?;
+    let facts = run.timed("facts", |run| {
+        output::stage(options.output.as_deref(), |out| run.facts(options.format, out))
+    });
+    run.show_remarks();
+    let remarks = run.stage_remarks(session.settings.reporting.remarks_output.as_deref())?;
+    commit(remarks, facts.map(Some))?;
+    finish(run);
+    Ok(())
+}
+
+fn read<'a>(
+    source: Source,
+    inputs: &Inputs,
+    session: &'a Session<'a>,
+    started: Instant,
+) -> Result<Run<'a>> {
+    let run = session.read(source, started)?;
+    run.warn_if_unoptimized();
+    let _ = &inputs.exports;
+    Ok(run)
+}
+
+/// Puts the remarks and the result in place. A reader that left early still gets its remarks file.
+fn commit(remarks: Option<Staged>, result: Result<Option<Staged>>) -> Result<()> {
+    if matches!(result, Ok(_) | Err(Error::ClosedPipe)) {
+        remarks.map_or(Ok(()), Staged::commit)?;
+    }
+    result?.map_or(Ok(()), Staged::commit)
+}
+
+fn finish(run: Run<'_>) {
+    run.show_figures();
+    // The process is about to end, and freeing a large module piece by piece takes time.
+    mem::forget(run);
+}
+
+fn output_format(options: &Optimize, input: Format) -> Format {
+    let file = named_file(options.output.as_deref());
+    let extension = file.and_then(Path::extension).and_then(|extension| extension.to_str());
+    match extension {
+        _ if options.text => Format::Text,
+        Some("ll") => Format::Text,
+        Some("bc") if input == Format::Text => Format::Bitcode,
+        _ if file.is_none() && io::stdout().is_terminal() => Format::Text,
+        _ => input,
+    }
+}
+
+fn stage_ir(
+    module: &Module,
+    printing: Printing,
+    format: Format,
+    version: Option<u32>,
+    path: Option<&Path>,
+    tools: &Tools<'_>,
+) -> Result<Staged> {
+    if format == Format::Text {
+        return output::stage(path, |mut out| module.write(&mut out, printing));
+    }
+    let text = module.to_bytes(printing);
+    let version = version.or_else(|| llvm::writer_version(&text));
+    let bitcode = match format {
+        Format::SummarizedBitcode => tools.assemble_with_summary(&text, version)?,
+        Format::Text | Format::Bitcode => tools.assemble(&text, version)?,
+    };
+    output::stage(path, |out| out.write_all(&bitcode))
+}

@@ -1,0 +1,77 @@
+//! The whole command line, as a library entry.
+
+use std::env;
+use std::process::ExitCode;
+
+use attributor_core::HiddenState;
+use clap::CommandFactory;
+
+use crate::cli::{Command, CommandLine, FLAGS_VARIABLE};
+use crate::console::Console;
+use crate::error::{Error, Result};
+use crate::session::Session;
+use crate::{commands, output};
+
+/// The `attributor` command, to which a crate can add hidden state of its own.
+#[derive(Default)]
+pub struct Driver {
+    plugins: Vec<Box<dyn HiddenState>>,
+}
+
+impl Driver {
+    /// The command as it ships.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Also tracks the state that `plugin` describes.
+    #[must_use]
+    pub fn with_plugin(mut self, plugin: impl HiddenState + 'static) -> Self {
+        self.plugins.push(Box::new(plugin));
+        self
+    }
+
+    /// Does what the arguments of the process ask, and returns its exit status.
+    ///
+    /// This is meant to be all of `fn main`. It sets up rayon's global pool, leaves memory unfreed,
+    /// and under `cc` may replace the process with the compiler.
+    #[must_use]
+    pub fn main(self) -> ExitCode {
+        let flags = env::var_os(FLAGS_VARIABLE).map(|flags| flags.to_string_lossy().into_owned());
+        let line = match CommandLine::read(env::args_os().collect(), flags.as_deref()) {
+            Ok(line) => line,
+            Err(message) => {
+                message.print().ok();
+                return ExitCode::from(if message.use_stderr() { 2 } else { 0 });
+            }
+        };
+        let console = Console::new(line.color(), line.is_verbose());
+        self.run(&line, console).unwrap_or_else(|error| {
+            console.error(&error);
+            error.exit_code()
+        })
+    }
+
+    fn run(self, line: &CommandLine, console: Console) -> Result<ExitCode> {
+        let session = |settings| Session::new(settings, self.plugins, console);
+        match &line.command {
+            None => commands::optimize(&line.optimize, &session(&line.optimize.settings)?)?,
+            Some(Command::Facts(facts)) => commands::facts(facts, &session(&facts.settings)?)?,
+            Some(Command::Cc(_) | Command::Model(_)) => {
+                return Err(Error::Usage("this command is not available".to_owned()));
+            }
+            Some(Command::Completions { shell }) => {
+                // The generator panics if it cannot write, as to a closed pipe.
+                let mut script = Vec::new();
+                clap_complete::generate(
+                    *shell,
+                    &mut CommandLine::command(),
+                    "attributor",
+                    &mut script,
+                );
+                output::write(None, |out| out.write_all(&script))?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

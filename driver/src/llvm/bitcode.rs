@@ -1,0 +1,117 @@
+//! Just enough of LLVM's bitstream format to recognise it and to tell who wrote it.
+
+const MAGIC: &[u8] = b"BC\xC0\xDE";
+/// Starts the header that Apple's targets put first. Its third word is the offset of the bitcode.
+const WRAPPER_MAGIC: &[u8] = b"\xDE\xC0\x17\x0B";
+
+const ENTER_BLOCK: u64 = 1;
+const DEFINE_ABBREVIATION: u64 = 2;
+const UNABBREVIATED_RECORD: u64 = 3;
+const FIRST_ABBREVIATION: u64 = 4;
+const IDENTIFICATION_BLOCK: u64 = 13;
+const PRODUCER_RECORD: u64 = 1;
+const ARRAY: u64 = 3;
+const SIX_BIT_CHARACTER: u64 = 4;
+const SIX_BIT_ALPHABET: &[u8; 64] =
+    b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+
+pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
+}
+
+/// The major version of the LLVM that wrote `bitcode`, unless a vendor names itself instead.
+pub(crate) fn producer_version(bitcode: &[u8]) -> Option<u32> {
+    super::version_after(&producer(bitcode)?, "LLVM")
+}
+
+/// The first record of the identification block, such as `LLVM22.1.8`.
+fn producer(mut bytes: &[u8]) -> Option<Vec<u8>> {
+    if bytes.starts_with(WRAPPER_MAGIC) {
+        let offset = u32::from_le_bytes(*bytes.get(8..)?.first_chunk()?);
+        bytes = bytes.get(offset as usize..)?;
+    }
+    let mut bits = Bits { bytes: bytes.strip_prefix(MAGIC)?, position: 0 };
+    require(bits.fixed(2)? == ENTER_BLOCK && bits.variable(8)? == IDENTIFICATION_BLOCK)?;
+    let id_width = bits.variable(4)?;
+    bits.position = bits.position.next_multiple_of(32) + 32;
+
+    // The writer defines an abbreviation of the record with six-bit characters, and uses it if the
+    // name fits in them.
+    require(bits.fixed(id_width)? == DEFINE_ABBREVIATION && bits.variable(5)? == 3)?;
+    require(bits.fixed(1)? == 1 && bits.variable(8)? == PRODUCER_RECORD)?;
+    for encoding in [ARRAY, SIX_BIT_CHARACTER] {
+        require(bits.fixed(1)? == 0 && bits.fixed(3)? == encoding)?;
+    }
+    match bits.fixed(id_width)? {
+        FIRST_ABBREVIATION => (0..bits.variable(6)?)
+            .map(|_| Some(SIX_BIT_ALPHABET[bits.fixed(6)? as usize]))
+            .collect(),
+        UNABBREVIATED_RECORD if bits.variable(6)? == PRODUCER_RECORD => {
+            (0..bits.variable(6)?).map(|_| u8::try_from(bits.variable(6)?).ok()).collect()
+        }
+        _ => None,
+    }
+}
+
+fn require(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+/// Reads fields from the least significant bit of each byte up.
+struct Bits<'a> {
+    bytes: &'a [u8],
+    position: usize,
+}
+
+impl Bits<'_> {
+    fn fixed(&mut self, width: u64) -> Option<u64> {
+        require(width <= 32)?;
+        let mut value = 0;
+        for index in 0..width {
+            let bit = self.bytes.get(self.position / 8)? >> (self.position % 8) & 1;
+            value |= u64::from(bit) << index;
+            self.position += 1;
+        }
+        Some(value)
+    }
+
+    /// A number in chunks of `width` bits, whose top bit says that another follows.
+    fn variable(&mut self, width: u64) -> Option<u64> {
+        let mut value = 0;
+        for shift in (0..32).step_by(width as usize - 1) {
+            value |= self.fixed(width - 1)? << shift;
+            if self.fixed(1)? == 0 {
+                return Some(value);
+            }
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The start of what `llvm-as` 14.0.6 writes.
+    const LLVM_14: &[u8] = b"\x42\x43\xc0\xde\x35\x14\x00\x00\x05\x00\x00\x00\x62\x0c\x30\x24\
+        \x4a\x59\xbe\x66\x8d\xfb\xb4\xaf\x0b\x51\x80\x4c";
+
+    #[test]
+    fn the_producer_is_read_with_and_without_a_wrapper() {
+        assert_eq!(producer(LLVM_14).unwrap(), b"LLVM14.0.6");
+        let wrapped = [WRAPPER_MAGIC, &[0; 4], &20u32.to_le_bytes(), &[0; 8], LLVM_14].concat();
+        assert_eq!(producer_version(&wrapped), Some(14));
+    }
+
+    #[test]
+    fn a_truncated_or_damaged_block_is_survived() {
+        for length in 0..24 {
+            assert_eq!(producer(&LLVM_14[..length]), None);
+        }
+        for bit in 0..LLVM_14.len() * 8 {
+            let mut damaged = LLVM_14.to_vec();
+            damaged[bit / 8] ^= 1 << (bit % 8);
+            assert!(producer(&damaged).is_none_or(|name| name.len() < 2 * damaged.len()));
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Remarks in the YAML that `llvm-remarkutil` and `opt-viewer` read.
+
+use std::io::{self, Write};
+
+use attributor_core::{Location, Remark, RemarkKind};
+
+use crate::console::printable;
+
+pub(crate) fn write(remark: &Remark, out: &mut dyn Write) -> io::Result<()> {
+    let tag = match remark.kind {
+        RemarkKind::Passed => "Passed",
+        RemarkKind::Missed => "Missed",
+        _ => "Analysis",
+    };
+    writeln!(out, "--- !{tag}")?;
+    writeln!(out, "Pass:            {}", remark.topic.pass)?;
+    writeln!(out, "Name:            {}", remark.topic.name)?;
+    debug_location("", &remark.location, out)?;
+    writeln!(out, "Function:        {}", quoted(&remark.location.function))?;
+    writeln!(out, "Args:\n  - String:          {}", quoted(&remark.message))?;
+    for note in &remark.notes {
+        writeln!(out, "  - String:          '; '\n  - Note:            {}", quoted(&note.message))?;
+        debug_location("    ", &note.location, out)?;
+    }
+    writeln!(out, "...")
+}
+
+fn debug_location(indentation: &str, location: &Location, out: &mut dyn Write) -> io::Result<()> {
+    let Some(source) = &location.source else { return Ok(()) };
+    let (file, line, column) = (quoted(&source.file), source.line, source.column);
+    writeln!(
+        out,
+        "{indentation}DebugLoc:        {{ File: {file}, Line: {line}, Column: {column} }}"
+    )
+}
+
+/// Single quotes, because LLVM's reader of remarks does not undo the escapes of double ones.
+fn quoted(text: &str) -> String {
+    let mut quoted = String::from("'");
+    for c in printable(text).chars() {
+        match c {
+            '\'' => quoted.push_str("''"),
+            // YAML takes these for line breaks, or forbids them.
+            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                quoted.extend(c.escape_default());
+            }
+            _ => quoted.push(c),
+        }
+    }
+    quoted + "'"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_leave_its_quotes() {
+        assert_eq!(quoted("a'\n--- !Passed\u{2028}"), r"'a''\n--- !Passed\u{2028}'");
+    }
+}
