@@ -39,6 +39,7 @@ impl Parser<'_> {
         }
         self.expect(Kind::CloseBrace, "`}`")?;
         self.resolve_locals()?;
+        check_phis(&self.body)?;
         // A clone has no spare capacity, and the buffers stay warm for the next function.
         Ok(self.body.clone())
     }
@@ -101,7 +102,9 @@ impl Parser<'_> {
             let attachment = self.attachment()?;
             self.body.attachments.push(attachment);
         }
-        if ty != Type::VOID {
+        if ty == Type::LABEL {
+            return invalid(offset, "an instruction cannot yield a label");
+        } else if ty != Type::VOID {
             let inst = Inst(self.body.insts.len() as u32);
             name = Some(self.define_local(name, Value::Inst(inst), ty, offset)?);
         } else if name.is_some() {
@@ -189,4 +192,30 @@ impl Parser<'_> {
         };
         !attachment_follows && self.lexer.eat(Kind::Comma)
     }
+}
+
+/// Checks that each phi has one entry for each edge into its block.
+fn check_phis(body: &Body) -> Parsed<()> {
+    let has_phis = |block| body.phis(block).next().is_some();
+    let mut edges = Vec::new();
+    for from in body.blocks() {
+        edges
+            .extend(body.successors(from).iter().filter(|&&to| has_phis(to)).map(|&to| (to, from)));
+    }
+    edges.sort_unstable();
+    let (mut edges, mut entries) = (&edges[..], Vec::new());
+    for block in body.blocks() {
+        let incoming;
+        (incoming, edges) = edges.split_at(edges.iter().take_while(|(to, _)| *to == block).count());
+        for phi in body.phis(block) {
+            entries.clear();
+            entries.extend(body.targets(phi).iter().map(|&from| (block, from)));
+            entries.sort_unstable();
+            if entries != incoming {
+                let message = "a `phi` needs one entry for each edge into its block";
+                return invalid(body.inst(phi).offset, message);
+            }
+        }
+    }
+    Ok(())
 }

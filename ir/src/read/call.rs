@@ -36,6 +36,7 @@ impl Parser<'_> {
             let ty = self.pointer_to(written, callee_space);
             Some(self.value(ty)?)
         };
+        let first_mention = self.module.source.debug_mentions.len();
         let first_attrs = self.body.argument_attrs.len() as u32;
         let (ty, signature) = self.arguments(written)?;
         let argument_attrs =
@@ -60,6 +61,9 @@ impl Parser<'_> {
         let function_attrs = self.attribute_list(Place::Elsewhere)?;
         let bundles = self.bundles()?;
         self.body.operands.push(callee);
+        if !flags.contains(InstFlags::DEBUG) {
+            self.pin_mentions_since(first_mention);
+        }
         if opcode != Opcode::Call {
             self.expect_word("to")?;
             self.successor()?;

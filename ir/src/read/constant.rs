@@ -183,13 +183,17 @@ impl Parser<'_> {
                     return self.not_of_type(ty);
                 }
                 self.lexer.advance();
-                match word {
+                let first_mention = self.module.source.debug_mentions.len();
+                let kind = match word {
                     b"asm" => self.inline_assembly(),
                     b"blockaddress" => self.block_address(),
                     b"no_cfi" => self.global_reference().map(ConstKind::NoCfi),
                     b"ptrauth" => self.signed_pointer(),
                     _ => self.global_reference().map(ConstKind::DsoLocalEquivalent),
-                }
+                };
+                // These take only a global, so `poison` could not stand in for a deleted one.
+                self.pin_mentions_since(first_mention);
+                kind
             }
             _ => self.expression(ty),
         }

@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 
 use super::attributes::Place;
 use super::lexer::Kind;
+use super::opaque::Mentioner;
 use super::{Parsed, Parser, invalid};
 use crate::{
     Attrs, Const, ConstKind, Definition, DllStorage, Edited, Entity, EntityKind, Func, Function,
@@ -66,20 +67,29 @@ impl Parser<'_> {
             (self.lexer.text() == b"@\"\"").then_some(Name::Number(self.globals.next_number));
         let (first_mention, name) = (self.offset(), self.take_name());
         let name = next.unwrap_or(name);
-        Ok(*self.module.global_names.entry(name).or_insert_with(|| {
+        let global = *self.module.global_names.entry(name).or_insert_with(|| {
             self.globals.states.push(GlobalState { first_mention, ..Default::default() });
             self.module.globals.push(blank_global(name));
             Global(self.module.globals.len() as u32 - 1)
-        }))
+        });
+        if self.globals.in_metadata {
+            self.module.source.debug_mentions.push((first_mention, global));
+        }
+        Ok(global)
+    }
+
+    /// Makes the globals that metadata has named since the mention `first` stay in the module.
+    pub(super) fn pin_mentions_since(&mut self, first: usize) {
+        for (offset, global) in self.module.source.debug_mentions.drain(first..) {
+            let name = self.module.globals[global.index()].name;
+            self.mentions.globals.push((name, offset, Mentioner::OtherMetadata));
+        }
     }
 
     /// Reads `@name` as a constant of the type `ty`.
     pub(super) fn global_address(&mut self, ty: Type) -> Parsed<Const> {
         let offset = self.offset();
         let global = self.global_reference()?;
-        if self.globals.in_metadata {
-            self.module.source.debug_mentions.push((offset, global));
-        }
         let state = &mut self.globals.states[global.index()];
         let context = &mut self.module.context;
         let (address, first_offset) = *state.first_use.get_or_insert_with(|| {

@@ -89,7 +89,7 @@ impl Parser<'_> {
         Ok(MetadataRef::Inline(self.module.context.intern_symbol(&text)))
     }
 
-    /// Until a node is defined, its span is empty at the end and starts where it is first named.
+    /// Until a node is defined, its span starts where it is first named and ends at 0.
     #[inline]
     fn mention_node(&mut self, id: u32, offset: u32) {
         let span = self.module.metadata.nodes.entry(id);

@@ -1,8 +1,7 @@
 //! Keeps copied text in step with edits elsewhere.
 //!
-//! Copied text goes stale in three ways: debug information names a deleted global, a
-//! `blockaddress` names a block by a number that changed, or deleting `@0` leaves a gap in the
-//! numbers, which LLVM rejects before version 19.
+//! Copied text goes stale in two ways: debug information names a deleted global, or a
+//! `blockaddress` names a block by a number that changed.
 
 use std::ops::Range;
 
@@ -11,7 +10,7 @@ use hashbrown::HashMap;
 use super::function::Numbering;
 use super::printer::Printer;
 use crate::read::lexer::{Kind, Lexer};
-use crate::{Edited, EntityKind, Global, Module, Name};
+use crate::{Edited, Global, Module, Name};
 
 #[derive(Default)]
 pub(super) struct Patches {
@@ -19,8 +18,6 @@ pub(super) struct Patches {
     deleted_mentions: Vec<u32>,
     /// The new number of each address-taken block whose number changes.
     blocks: HashMap<(Global, Name), u32>,
-    /// The new number of each unnamed global whose number changes.
-    globals: HashMap<Global, u32>,
 }
 
 impl Patches {
@@ -31,36 +28,18 @@ impl Patches {
             .map(|(offset, _)| *offset)
             .collect();
         deleted_mentions.sort_unstable();
-        Self {
-            deleted_mentions,
-            blocks: renumbered_blocks(module),
-            globals: renumbered_globals(module),
-        }
-    }
-
-    fn renumbers(&self) -> bool {
-        !self.blocks.is_empty() || !self.globals.is_empty()
+        Self { deleted_mentions, blocks: renumbered_blocks(module) }
     }
 
     /// Whether this part of the source may be stale.
     pub(super) fn apply_to(&self, range: Range<usize>) -> bool {
         let next = self.deleted_mentions.partition_point(|&offset| (offset as usize) < range.start);
-        self.renumbers()
+        !self.blocks.is_empty()
             || self.deleted_mentions.get(next).is_some_and(|&offset| (offset as usize) < range.end)
     }
 
     pub(super) fn block_name(&self, function: Global, name: Name) -> Name {
         self.blocks.get(&(function, name)).map_or(name, |&number| Name::Number(number))
-    }
-
-    #[inline]
-    pub(super) fn global_name(&self, global: Global, name: Name) -> Name {
-        match name {
-            Name::Text(_) => name,
-            Name::Number(number) => {
-                Name::Number(self.globals.get(&global).copied().unwrap_or(number))
-            }
-        }
     }
 }
 
@@ -87,24 +66,6 @@ fn renumbered_blocks(module: &Module) -> HashMap<(Global, Name), u32> {
     blocks
 }
 
-fn renumbered_globals(module: &Module) -> HashMap<Global, u32> {
-    let is_unnamed = |global: &crate::GlobalData| matches!(global.name, Name::Number(_));
-    if module.dialect.version >= 19
-        || !module.globals.iter().any(|global| global.deleted && is_unnamed(global))
-    {
-        return HashMap::new();
-    }
-    let unnamed = module.source.entities.iter().filter_map(|entity| match entity.kind {
-        EntityKind::Global(global) => Some(global)
-            .filter(|&global| is_unnamed(module.global(global)) && !module.global(global).deleted),
-        EntityKind::Comdat(_) => None,
-    });
-    unnamed
-        .zip(0..)
-        .filter(|&(global, new)| module.global(global).name != Name::Number(new))
-        .collect()
-}
-
 impl Printer<'_> {
     /// Prints text that starts and ends between tokens, with its stale names replaced.
     pub(super) fn patched(&mut self, text: &[u8]) {
@@ -126,8 +87,7 @@ impl Printer<'_> {
                 copied = lexer.token.end as usize;
             } else if lexer.kind() == Kind::Global
                 && let Some(global) = self.module.global_at(lexer)
-                && (self.module.global(global).deleted
-                    || self.patches.globals.contains_key(&global))
+                && self.module.global(global).deleted
             {
                 self.put(before);
                 self.global(global);

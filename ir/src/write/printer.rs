@@ -130,7 +130,7 @@ impl<'a> Printer<'a> {
         if data.deleted {
             self.put("poison");
         } else {
-            self.name("@", self.patches.global_name(global, data.name));
+            self.name("@", data.name);
         }
     }
 
