@@ -121,6 +121,7 @@ pub struct Parameter {
 
 /// What a function has after its header.
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "a box would add a load to every look at a body")]
 pub(crate) enum Definition {
     Declared,
     Body(Body),
