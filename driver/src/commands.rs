@@ -1,5 +1,6 @@
 //! The commands that read one module: optimizing it, and printing its facts.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::mem;
 use std::path::Path;
@@ -67,10 +68,34 @@ fn read<'a>(
     session: &'a Session<'a>,
     started: Instant,
 ) -> Result<Run<'a>> {
-    let run = session.read(source, started)?;
+    let mut run = session.read(source, started)?;
     run.warn_if_unoptimized();
-    let _ = &inputs.exports;
+    if inputs.whole_program {
+        run.timed("internalize", |run| internalize(run, &inputs.exports))?;
+    }
     Ok(run)
+}
+
+/// Hides all but `main` and `exports`. Without those the program would be deleted, so they must exist.
+fn internalize(run: &mut Run<'_>, exports: &[String]) -> Result<()> {
+    let module = &mut run.module;
+    if let Some(missing) = exports.iter().find(|name| module.find_global(name).is_none()) {
+        return Err(Error::Failed(format!(
+            "cannot export `{missing}`: the program has no such symbol\n\
+             Names are the linker's, so those of C++ and Fortran are mangled."
+        )));
+    }
+    let has_main =
+        module.find_function("main").is_some_and(|it| !module.function(it).is_declaration());
+    if exports.is_empty() && !has_main {
+        return Err(Error::Failed(
+            "the program has no `main`; name its entry points with --export".to_owned(),
+        ));
+    }
+    let exports: HashSet<&str> = exports.iter().map(String::as_str).chain(["main"]).collect();
+    let count = module.internalize(&|name| exports.contains(name));
+    run.journal.count("internalized", count as u64);
+    Ok(())
 }
 
 /// Puts the remarks and the result in place. A reader that left early still gets its remarks file.

@@ -8,9 +8,9 @@ use clap::CommandFactory;
 
 use crate::cli::{Command, CommandLine, FLAGS_VARIABLE};
 use crate::console::Console;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::session::Session;
-use crate::{commands, output};
+use crate::{commands, launcher, models, output};
 
 /// The `attributor` command, to which a crate can add hidden state of its own.
 #[derive(Default)]
@@ -57,9 +57,8 @@ impl Driver {
         match &line.command {
             None => commands::optimize(&line.optimize, &session(&line.optimize.settings)?)?,
             Some(Command::Facts(facts)) => commands::facts(facts, &session(&facts.settings)?)?,
-            Some(Command::Cc(_) | Command::Model(_)) => {
-                return Err(Error::Usage("this command is not available".to_owned()));
-            }
+            Some(Command::Cc(cc)) => return launcher::run(cc, &session(&cc.settings)?),
+            Some(Command::Model(command)) => models::run(command)?,
             Some(Command::Completions { shell }) => {
                 // The generator panics if it cannot write, as to a closed pipe.
                 let mut script = Vec::new();

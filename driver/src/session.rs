@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::input::Source;
 use crate::output::{self, Staged};
 use crate::report::{remarks, warnings, yaml};
-use crate::{FactsFormat, Pipeline};
+use crate::{FactsFormat, Pipeline, models};
 
 /// Below this, starting threads takes longer than they save.
 const PARALLEL_INPUT_BYTES: usize = 1 << 20;
@@ -48,11 +48,8 @@ impl<'a> Session<'a> {
             budget: tuning.budget,
             print_icv_values: opt.openmp_print_icv_values == Some(true),
             check_facts: tuning.check_facts,
-            plugins,
+            plugins: plugins.into_iter().chain(models::load(&tuning.models)?).collect(),
         };
-        if let Some(model) = tuning.models.first() {
-            return Err(Error::Usage(format!("there is no model `{}`", model.display())));
-        }
         Ok(Self { settings, console, pipeline })
     }
 

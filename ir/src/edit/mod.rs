@@ -14,6 +14,7 @@ mod dead_functions;
 mod debug_scopes;
 mod draft;
 mod interned;
+mod linkage;
 mod memory;
 mod new_code;
 mod patch;

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::{Func, Global, Inst, Module, Span, Symbol};
 
@@ -22,6 +22,8 @@ pub(crate) struct Source {
     pub(crate) next_attribute_group: u32,
     /// The unfamiliar word that made each opaque function so.
     pub(crate) opaque_words: HashMap<Func, Span>,
+    /// The variables that an edit made internal, whose text has another linkage.
+    pub(crate) internalized_variables: HashSet<Global>,
     line_ends: OnceLock<Vec<u32>>,
 }
 

@@ -11,7 +11,10 @@ use std::io;
 use hashbrown::HashMap;
 
 use self::printer::Printer;
-use crate::{Block, Const, Edited, Entity, EntityKind, Func, Inst, Module, Span, Symbol, Type};
+use crate::read::lexer::{Kind, Lexer};
+use crate::{
+    Block, Const, Edited, Entity, EntityKind, Func, Global, Inst, Module, Span, Symbol, Type,
+};
 
 /// Output is handed over in pieces of about this many bytes.
 const CHUNK: usize = 1 << 16;
@@ -108,6 +111,7 @@ impl Module {
         self.functions.len() > self.source.function_count
             || self.functions.iter().any(|function| function.edited != Edited::Nothing)
             || self.globals.iter().any(|global| global.deleted)
+            || !self.source.internalized_variables.is_empty()
     }
 }
 
@@ -166,7 +170,7 @@ impl<'a> Writer<'a> {
                 EntityKind::Global(global) if module.global(global).deleted => self.omit(entity)?,
                 EntityKind::Global(global) => match module.as_function(global) {
                     Some(func) => self.function(entity, func)?,
-                    None => self.copy_to(entity.span.end as usize)?,
+                    None => self.variable(entity, global)?,
                 },
             }
         }
@@ -174,6 +178,23 @@ impl<'a> Writer<'a> {
         self.copy_to(module.source.text.len())?;
         self.trailer();
         self.flush()
+    }
+
+    /// Copies a global that is not a function, with its present linkage.
+    fn variable(&mut self, entity: &Entity, global: Global) -> io::Result<()> {
+        let source = &self.module.source;
+        if source.internalized_variables.contains(&global) {
+            let mut lexer = Lexer::new(&source.text, entity.span.start);
+            lexer.advance();
+            lexer.eat(Kind::Equals);
+            self.copy_to(lexer.token.start as usize)?;
+            self.printer.put("internal ");
+            for word in ["dso_local", "dso_preemptable", "default", "hidden", "protected"] {
+                lexer.eat_word(word);
+            }
+            self.skip_to(lexer.token.start as usize);
+        }
+        self.copy_to(entity.span.end as usize)
     }
 
     fn function(&mut self, entity: &Entity, func: Func) -> io::Result<()> {

@@ -1,0 +1,93 @@
+//! One of the commands that a compiler driver runs.
+
+use std::process::Command;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Job {
+    pub(super) program: String,
+    pub(super) arguments: Vec<String>,
+}
+
+impl Job {
+    /// Reads a line of `-###`, which quotes every word and escapes with backslashes.
+    pub(super) fn parse(line: &str) -> Option<Self> {
+        let mut words = Vec::new();
+        let mut rest = line.chars();
+        while let Some(space) = rest.next() {
+            if (space, rest.next()?) != (' ', '"') {
+                return None;
+            }
+            let mut word = String::new();
+            loop {
+                match rest.next()? {
+                    '"' => break,
+                    '\\' => word.push(rest.next()?),
+                    c => word.push(c),
+                }
+            }
+            words.push(word);
+        }
+        let mut words = words.into_iter();
+        Some(Self { program: words.next()?, arguments: words.collect() })
+    }
+
+    pub(super) fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments);
+        command
+    }
+
+    pub(super) fn words(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.arguments.iter().map(String::as_str)
+    }
+
+    pub(super) fn has(&self, flag: &str) -> bool {
+        self.words().any(|word| word == flag)
+    }
+
+    /// The word after the last `option`.
+    pub(super) fn value(&self, option: &str) -> Option<&str> {
+        self.arguments.windows(2).rfind(|pair| pair[0] == option).map(|pair| pair[1].as_str())
+    }
+
+    /// Changes the word after `option`, if the job has that option.
+    pub(super) fn set_value(&mut self, option: &str, value: &str) {
+        if let Some(index) = self.arguments.windows(2).rposition(|pair| pair[0] == option) {
+            value.clone_into(&mut self.arguments[index + 1]);
+        }
+    }
+
+    pub(super) fn remove_flag(&mut self, flag: &str) {
+        self.arguments.retain(|word| word != flag);
+    }
+
+    /// Removes `option` and the word after it.
+    pub(super) fn remove_option(&mut self, option: &str) {
+        if let Some(index) = self.arguments.windows(2).position(|pair| pair[0] == option) {
+            self.arguments.drain(index..index + 2);
+        }
+    }
+
+    /// Adds words after `-cc1`, where the job's own flags override them.
+    pub(super) fn add(&mut self, words: &[&str]) {
+        self.arguments.splice(1..1, words.iter().map(|&word| word.to_owned()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_are_undone() {
+        let job = Job::parse(r#" "/a b/clang" "-D" "X=\"\$\\\"" """#).unwrap();
+        assert_eq!(job.program, "/a b/clang");
+        assert_eq!(job.arguments, ["-D", r#"X="$\""#, ""]);
+    }
+
+    #[test]
+    fn a_line_that_is_cut_or_unquoted_is_refused() {
+        assert_eq!(Job::parse(r#" "clang" "-D" "X=a"#), None);
+        assert_eq!(Job::parse(r#" "cc1" -quiet"#), None);
+    }
+}

@@ -1,0 +1,207 @@
+//! Makes the definitions of a whole program local to its module.
+//!
+//! The caller promises that the program's own code outside the module uses only the exports. That
+//! says nothing of the toolchain, so a definition also stays visible if:
+//!
+//! - a compiler may emit a call to its name, or a language's runtime may call or define that name;
+//! - the linker may prefer another definition (`weak`, `linkonce`, `common`);
+//! - it is a variable that a shared library may hold a copy of, which must be merged with this one;
+//! - it is in `llvm.used`, has a section, is `dllexport` or a kernel, or assembly names it;
+//! - it shares a comdat with something that stays, since the linker takes a comdat whole.
+
+use hashbrown::HashSet;
+
+use crate::{Edited, Global, GlobalKind, Linkage, Module, Name, Visibility};
+
+/// Names in the C library that compilers call unasked, or that programs define in order to replace
+/// the library's own. Each also stands for its variants: see [`is_library_name`].
+const LIBRARY_NAMES: &str = "\
+    malloc calloc realloc reallocarray free free_sized free_aligned_sized cfree aligned_alloc \
+    memalign posix_memalign valloc pvalloc mallopt mallinfo mallinfo2 brk sbrk mmap munmap mremap \
+    abort exit atexit at_quick_exit quick_exit raise signal sigaction atoi atol atoll atof abs labs \
+    llabs ffs ffsl ffsll fls flsl flsll isascii isdigit toascii qsort bsearch getenv setenv putenv \
+    bcmp bcopy bzero index rindex memccpy memchr memcmp memcpy memmem memmove mempcpy memrchr memset \
+    memset_pattern16 rawmemchr stpcpy stpncpy strcasecmp strcat strchr strchrnul strcmp strcoll \
+    strcpy strcspn strdup strerror strlcat strlcpy strlen strncasecmp strncat strncmp strncpy \
+    strndup strnlen strpbrk strrchr strspn strstr strtod strtof strtok strtol strtold strtoll \
+    strtoul strtoull wcslen wcschr wmemchr wmemcmp wmemcpy wmemmove wmemset \
+    printf fprintf sprintf snprintf vprintf vfprintf vsprintf vsnprintf iprintf fiprintf siprintf \
+    puts putc putchar fputs fputc fwrite fread fgetc fgets getc getchar fflush fopen fclose \
+    open close read write lseek stat fstat isatty fork getpid kill time times clock_gettime \
+    gettimeofday nanosleep sched_yield dlopen dlclose dlsym dl_iterate_phdr \
+    stdin stdout stderr errno environ optarg opterr optind optopt timezone daylight tzname signgam \
+    acos acosh asin asinh atan atan2 atanh cabs cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 \
+    expm1 fabs fdim floor fma fmax fmaximum fmaximum_num fmin fminimum fminimum_num fmod frexp hypot \
+    ilogb ldexp lgamma llrint llround log log10 log1p log2 logb lrint lround matherr modf nearbyint \
+    nextafter pow remainder remquo rint round roundeven scalbln scalbn sin sincos sinh sqrt tan tanh \
+    tgamma trunc fegetenv fesetenv fegetmode fesetmode fegetround fesetround mcount \
+    MAIN__ DllMain WinMain wWinMain wmain";
+
+/// How the names of runtimes, and of the hooks that they look for, start.
+const RUNTIME_PREFIXES: &str = "\
+    llvm. .omp_offloading. omp_ ompt_ ompd_ kmp_ GOMP_ MPI_ PMPI_ mpi_ pthread_ malloc_ argp_ error_ \
+    obstack_ program_invocation_ rust_ LLVMFuzzer \
+    _Znw _Zna _Zdl _Zda _ZSt _ZNSt _ZNKSt _ZN9__gnu_cxx _ZN10__cxxabiv1 _QQ _QM__";
+
+impl Module {
+    /// Gives internal linkage to each definition that only the program itself could use, except
+    /// those whose names `is_exported` accepts. Returns how many it changed.
+    pub fn internalize(&mut self, is_exported: &dyn Fn(&str) -> bool) -> usize {
+        let library: HashSet<&str> = LIBRARY_NAMES.split_whitespace().collect();
+        let mut must_stay = vec![false; self.globals.len()];
+        for global in self.globals() {
+            let data = self.global(global);
+            let name = self.display_name(data.name);
+            // A template from a header of the runtime is compiled again wherever it is needed.
+            let is_inline = data.linkage == Linkage::LinkOnceOdr && name.starts_with("_Z");
+            let is_toolchain_s = is_library_name(&name, &library) || is_runtime_name(&name);
+            let is_wanted = is_exported(&name) || (is_toolchain_s && !is_inline);
+            must_stay[global.index()] |=
+                !self.can_be_local(global) || (is_wanted && !data.linkage.is_local());
+
+            // An alias is in the comdat of its target.
+            let keeps_targets = matches!(&*name, "llvm.used" | "llvm.compiler.used")
+                || matches!(data.kind, GlobalKind::Alias(_));
+            for constant in self.header_constants(global).filter(|_| keeps_targets) {
+                self.visit_globals(constant, &mut |target| must_stay[target.index()] = true);
+            }
+        }
+        let staying = self.globals().filter(|global| must_stay[global.index()]);
+        let staying_comdats: HashSet<_> = staying.filter_map(|it| self.global(it).comdat).collect();
+
+        let mut changed = 0;
+        for global in self.globals().collect::<Vec<_>>() {
+            let data = self.global(global);
+            let stays = must_stay[global.index()]
+                || data.comdat.is_some_and(|comdat| staying_comdats.contains(&comdat));
+            if !stays && (!data.linkage.is_local() || data.comdat.is_some()) {
+                changed += usize::from(!data.linkage.is_local());
+                self.make_local(global);
+            }
+        }
+        changed
+    }
+
+    fn can_be_local(&self, global: Global) -> bool {
+        let data = self.global(global);
+        let is_plain_definition = match &data.kind {
+            GlobalKind::Function(func) => {
+                let function = self.function(*func);
+                let is_kernel = function.convention.is_some_and(|it| self.text(it) != b"fastcc");
+                function.body().is_some() && !is_kernel
+            }
+            GlobalKind::Variable(variable) => {
+                variable.initializer.is_some()
+                    && !variable.externally_initialized
+                    && data.linkage == Linkage::External
+                    && data.comdat.is_none()
+            }
+            GlobalKind::Alias(_) | GlobalKind::IFunc(_) | GlobalKind::Opaque => false,
+        };
+        let is_final = match data.linkage {
+            Linkage::External | Linkage::Private | Linkage::Internal => true,
+            Linkage::LinkOnceOdr | Linkage::WeakOdr => true,
+            Linkage::AvailableExternally | Linkage::Appending | Linkage::ExternWeak => false,
+            Linkage::LinkOnce | Linkage::Weak | Linkage::Common => false,
+        };
+        is_plain_definition
+            && is_final
+            && matches!(data.name, Name::Text(_))
+            && data.section.is_none()
+            && data.dll_storage.is_none()
+            && !data.named_by_opaque_text
+    }
+
+    fn make_local(&mut self, global: Global) {
+        let func = self.as_function(global);
+        let data = &mut self.globals[global.index()];
+        if !data.linkage.is_local() {
+            data.linkage = Linkage::Internal;
+        }
+        data.visibility = Visibility::Default;
+        data.dso_local = true;
+        // The linker would discard the comdat in favour of a library's, under our references to it.
+        data.comdat = None;
+        match func {
+            Some(func) => {
+                let edited = &mut self.functions[func.index()].edited;
+                *edited = Edited::Header.max(*edited);
+            }
+            None => {
+                self.source.internalized_variables.insert(global);
+            }
+        }
+    }
+}
+
+/// Whether `name` is in `library`, as it is or in a variant such as `sinf` or `fputs_unlocked`.
+fn is_library_name(name: &str, library: &HashSet<&str>) -> bool {
+    let suffixes = ["", "f", "l", "f128", "64", "_r", "_unlocked"];
+    suffixes.iter().any(|suffix| name.strip_suffix(suffix).is_some_and(|it| library.contains(it)))
+}
+
+fn is_runtime_name(name: &str) -> bool {
+    // C reserves a leading underscore. C++ and Fortran use that freedom for the user's own names.
+    let is_reserved = name.starts_with('_') && !name.starts_with("_Z") && !name.starts_with("_Q");
+    // The byte 1 turns mangling off, so such a name may spell any other.
+    is_reserved
+        || name.starts_with('\u{1}')
+        || RUNTIME_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Module, Printing};
+
+    fn internalized(text: &str) -> String {
+        let mut module = Module::parse(text).unwrap();
+        module.internalize(&|name| name == "main");
+        let text = String::from_utf8(module.to_bytes(Printing::Lossless)).unwrap();
+        Module::parse(text.as_str()).unwrap();
+        text
+    }
+
+    #[test]
+    fn plain_definitions_become_internal() {
+        let text = internalized(
+            "$f = comdat any\n\
+             @v = dso_local hidden thread_local global i32 0, align 4\n\
+             @\"a b\" = constant i8 1\n\
+             define linkonce_odr hidden void @f() comdat { ret void }\n\
+             define i32 @main() { ret i32 0 }\n",
+        );
+        assert!(text.contains("@v = internal thread_local global i32 0, align 4\n"), "{text}");
+        assert!(text.contains("@\"a b\" = internal constant i8 1\n"), "{text}");
+        assert!(text.contains("define internal void @f() {"), "{text}");
+        assert!(text.contains("define i32 @main()"), "{text}");
+    }
+
+    #[test]
+    fn what_the_toolchain_may_need_stays() {
+        let text = "$c = comdat any\n\
+             $d = comdat any\n\
+             module asm \"call in_assembly\"\n\
+             @llvm.used = appending global [1 x ptr] [ptr @used], section \"llvm.metadata\"\n\
+             @outside = external global i32\n\
+             @tentative = common global i32 0\n\
+             @placed = global i32 0, section \"table\"\n\
+             @guard = linkonce_odr global i32 0, comdat($c)\n\
+             @opterr = global i32 0\n\
+             @other_name = weak_odr alias void (), ptr @aliased\n\
+             define weak_odr void @aliased() comdat($d) { ret void }\n\
+             define weak_odr void @beside_alias() comdat($d) { ret void }\n\
+             define linkonce_odr void @beside_guard() comdat($c) { ret void }\n\
+             define void @used() { ret void }\n\
+             define void @in_assembly() { ret void }\n\
+             define weak void @replaceable() { ret void }\n\
+             define available_externally void @copy() { ret void }\n\
+             define dllexport void @in_dll() { ret void }\n\
+             define amdgpu_kernel void @kernel() { ret void }\n\
+             define void @memcpy() { ret void }\n\
+             define void @sqrtf() { ret void }\n\
+             define void @_Znwm() { ret void }\n\
+             define void @__asan_default_options() { ret void }\n\
+             define void @ompt_start_tool() { ret void }\n";
+        assert_eq!(internalized(text), text);
+    }
+}
