@@ -1,8 +1,6 @@
 //! The solver, as a crate with its own attributes sees it.
 
-use attributor_core::{
-    Arena, Attribute, Flat, Holds, Key, Position, Program, Query, Solver, Stop,
-};
+use attributor_core::{Arena, Attribute, Flat, Holds, Key, Position, Program, Query, Solver, Stop};
 use attributor_ir::Module;
 
 /// Holds for a function that reaches no declaration.

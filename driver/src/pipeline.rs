@@ -1,9 +1,10 @@
 //! Which passes run on a module, and in what order.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use attributor_core::{HiddenState, Journal};
-use attributor_ir::Module;
+use attributor_aa::{Analysis, CopyPlanner, Options, Trust};
+use attributor_core::{Arena, HiddenState, Journal, Location, Program, Topic};
+use attributor_ir::{Exactness, Func, Module, Patch};
 
 bitflags::bitflags! {
     /// The groups of rewrites that a [`Pipeline`] may make.
@@ -81,11 +82,143 @@ pub struct Report {
     pub phases: Vec<(&'static str, Duration)>,
 }
 
+impl Report {
+    /// Adds the time since `clock` to the phase `name`, and restarts the clock.
+    fn lap(&mut self, name: &'static str, clock: &mut Instant) {
+        let elapsed = std::mem::replace(clock, Instant::now()).elapsed();
+        match self.phases.iter_mut().find(|(phase, _)| *phase == name) {
+            Some((_, total)) => *total += elapsed,
+            None => self.phases.push((name, elapsed)),
+        }
+    }
+}
+
+const WRAPPED: Topic = Topic::new("attributes", "shallow-wrappers");
+const SWEPT: Topic = Topic::new("values", "functions-swept");
+const DELETED: Topic = Topic::new("values", "functions-deleted");
+
 impl Pipeline {
     /// Optimizes `module`, and records each rewrite in `journal`.
     pub fn run(&self, module: &mut Module, journal: &mut Journal) -> Report {
-        let blocks: usize = module.bodies().map(|(_, body)| body.block_count()).sum();
-        journal.count("blocks", blocks as u64);
-        Report::default()
+        let mut run =
+            Run { pipeline: self, journal, report: Report::default(), clock: Instant::now() };
+        if self.shallow_wrappers {
+            run.wrap(module);
+        }
+        if !self.passes.is_empty() {
+            run.copy_odr_functions(module);
+            run.round(module);
+        }
+        run.report
+    }
+
+    pub(crate) fn options(&self, trust: Trust) -> Options {
+        let mut options = Options::default();
+        options.max_potential_values = self.max_potential_values;
+        options.context_depth = self.context_depth;
+        options.budget = self.budget;
+        options.trust = trust;
+        options
+    }
+}
+
+/// One run of a pipeline.
+struct Run<'a> {
+    pipeline: &'a Pipeline,
+    journal: &'a mut Journal,
+    report: Report,
+    clock: Instant,
+}
+
+impl Run<'_> {
+    fn lap(&mut self, phase: &'static str) {
+        self.report.lap(phase, &mut self.clock);
+    }
+
+    fn wrap(&mut self, module: &mut Module) {
+        let is_inexact =
+            |func: &Func| module.exactness(module.function(*func).global) != Exactness::Exact;
+        for func in module.bodies().map(|(func, _)| func).filter(is_inexact).collect::<Vec<_>>() {
+            if !self.journal.is_exhausted() && module.shallow_wrap(func).is_some() {
+                let describe = || {
+                    (
+                        Location::new(module, func, None),
+                        "the body moved behind a wrapper".to_owned(),
+                    )
+                };
+                let _ = self.journal.permit(WRAPPED, describe);
+            }
+        }
+    }
+
+    fn copy_odr_functions(&mut self, module: &mut Module) {
+        if !CopyPlanner::has_candidates(module) {
+            return;
+        }
+        let plan = {
+            let arena = Arena::default();
+            let program = Program::new(module, &arena);
+            let trial = Analysis::new(&program, &self.pipeline.options(Trust::AsIfCopied));
+            let mut planner = CopyPlanner::new(&trial);
+            planner.want_folded_values();
+            planner.finish()
+        };
+        plan.apply(module, self.journal);
+        self.lap("copies");
+    }
+
+    fn round(&mut self, module: &mut Module) {
+        let mut patches: Vec<Patch> = module.bodies().map(|(func, _)| Patch::new(func)).collect();
+        {
+            let arena = Arena::default();
+            let program = Program::new(module, &arena);
+            self.lap("prepare");
+            let analysis = Analysis::new(&program, &self.pipeline.options(Trust::ExactBodies));
+            analysis.count_work(self.journal);
+            self.lap("solve");
+            for patch in &mut patches {
+                analysis.simplify(patch, self.journal);
+            }
+        }
+        self.lap("plan");
+        self.edit(module, patches);
+        self.lap("edit");
+    }
+
+    fn edit(&mut self, module: &mut Module, mut patches: Vec<Patch>) {
+        let cleans_up = self.pipeline.passes.contains(Passes::VALUES);
+        // Under a limit each sweep is a rewrite of its own, so that bisection can single it out.
+        if cleans_up && !self.journal.is_limited() {
+            patches.iter_mut().for_each(Patch::remove_dead_code);
+        }
+        let functions: Vec<Func> = patches.iter().map(Patch::func).collect();
+        let mut outcomes = module.apply_all(patches);
+        for &func in functions.iter().filter(|_| cleans_up) {
+            if self.journal.is_limited() && !self.journal.is_exhausted() {
+                let mut sweep = Patch::new(func);
+                sweep.remove_dead_code();
+                let outcome = module.apply(sweep);
+                let describe =
+                    || (Location::new(module, func, None), "dead code was deleted".to_owned());
+                let _ = outcome.changed && self.journal.permit(SWEPT, describe);
+                outcomes.push(outcome);
+            }
+        }
+        for outcome in outcomes {
+            self.journal.count("instructions-deleted", outcome.instructions_removed.into());
+            self.journal.count("blocks-deleted", outcome.blocks_removed.into());
+        }
+        if cleans_up {
+            let mut places: Vec<Option<Location>> = vec![None; module.function_count()];
+            for &func in functions.iter().filter(|_| self.journal.wants_remarks()) {
+                places[func.index()] = Some(Location::new(module, func, None));
+            }
+            module.delete_dead_functions(&mut |func| {
+                let place = places[func.index()].take();
+                self.journal.permit(DELETED, || {
+                    (place.expect("remarks are kept"), "nothing calls this function".to_owned())
+                })
+            });
+        }
     }
 }

@@ -93,6 +93,11 @@ impl Context {
         &self.constants.values[constant.index()]
     }
 
+    /// Every constant, each after its parts.
+    pub fn constants(&self) -> impl Iterator<Item = Const> + use<> {
+        (0..self.constants.values.len() as u32).map(Const)
+    }
+
     /// What a set of attributes says, with its groups looked up.
     #[inline]
     pub fn attrs(&self, attrs: Attrs) -> &AttrSet {

@@ -1,0 +1,494 @@
+//! The walk down the dominator tree that builds a value graph.
+
+use attributor_core::{ControlFlow, Target, Variable, VariableSet};
+use attributor_ir::{
+    AttrFlags, Attrs, Block, Body, Const, Func, Inst, Module, Opcode, Type, Value,
+};
+use hashbrown::HashMap;
+
+use super::phi_placement::{self, Definition};
+use super::{Edge, Edges, Graph, Node, NodeData, Op, Survey};
+use crate::fact::{Doubts, Fact, Values, is_scalar, small_struct, tracked_width};
+use crate::integer::{ConstantRange, Integers};
+use crate::pointers::{Cells, FunctionPointers, Object};
+
+/// The literal that says nothing.
+pub(super) const NO_PROMISE: u32 = 0;
+
+/// A name that lasts until the walk leaves the subtree in which it was given.
+enum Undo {
+    Variable(u32, Node),
+    Refinement(Node, Node),
+}
+
+/// A phi whose operands the predecessors fill in.
+#[derive(Clone, Copy)]
+struct PendingPhi {
+    first_operand: u32,
+    source: PhiSource,
+}
+
+#[derive(Clone, Copy)]
+enum PhiSource {
+    /// The instruction, and where its incoming values are in `Builder::incoming_values`.
+    Inst(Inst, u32),
+    Variable(u32),
+}
+
+pub(super) struct Builder<'a> {
+    pub(super) survey: &'a Survey<'a>,
+    pub(super) module: &'a Module,
+    pub(super) func: Func,
+    pub(super) body: &'a Body,
+    pub(super) pointers: &'a FunctionPointers,
+    pub(super) cells: &'a Cells,
+    pub(super) graph: Graph,
+    /// The block and instruction being visited.
+    pub(super) block: Block,
+    pub(super) inst: Inst,
+    /// By instruction: how often its result is used other than as an address, up to 255.
+    pub(super) use_counts: Vec<u8>,
+    /// Whether an object may be at address 0.
+    pub(super) null_is_valid: bool,
+    /// By variable, hidden ones first: its version at this point.
+    versions: Vec<Node>,
+    first_lost_variable: u32,
+    /// By node: the node that it is a narrower name for, and that node's name at this point.
+    names: Vec<(Node, Node)>,
+    undo: Vec<Undo>,
+    /// By block that ends in an invoke: the variables that differ on its unwind edge.
+    pub(super) unwind_versions: HashMap<Block, Vec<(u32, Node)>>,
+    constants: HashMap<Const, Node>,
+    /// By block, with one more at the end: where its phis are in `phis`.
+    first_phi: Vec<u32>,
+    phis: Vec<PendingPhi>,
+    incoming_values: Vec<Value>,
+}
+
+pub(super) fn build(survey: &Survey<'_>, func: Func) -> Graph {
+    let Some((body, flow)) = survey.program.body(func) else { return Graph::default() };
+    let module = survey.program.module();
+    let graph = Graph {
+        nodes: Vec::with_capacity(body.inst_count() + 8),
+        operands: Vec::with_capacity(2 * body.inst_count()),
+        literals: vec![Fact::UNKNOWN],
+        edges: number_edges(body, flow),
+        block_start: vec![Node::UNKNOWN; body.block_count()],
+        block_end: vec![Node::UNKNOWN; body.block_count()],
+        results: vec![Node::UNKNOWN; body.inst_count()],
+        tracked: survey.simplifier.tracked(func),
+        ..Graph::default()
+    };
+    let mut builder = Builder {
+        survey,
+        module,
+        func,
+        body,
+        pointers: survey.pointers.of(func),
+        cells: &survey.cells[func.index()],
+        graph,
+        block: Block::ENTRY,
+        inst: body.terminator(Block::ENTRY),
+        use_counts: super::instructions::count_uses(body),
+        null_is_valid: module
+            .attrs(module.function(func).attrs)
+            .has(AttrFlags::NULL_POINTER_IS_VALID),
+        versions: Vec::new(),
+        first_lost_variable: u32::MAX,
+        names: Vec::with_capacity(body.inst_count() + 8),
+        undo: Vec::new(),
+        unwind_versions: HashMap::new(),
+        constants: HashMap::new(),
+        first_phi: Vec::new(),
+        phis: Vec::new(),
+        incoming_values: Vec::new(),
+    };
+    builder.emit(Op::Constant(NO_PROMISE), Type::VOID, &[]);
+    builder.declare_parameters();
+    builder.declare_phis(flow);
+    builder.walk(flow);
+    builder.graph.call_nodes.sort_unstable();
+    builder.graph.index_users();
+    builder.graph
+}
+
+fn number_edges(body: &Body, flow: &ControlFlow) -> Edges {
+    let mut edges = Edges { first_out: vec![0], first_in: vec![0], ..Edges::default() };
+    for block in body.blocks() {
+        let incoming = edges.first_in[block.index()] + flow.cfg.predecessors(block).len() as u32;
+        edges.first_in.push(incoming);
+    }
+    edges.incoming = vec![0; edges.first_in[body.block_count()] as usize];
+    let mut filled = vec![0u32; body.block_count()];
+    for from in body.blocks() {
+        for &to in body.successors(from) {
+            let slot = filled[to.index()];
+            if flow.cfg.is_reachable(from) {
+                edges.incoming[(edges.first_in[to.index()] + slot) as usize] =
+                    edges.data.len() as u32;
+                filled[to.index()] += 1;
+            }
+            let retreats = flow.cfg.order(to) <= flow.cfg.order(from);
+            edges.data.push(Edge { from, to, slot, retreats });
+        }
+        edges.first_out.push(edges.data.len() as u32);
+    }
+    edges
+}
+
+impl Builder<'_> {
+    pub(super) fn emit(&mut self, op: Op, ty: Type, operands: &[Node]) -> Node {
+        let start = self.graph.operands.len() as u32;
+        self.graph.operands.extend_from_slice(operands);
+        self.emit_with(op, ty, (start, start + operands.len() as u32))
+    }
+
+    fn emit_with(&mut self, op: Op, ty: Type, operands: (u32, u32)) -> Node {
+        let node = Node(self.graph.nodes.len() as u32);
+        self.graph.nodes.push(NodeData { op, ty, block: self.block, inst: self.inst, operands });
+        self.names.push((node, node));
+        node
+    }
+
+    pub(super) fn literal(&mut self, fact: Fact) -> u32 {
+        if fact == Fact::UNKNOWN {
+            return NO_PROMISE;
+        }
+        self.graph.literals.push(fact);
+        self.graph.literals.len() as u32 - 1
+    }
+
+    pub(super) fn constant(&mut self, fact: Fact, ty: Type) -> Node {
+        let literal = self.literal(fact);
+        self.emit(Op::Constant(literal), ty, &[])
+    }
+
+    /// A new value of type `ty` about which nothing is known.
+    pub(super) fn opaque(&mut self, ty: Type) -> Node {
+        self.emit(Op::Opaque(NO_PROMISE), ty, &[])
+    }
+
+    /// The node for `value` at this point.
+    pub(super) fn value(&mut self, value: Value) -> Node {
+        match value {
+            Value::Inst(inst) => self.renamed(self.graph.results[inst.index()]),
+            Value::Arg(index) if (index as usize) < MAX_PARAMETERS => {
+                self.renamed(Graph::parameter(index as usize))
+            }
+            Value::Const(constant) => {
+                if let Some(&node) = self.constants.get(&constant) {
+                    return node;
+                }
+                let mut fact = Fact::of_constant(self.module, constant);
+                if self.null_is_valid && fact.is_non_null() && !fact.doubts.is_empty() {
+                    fact = Fact::UNKNOWN;
+                }
+                let node = self.constant(fact, self.module.constant(constant).ty);
+                self.constants.insert(constant, node);
+                node
+            }
+            _ => Node::UNKNOWN,
+        }
+    }
+
+    /// The narrowest name that `node` has at this point.
+    pub(super) fn renamed(&self, node: Node) -> Node {
+        self.names[self.original(node).index()].1
+    }
+
+    /// The node that `node` is a name for.
+    pub(super) fn original(&self, node: Node) -> Node {
+        self.names[node.index()].0
+    }
+
+    /// Notes that `narrower` is a name for `node`.
+    pub(super) fn alias(&mut self, narrower: Node, node: Node) {
+        self.names[narrower.index()].0 = self.original(node);
+    }
+
+    /// Makes `narrower` the name of `node` from here down.
+    pub(super) fn rename(&mut self, node: Node, narrower: Node) {
+        let original = self.original(node);
+        self.alias(narrower, original);
+        let old = std::mem::replace(&mut self.names[original.index()].1, narrower);
+        self.undo.push(Undo::Refinement(original, old));
+    }
+
+    /// The version of a variable at this point, unless it was given up.
+    pub(super) fn version(&self, variable: u32) -> Option<Node> {
+        (variable < self.first_lost_variable)
+            .then(|| self.renamed(self.versions[variable as usize]))
+    }
+
+    pub(super) fn define(&mut self, variable: u32, version: Node) {
+        let old = std::mem::replace(&mut self.versions[variable as usize], version);
+        self.undo.push(Undo::Variable(variable, old));
+    }
+
+    /// The number that the cell with this index has as a variable.
+    pub(super) fn cell_variable(&self, cell: usize) -> u32 {
+        (self.graph.tracked.len() + cell) as u32
+    }
+
+    /// The versions of the hidden variables at this point.
+    pub(super) fn hidden_versions(&self) -> impl Iterator<Item = Node> {
+        self.versions[..self.graph.tracked.len()].iter().map(|&version| self.renamed(version))
+    }
+
+    /// Keeps the versions of the hidden variables for queries, and says where.
+    pub(super) fn record_hidden_versions(&mut self) -> u32 {
+        let start = self.graph.recorded.len() as u32;
+        for variable in 0..self.graph.tracked.len() {
+            self.graph.recorded.push(self.renamed(self.versions[variable]));
+        }
+        start
+    }
+
+    /// What is true of `variable` when nothing else is known.
+    pub(super) fn unknown_variable(&mut self, variable: Variable) -> (u32, Type) {
+        let info = self.survey.simplifier.variables()[variable.index()];
+        let fact = match (info.range, tracked_width(self.module, info.ty)) {
+            (Some((low, high)), Some(width)) if low <= high => {
+                let [low, high] =
+                    [low, high].map(|bound| crate::fact::truncate(bound as u128, width));
+                let range = ConstantRange::inclusive(width, low, high);
+                Fact::from_integers(Integers::from_range(range), Doubts::empty())
+            }
+            _ => Fact::new(Values::Anything, Doubts::empty()),
+        };
+        (self.literal(fact), info.ty)
+    }
+
+    /// What the attributes of a parameter or result of type `ty` promise.
+    pub(super) fn promise(&self, attrs: Attrs, ty: Type) -> Fact {
+        let attrs = self.module.attrs(attrs);
+        let doubts =
+            if attrs.has(AttrFlags::NO_UNDEF) { Doubts::empty() } else { Doubts::UNDEFINED };
+        if let Some(((low, high), width)) = attrs.range().zip(tracked_width(self.module, ty)) {
+            let range = ConstantRange::from_half_open(width, low, high);
+            return Fact::from_integers(Integers::from_range(range), doubts);
+        }
+        let is_non_null = self.module.is_pointer(ty)
+            && (attrs.has(AttrFlags::NON_NULL)
+                || (attrs.dereferenceable() > 0 && self.excludes_null(ty)));
+        Fact::new(if is_non_null { Values::NonNull } else { Values::Anything }, doubts)
+    }
+
+    /// Whether no object that a pointer of type `ty` points to can be at address 0.
+    pub(super) fn excludes_null(&self, ty: Type) -> bool {
+        !self.null_is_valid && self.module.address_space(ty) == Some(0)
+    }
+
+    /// Whether the solver can know anything about a value of type `ty`.
+    pub(super) fn is_analysed(&self, ty: Type) -> bool {
+        is_scalar(self.module, ty) || small_struct(self.module, ty).is_some()
+    }
+
+    fn add_parameter(&mut self, ty: Type, promise: u32, unknown: u32) -> Node {
+        self.graph.parameters.push((promise, unknown));
+        self.emit(Op::Parameter(self.graph.parameters.len() as u16 - 1), ty, &[])
+    }
+
+    fn declare_parameters(&mut self) {
+        for parameter in self.module.function(self.func).parameters.iter().take(MAX_PARAMETERS) {
+            let promise = self.literal(self.promise(parameter.attrs, parameter.ty));
+            self.add_parameter(parameter.ty, promise, promise);
+        }
+        let mut cell_versions = Vec::new();
+        for cell in self.cells.behind_parameters() {
+            cell_versions.push(self.add_parameter(cell.ty, NO_PROMISE, NO_PROMISE));
+        }
+        for variable in self.graph.tracked.iter() {
+            let (unknown, ty) = self.unknown_variable(variable);
+            let version = self.add_parameter(ty, NO_PROMISE, unknown);
+            self.versions.push(version);
+        }
+        self.versions.append(&mut cell_versions);
+        for cell in self.cells.all().iter().filter(|cell| matches!(cell.object, Object::Alloca(_)))
+        {
+            let undefined = self.constant(Fact::UNDEF, cell.ty);
+            self.versions.push(undefined);
+        }
+    }
+
+    /// Every place where a variable gets a new value.
+    fn definitions(&self, flow: &ControlFlow) -> Vec<(u32, Definition)> {
+        let (mut definitions, tracked) = (Vec::new(), self.graph.tracked);
+        let mut add = |variable: u32, inst: Inst| {
+            let data = self.body.inst(inst);
+            definitions.push((variable, Definition::In(data.block)));
+            // The two edges of an invoke may carry different values.
+            for &target in self.body.targets(inst).iter().filter(|_| data.opcode == Opcode::Invoke)
+            {
+                let is_join = flow.cfg.predecessors(target).len() > 1;
+                let place =
+                    if is_join { Definition::Entering(target) } else { Definition::In(target) };
+                definitions.push((variable, place));
+            }
+        };
+        for inst in self.body.insts().take_while(|_| !tracked.is_empty()) {
+            let Some(transfer) = self.survey.simplifier.transfer(self.func, inst) else { continue };
+            let assigned = transfer.assignments.iter().filter(|a| a.target == Target::Variable);
+            let assigned: VariableSet = assigned.filter_map(|a| a.variable).collect();
+            let defined =
+                transfer.clobbers | transfer.unwind_clobbers | transfer.follows | assigned;
+            for position in defined.iter().filter_map(|variable| tracked.position(variable)) {
+                add(position as u32, inst);
+            }
+        }
+        for found in self.pointers.uses.iter().take_while(|_| !self.cells.all().is_empty()) {
+            for cell in self.cells.written_by(self.module, self.body, found) {
+                add(self.cell_variable(cell), found.inst);
+            }
+        }
+        definitions
+    }
+
+    fn declare_phis(&mut self, flow: &ControlFlow) {
+        let required = self.graph.tracked.len() as u32;
+        let placement = phi_placement::place(self.body, flow, self.definitions(flow), required);
+        self.first_lost_variable = placement.first_lost;
+        let mut variable_phis = placement.phis.iter().peekable();
+        let mut value_from: Vec<Option<Value>> = Vec::new();
+        for block in self.body.blocks() {
+            self.first_phi.push(self.phis.len() as u32);
+            for inst in self.body.phis(block) {
+                if !self.is_analysed(self.body.inst(inst).ty) {
+                    continue;
+                }
+                value_from.resize(self.body.block_count(), None);
+                let incoming = self.body.targets(inst).iter().zip(self.body.operands(inst));
+                incoming.for_each(|(from, &value)| value_from[from.index()] = Some(value));
+                let start = self.incoming_values.len() as u32;
+                for &edge in self.graph.edges.incoming(block) {
+                    let from = self.graph.edges.data[edge as usize].from;
+                    // A phi that lacks an entry is ill-formed; a label is a value that says nothing.
+                    self.incoming_values
+                        .push(value_from[from.index()].unwrap_or(Value::Label(from)));
+                }
+                self.body.targets(inst).iter().for_each(|from| value_from[from.index()] = None);
+                self.add_phi(block, PhiSource::Inst(inst, start));
+            }
+            while let Some(&(_, variable)) = variable_phis.next_if(|&&(at, _)| at == block) {
+                self.add_phi(block, PhiSource::Variable(variable));
+            }
+        }
+        self.first_phi.push(self.phis.len() as u32);
+    }
+
+    fn add_phi(&mut self, block: Block, source: PhiSource) {
+        let first_operand = self.graph.operands.len();
+        self.graph
+            .operands
+            .resize(first_operand + self.graph.edges.incoming(block).len(), Node::UNKNOWN);
+        self.phis.push(PendingPhi { first_operand: first_operand as u32, source });
+    }
+
+    fn phis_of(&self, block: Block) -> std::ops::Range<usize> {
+        self.first_phi[block.index()] as usize..self.first_phi[block.index() + 1] as usize
+    }
+
+    fn walk(&mut self, flow: &ControlFlow) {
+        if !self.graph.tracked.is_empty() {
+            self.graph.final_states = vec![0; self.body.block_count()];
+        }
+        // For each block on the path from the entry, the length of the undo log when it began.
+        let mut marks: Vec<usize> = Vec::new();
+        for &block in flow.dominators.preorder() {
+            let depth =
+                (flow.dominators.depth(block) - flow.dominators.depth(Block::ENTRY)) as usize;
+            if let Some(&mark) = marks.get(depth) {
+                self.roll_back(mark);
+            }
+            marks.truncate(depth);
+            marks.push(self.undo.len());
+            self.visit_block(block);
+        }
+    }
+
+    fn roll_back(&mut self, mark: usize) {
+        for undo in self.undo.drain(mark..).rev() {
+            match undo {
+                Undo::Variable(variable, old) => self.versions[variable as usize] = old,
+                Undo::Refinement(original, old) => self.names[original.index()].1 = old,
+            }
+        }
+    }
+
+    fn visit_block(&mut self, block: Block) {
+        let terminator = self.body.terminator(block);
+        (self.block, self.inst) =
+            (block, self.body.block_insts(block).next().unwrap_or(terminator));
+        self.graph.block_start[block.index()] = Node(self.graph.nodes.len() as u32);
+        let (first, edge_count) = (self.inst, self.graph.edges.incoming(block).len() as u32);
+        for index in self.phis_of(block) {
+            let PendingPhi { first_operand, source } = self.phis[index];
+            let operands = (first_operand, first_operand + edge_count);
+            match source {
+                PhiSource::Inst(inst, _) => {
+                    self.inst = inst;
+                    let node = self.emit_with(Op::Phi, self.body.inst(inst).ty, operands);
+                    self.graph.results[inst.index()] = node;
+                }
+                PhiSource::Variable(variable) => {
+                    self.inst = first;
+                    let ty = self.graph.node(self.versions[variable as usize]).ty;
+                    let node = self.emit_with(Op::Phi, ty, operands);
+                    self.define(variable, node);
+                }
+            }
+        }
+        if let &[only] = self.graph.edges.incoming(block) {
+            self.cross(only as usize);
+        }
+        for inst in self.body.block_insts(block) {
+            self.inst = inst;
+            if inst == terminator && !self.graph.tracked.is_empty() {
+                self.graph.final_states[block.index()] = self.record_hidden_versions();
+            }
+            self.visit_instruction(inst);
+        }
+    }
+
+    /// Applies what is known on `edge` and not at the end of its source.
+    fn cross(&mut self, edge: usize) {
+        let from = self.graph.edges.data[edge].from;
+        let successor = edge - self.graph.edges.out_of(from).start;
+        let terminator = self.body.terminator(from);
+        if self.body.inst(terminator).opcode != Opcode::Invoke {
+            self.learn_from_edge(terminator, successor);
+        } else if successor == 1 {
+            for (variable, version) in self.unwind_versions.get(&from).cloned().unwrap_or_default()
+            {
+                self.define(variable, version);
+            }
+        }
+    }
+
+    /// Gives the phis of this block's successors their operands.
+    pub(super) fn feed_successors(&mut self) {
+        for edge in self.graph.edges.out_of(self.block) {
+            let Edge { to, slot, .. } = self.graph.edges.data[edge];
+            if self.phis_of(to).is_empty() {
+                continue;
+            }
+            let mark = self.undo.len();
+            self.cross(edge);
+            for index in self.phis_of(to) {
+                let PendingPhi { first_operand, source } = self.phis[index];
+                self.graph.operands[(first_operand + slot) as usize] = match source {
+                    PhiSource::Inst(_, start) => {
+                        self.value(self.incoming_values[(start + slot) as usize])
+                    }
+                    PhiSource::Variable(variable) => {
+                        self.version(variable).unwrap_or(Node::UNKNOWN)
+                    }
+                };
+            }
+            self.roll_back(mark);
+        }
+    }
+}
+
+/// Later parameters are unknown, so that every index fits [`Op::Parameter`].
+pub(crate) const MAX_PARAMETERS: usize = 60_000;

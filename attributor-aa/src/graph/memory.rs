@@ -1,0 +1,202 @@
+//! The nodes for loads, stores and the calls that write followed memory.
+
+use attributor_ir::{Call, Detail, Inst, Type, Value};
+use smallvec::SmallVec;
+
+use super::builder::{Builder, NO_PROMISE};
+use super::{Node, Op, Table};
+use crate::fact::{Fact, is_scalar, small_struct, tracked_width};
+use crate::pointers::{
+    Cell, MemoryIntrinsic, Object, Origin, PointerUse, block_length, gep_offset, read_constant,
+};
+
+impl Builder<'_> {
+    pub(super) fn origin(&self, pointer: Value) -> Origin {
+        self.pointers.origins.of(&self.survey.pointers.constants, pointer)
+    }
+
+    /// The scalar of type `ty` at `offset` bytes past `pointer`, if it is followed.
+    pub(super) fn read(&mut self, pointer: Value, offset: i32, ty: Type) -> Option<Node> {
+        let (object, start) = self.origin(pointer).exact()?;
+        let cell = Cell { object, offset: start.checked_add(offset)?, ty };
+        let Object::Global(global) = object else {
+            let version = self.version(self.cell_variable(self.cells.find(cell)?))?;
+            // Where a caller says "anything", two reads behind a parameter may differ.
+            let is_shared = matches!(object, Object::Argument(_));
+            return Some(if is_shared { self.emit(Op::Observe, ty, &[version]) } else { version });
+        };
+        let contents = self.survey.globals.contents(global)?;
+        let initial = read_constant(self.module, contents.initializer, cell.offset.into(), ty);
+        match contents.written.iter().position(|written| *written == cell) {
+            _ if initial.is_unknown() => None,
+            Some(index) => {
+                let initial = self.constant(initial, ty);
+                Some(self.emit(Op::LoadGlobal(global, index as u8), ty, &[initial]))
+            }
+            None => (!contents.is_written(self.module, cell)).then(|| self.constant(initial, ty)),
+        }
+    }
+
+    /// Like [`Builder::read`], for a value that a callee may rely on until the present call returns.
+    pub(super) fn read_for_callee(
+        &mut self,
+        pointer: Value,
+        offset: i32,
+        ty: Type,
+    ) -> Option<Node> {
+        let object = self.origin(pointer).object?;
+        let mut uses = self.pointers.uses_at(self.inst).iter();
+        let is_written = uses.any(|found| {
+            found.origin.object == Some(object) && found.effect.contains(PointerUse::WRITE)
+        });
+        if is_written { None } else { self.read(pointer, offset, ty) }
+    }
+
+    pub(super) fn visit_load(&mut self, inst: Inst) -> Node {
+        let (data, pointer) = (self.body.inst(inst), self.body.operands(inst)[0]);
+        if self.use_counts[inst.index()] == 0 || !self.is_analysed(data.ty) {
+            return Node::UNKNOWN;
+        }
+        let known = match small_struct(self.module, data.ty) {
+            _ if !data.is_simple_access() => None,
+            Some(fields) => self.read_struct(pointer, data.ty, fields),
+            None => self.read(pointer, 0, data.ty).or_else(|| self.look_up(pointer, data.ty)),
+        };
+        let promise = self.literal(self.metadata_promise(inst));
+        match known {
+            Some(node) if promise == NO_PROMISE => node,
+            Some(node) if self.graph.literals[promise as usize].is_unknown() => node,
+            Some(node) => self.emit(Op::Restrict(promise), data.ty, &[node]),
+            None => self.emit(Op::Opaque(promise), data.ty, &[]),
+        }
+    }
+
+    fn read_struct(&mut self, pointer: Value, ty: Type, fields: &[Type]) -> Option<Node> {
+        let mut parts: SmallVec<[Node; 4]> = SmallVec::new();
+        for (index, &field) in (0..).zip(fields) {
+            parts.push(self.read(pointer, self.module.field_offset(ty, index)? as i32, field)?);
+        }
+        Some(self.emit(Op::Struct, ty, &parts))
+    }
+
+    /// An element of an array that is never written, at an index that is not a constant.
+    fn look_up(&mut self, pointer: Value, ty: Type) -> Option<Node> {
+        let Value::Inst(address) = pointer else { return None };
+        let Detail::Indexed(source) = self.body.inst(address).detail else { return None };
+        let (&base, indices) = self.body.operands(address).split_first()?;
+        let (Object::Global(global), start) = self.origin(base).exact()? else { return None };
+        let contents = self.survey.globals.contents(global).filter(|c| c.written.is_empty())?;
+        let variable = indices.iter().position(|index| !matches!(index, Value::Const(_)))?;
+        let offset_at = |chosen: i128| {
+            gep_offset(self.module, source, indices.len(), |position| match indices[position] {
+                Value::Const(constant) => self.module.signed_integer(constant),
+                _ => (position == variable).then_some(chosen),
+            })
+        };
+        let (first, second) = (offset_at(0)?, offset_at(1)?);
+        let table = Table {
+            initializer: contents.initializer,
+            offset: first.checked_add(start.into())?,
+            stride: second.checked_sub(first)?,
+        };
+        let index = self.value(indices[variable]);
+        tracked_width(self.module, self.graph.node(index).ty)?;
+        self.graph.tables.push(table);
+        Some(self.emit(Op::Lookup(self.graph.tables.len() as u32 - 1), ty, &[index]))
+    }
+
+    pub(super) fn visit_store(&mut self, inst: Inst) {
+        let &[value, pointer] = self.body.operands(inst) else { return };
+        let origin = self.origin(pointer);
+        let ty = self.module.value_type(self.func, value);
+        match origin.object {
+            Some(object @ Object::Global(global)) => {
+                let written = self.survey.globals.contents(global).map_or(&[][..], |c| &c.written);
+                let is_it = |cell: &Cell| {
+                    Some(*cell) == origin.offset.map(|offset| Cell { object, offset, ty })
+                };
+                if let Some(index) = written.iter().position(is_it) {
+                    let stored = self.value(value);
+                    self.emit(Op::StoreGlobal(global, index as u8), Type::VOID, &[stored]);
+                }
+            }
+            Some(object @ Object::Alloca(_)) if !self.cells.in_object(object).is_empty() => {
+                self.write_cells(|builder, cell| {
+                    builder.stored_part(value, ty, cell.offset - origin.offset?, cell.ty)
+                });
+            }
+            _ => {}
+        }
+    }
+
+    /// The scalar of type `wanted` at `offset` in `value`, which has the type `ty`.
+    fn stored_part(&mut self, value: Value, ty: Type, offset: i32, wanted: Type) -> Option<Node> {
+        if offset == 0 && ty == wanted && is_scalar(self.module, ty) {
+            return Some(self.value(value));
+        }
+        if let Value::Const(constant) = value {
+            let fact = read_constant(self.module, constant, offset.into(), wanted);
+            return (!fact.is_unknown()).then(|| self.constant(fact, wanted));
+        }
+        let starts_there =
+            |index: usize| self.module.field_offset(ty, index as u64) == u64::try_from(offset).ok();
+        let fields = small_struct(self.module, ty).filter(|_| offset >= 0)?;
+        let index =
+            (0..fields.len()).find(|&index| fields[index] == wanted && starts_there(index))?;
+        let whole = self.value(value);
+        Some(self.field(whole, index, wanted))
+    }
+
+    /// Gives every cell that the present instruction may write the version that `new_value` makes, or
+    /// else an unknown one. Returns their variables and types.
+    pub(super) fn write_cells(
+        &mut self,
+        mut new_value: impl FnMut(&mut Self, Cell) -> Option<Node>,
+    ) -> SmallVec<[(u32, Type); 4]> {
+        let (cells, mut versions) = (self.cells, SmallVec::<[(u32, Node); 4]>::new());
+        if cells.all().is_empty() {
+            return SmallVec::new();
+        }
+        for found in self.pointers.uses_at(self.inst) {
+            for index in cells.written_by(self.module, self.body, found) {
+                let cell = cells.all()[index];
+                let version = new_value(self, cell).unwrap_or(Node::UNKNOWN);
+                versions.push((self.cell_variable(index), self.typed(version, cell.ty)));
+            }
+        }
+        // Only now, since a `memmove` may read what it also writes.
+        versions.iter().for_each(|&(variable, version)| self.define(variable, version));
+        versions
+            .iter()
+            .map(|&(variable, version)| (variable, self.graph.node(version).ty))
+            .collect()
+    }
+
+    /// What a `memset` or `memcpy` leaves in `cell`.
+    pub(super) fn block_write(
+        &mut self,
+        call: &Call<'_>,
+        kind: MemoryIntrinsic,
+        cell: Cell,
+    ) -> Option<Node> {
+        let (_, start) = self.origin(call.arguments[0]).exact()?;
+        let length =
+            block_length(self.module, self.body, self.pointers.uses_at(self.inst).first()?)?;
+        match (kind, call.arguments[1]) {
+            _ if !cell.is_inside(self.module, start, length) => None,
+            (MemoryIntrinsic::Copy, source) => self.read(source, cell.offset - start, cell.ty),
+            (MemoryIntrinsic::Set, Value::Const(byte)) => {
+                let fact =
+                    match (self.module.integer(byte)? as u8, tracked_width(self.module, cell.ty)) {
+                        (0, _) => Fact::zero(self.module, cell.ty),
+                        (byte, Some(width)) if width % 8 == 0 => {
+                            Fact::integer(width, u128::from_le_bytes([byte; 16]))
+                        }
+                        _ => return None,
+                    };
+                (!fact.is_unknown()).then(|| self.constant(fact, cell.ty))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The nodes for a call simplifier's terms.
+//!
+//! Terms come from plugins and not from the module, and model files limit their depth, so these
+//! functions recurse.
+
+use attributor_core::{Term, Variable};
+use attributor_ir::{BinaryOp, Call, CastOp, InstFlags, IntPredicate, Type};
+
+use super::builder::Builder;
+use super::{Node, Op};
+use crate::fact::{Fact, tracked_width};
+use crate::integer::Intrinsic;
+
+/// What the leaves of a term mean.
+#[derive(Clone, Copy)]
+pub(super) struct Bindings<'a> {
+    pub(super) call: &'a Call<'a>,
+    pub(super) variable: Option<Variable>,
+    /// The call's own result, if a term needs it.
+    pub(super) result: Option<Node>,
+}
+
+impl Builder<'_> {
+    /// The value of `term` as a `ty`.
+    pub(super) fn lower(&mut self, term: &Term, ty: Type, bindings: Bindings<'_>) -> Node {
+        let node =
+            self.try_lower(term, ty, bindings).filter(|&node| self.graph.node(node).ty == ty);
+        node.unwrap_or_else(|| self.opaque(ty))
+    }
+
+    /// A new unknown version of `variable`.
+    pub(super) fn unknown_version(&mut self, variable: Variable) -> Node {
+        let (literal, ty) = self.unknown_variable(variable);
+        self.emit(Op::Opaque(literal), ty, &[])
+    }
+
+    /// The version of `variable` at this point.
+    pub(super) fn hidden_version(&mut self, variable: Variable) -> Node {
+        let version = self.graph.tracked.position(variable).and_then(|at| self.version(at as u32));
+        version.unwrap_or_else(|| self.unknown_version(variable))
+    }
+
+    fn try_lower(&mut self, term: &Term, ty: Type, bindings: Bindings<'_>) -> Option<Node> {
+        let width = tracked_width(self.module, ty);
+        let argument = |index: &u32| bindings.call.arguments.get(*index as usize).copied();
+        let op = match term {
+            Term::Unknown => return Some(self.unknown_version(bindings.variable?)),
+            Term::Current => {
+                let version = self.hidden_version(bindings.variable?);
+                return Some(self.reconsider(version));
+            }
+            Term::Constant(0) => return Some(self.constant(Fact::zero(self.module, ty), ty)),
+            Term::Constant(value) => {
+                return Some(self.constant(Fact::integer(width?, *value as u128), ty));
+            }
+            Term::Argument(index) => return Some(self.value(argument(index)?)),
+            Term::Pointee(index) => return self.read(argument(index)?, 0, ty),
+            Term::Result => return bindings.result,
+            Term::Before(inst) => {
+                let position = self.graph.tracked.position(bindings.variable?)?;
+                let saved =
+                    self.graph.recorded[self.graph.snapshots.get(inst)?.before as usize + position];
+                return Some(self.renamed(saved));
+            }
+            Term::Select(parts) => {
+                let condition = self.condition(&parts[0], ty, bindings);
+                let arms = [1, 2].map(|arm| self.lower(&parts[arm], ty, bindings));
+                return Some(self.select(ty, condition, arms, Op::Refine));
+            }
+            Term::Compare(..) => {
+                let condition = self.condition(term, ty, bindings);
+                let widened = Op::Cast(CastOp::ZExt, InstFlags::empty());
+                return Some(if width? == 1 {
+                    condition
+                } else {
+                    self.emit(widened, ty, &[condition])
+                });
+            }
+            Term::Binary(op, _) => Op::Binary(*op, InstFlags::empty()),
+            Term::Max(_) => Op::Intrinsic(Intrinsic::SMax),
+            Term::Min(_) => Op::Intrinsic(Intrinsic::SMin),
+            _ => return None,
+        };
+        width?;
+        let operands = [0, 1].map(|index| self.lower(&term.operands()[index], ty, bindings));
+        Some(self.emit(op, ty, &operands))
+    }
+
+    /// Whether `term` is not 0, as an `i1`. Where its leaves have no type, they get `fallback`.
+    pub(super) fn condition(
+        &mut self,
+        term: &Term,
+        fallback: Type,
+        bindings: Bindings<'_>,
+    ) -> Node {
+        let zero = Term::Constant(0);
+        let (predicate, left, right) = match term {
+            Term::Binary(op @ (BinaryOp::And | BinaryOp::Or), pair) if is_boolean(term) => {
+                let operands = [0, 1].map(|index| self.condition(&pair[index], fallback, bindings));
+                return self.emit(Op::Binary(*op, InstFlags::empty()), Type::I1, &operands);
+            }
+            Term::Compare(predicate, pair) => (*predicate, &pair[0], &pair[1]),
+            _ => (IntPredicate::Ne, term, &zero),
+        };
+        let ty = self.natural_type(term, bindings).unwrap_or(fallback);
+        if tracked_width(self.module, ty).is_none() && !self.module.is_pointer(ty) {
+            return self.opaque(Type::I1);
+        }
+        let operands = [left, right].map(|side| self.lower(side, ty, bindings));
+        self.emit(Op::Compare(predicate, InstFlags::empty()), Type::I1, &operands)
+    }
+
+    fn natural_type(&self, term: &Term, bindings: Bindings<'_>) -> Option<Type> {
+        term.walk().find_map(|leaf| match leaf {
+            Term::Argument(index) => Some(
+                self.module.value_type(self.func, *bindings.call.arguments.get(*index as usize)?),
+            ),
+            Term::Current | Term::Pointee(_) => {
+                Some(self.survey.simplifier.variables()[bindings.variable?.index()].ty)
+            }
+            Term::Result => Some(self.body.inst(self.inst).ty),
+            _ => None,
+        })
+    }
+
+    /// A write that may fail is a select. Once the program has tested what it depends on, such as
+    /// the status, the select is made again from the narrower names.
+    fn reconsider(&mut self, version: Node) -> Node {
+        let (Op::Select, &[condition, then, otherwise]) =
+            (self.graph.node(version).op, self.graph.operands(version))
+        else {
+            return version;
+        };
+        let (test @ Op::Compare(..), &[left, right]) =
+            (self.graph.node(condition).op, self.graph.operands(condition))
+        else {
+            return version;
+        };
+        let narrowed = [left, right].map(|side| self.renamed(side));
+        if narrowed == [left, right] {
+            return version;
+        }
+        let condition = self.emit(test, Type::I1, &narrowed);
+        self.emit(Op::Select, self.graph.node(version).ty, &[condition, then, otherwise])
+    }
+}
+
+/// Whether `term` can only be 0 or 1.
+fn is_boolean(term: &Term) -> bool {
+    match term {
+        Term::Binary(BinaryOp::And | BinaryOp::Or, pair) => pair.iter().all(is_boolean),
+        _ => matches!(term, Term::Compare(..)),
+    }
+}

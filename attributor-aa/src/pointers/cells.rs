@@ -1,0 +1,235 @@
+//! The pieces of memory that a function follows like variables.
+//!
+//! A cell is a scalar at a fixed offset in an alloca that does not escape, or behind a parameter that
+//! the function only reads. Nothing but the listed uses can touch the first kind. The second kind is
+//! an extra parameter: a caller passes a fact for it only if the memory stays as it is for the whole
+//! call, and "anything" otherwise.
+
+use attributor_core::{CallSimplifier, Program, Term};
+use attributor_ir::{AttrFlags, Body, Func, Module, Type, Value};
+
+use super::{MemoryIntrinsic, Object, PointerUse, Pointers, Use, UseKind};
+use crate::fact::{is_scalar, small_struct};
+
+/// A scalar at a fixed place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Cell {
+    pub(crate) object: Object,
+    pub(crate) offset: i32,
+    pub(crate) ty: Type,
+}
+
+impl Cell {
+    /// Whether it may share a byte with `size` bytes at `offset`. `None` means any.
+    pub(crate) fn overlaps(&self, module: &Module, offset: Option<i32>, size: Option<u64>) -> bool {
+        let Some(offset) = offset else { return true };
+        let ends_by = |start: i32, size: Option<u64>, limit: i32| {
+            size.is_some_and(|size| i128::from(start) + i128::from(size) <= limit.into())
+        };
+        !ends_by(offset, size, self.offset)
+            && !ends_by(self.offset, module.store_size(self.ty), offset)
+    }
+
+    /// Whether it lies within `size` bytes at `offset`.
+    pub(crate) fn is_inside(&self, module: &Module, offset: i32, size: u64) -> bool {
+        let start = u64::try_from(self.offset - offset).ok();
+        start.zip(module.store_size(self.ty)).is_some_and(|(start, own)| start + own <= size)
+    }
+}
+
+/// The cells of one function, sorted, so that those behind parameters come first.
+#[derive(Clone, Default)]
+pub(crate) struct Cells(Vec<Cell>);
+
+impl Cells {
+    const MAX_BEHIND_PARAMETERS: usize = 8;
+    const MAX_IN_ONE_OBJECT: usize = 32;
+    /// How many copies in a row a value is followed through.
+    const MAX_COPIES: usize = 3;
+
+    /// The cells of every function, by function index.
+    pub(crate) fn of_module(
+        program: &Program<'_>,
+        pointers: &Pointers,
+        simplifier: &dyn CallSimplifier,
+    ) -> Vec<Self> {
+        let mut all = vec![Self::default(); program.module().function_count()];
+        for &func in program.call_graph().bottom_up() {
+            if let Some((body, _)) = program.body(func) {
+                let finder = Finder { module: program.module(), pointers, simplifier, func, body };
+                all[func.index()] = finder.find(&all);
+            }
+        }
+        all
+    }
+
+    pub(crate) fn all(&self) -> &[Cell] {
+        &self.0
+    }
+
+    pub(crate) fn behind_parameters(&self) -> &[Cell] {
+        &self.0[..self.0.partition_point(|cell| matches!(cell.object, Object::Argument(_)))]
+    }
+
+    pub(crate) fn find(&self, cell: Cell) -> Option<usize> {
+        self.0.binary_search(&cell).ok()
+    }
+
+    /// The indices of the cells in `object`.
+    pub(crate) fn in_object(&self, object: Object) -> std::ops::Range<usize> {
+        self.0.partition_point(|cell| cell.object < object)
+            ..self.0.partition_point(|cell| cell.object <= object)
+    }
+
+    /// The indices of the cells that `found` may write.
+    pub(crate) fn written_by(
+        &self,
+        module: &Module,
+        body: &Body,
+        found: &Use,
+    ) -> impl Iterator<Item = usize> {
+        let object = found.origin.object.filter(|_| found.effect.contains(PointerUse::WRITE));
+        let candidates = object.map_or(0..0, |object| self.in_object(object));
+        let size = match found.kind {
+            _ if candidates.is_empty() => None,
+            UseKind::Store(ty) => module.store_size(ty),
+            _ => block_length(module, body, found),
+        };
+        // A callee may step backwards from the pointer that it is given.
+        let is_bounded = size.is_some() || matches!(found.kind, UseKind::Store(_));
+        let offset = found.origin.offset.filter(|_| is_bounded);
+        candidates.filter(move |&index| self.0[index].overlaps(module, offset, size))
+    }
+}
+
+/// The constant length of the `memset` or `memcpy` that `found` is in.
+pub(crate) fn block_length(module: &Module, body: &Body, found: &Use) -> Option<u64> {
+    let call = body.call(found.inst)?;
+    MemoryIntrinsic::of(module, &call).filter(|&kind| kind != MemoryIntrinsic::Lifetime)?;
+    let Value::Const(length) = call.arguments[2] else { return None };
+    module.integer(length)?.try_into().ok()
+}
+
+struct Finder<'a> {
+    module: &'a Module,
+    pointers: &'a Pointers,
+    simplifier: &'a dyn CallSimplifier,
+    func: Func,
+    body: &'a Body,
+}
+
+impl Finder<'_> {
+    fn find(&self, finished: &[Cells]) -> Cells {
+        let uses = &self.pointers.of(self.func).uses;
+        let mut lost: Vec<Object> = uses
+            .iter()
+            .filter(|found| found.effect.intersects(PointerUse::UNTRACKABLE))
+            .filter_map(|found| found.origin.object.filter(|o| matches!(o, Object::Alloca(_))))
+            .collect();
+        lost.sort_unstable();
+        let is_followed = |object: Object| match object {
+            Object::Argument(index) => self.only_reads(index as usize),
+            Object::Alloca(_) => lost.binary_search(&object).is_err(),
+            Object::Global(_) => false,
+        };
+        let (mut cells, mut copies) = (Vec::new(), Vec::new());
+        for found in uses {
+            let Some((object, offset)) = found.origin.exact().filter(|&(o, _)| is_followed(o))
+            else {
+                continue;
+            };
+            self.wanted_by(found, finished, |at, ty| {
+                cells.push(Cell { object, offset: offset + at, ty })
+            });
+            if let UseKind::Argument { index: 1, .. } = found.kind {
+                copies.extend(self.copy_destination(found).map(|to| ((object, offset), to)));
+            }
+        }
+        // A second return from `setjmp` arrives along an edge that the CFG does not show.
+        if cells.is_empty() || returns_twice(self.module, self.body) {
+            return Cells::default();
+        }
+        let mut cells = self.trimmed(cells);
+        for _ in 0..Cells::MAX_COPIES.min(copies.len()) {
+            let mut more = cells.0.clone();
+            for &((object, from), (target, to, length)) in &copies {
+                let copied = cells.0[cells.in_object(target)].iter();
+                let copied = copied.filter(|cell| cell.is_inside(self.module, to, length));
+                more.extend(copied.map(|cell| Cell {
+                    object,
+                    offset: cell.offset - to + from,
+                    ty: cell.ty,
+                }));
+            }
+            cells = self.trimmed(more);
+        }
+        cells
+    }
+
+    fn only_reads(&self, index: usize) -> bool {
+        let parameter = &self.module.function(self.func).parameters[index];
+        (self.pointers.parameter_use(self.func, index) - PointerUse::COMPARE) == PointerUse::READ
+            && !self.module.attrs(parameter.attrs).has(AttrFlags::PASSED_BY_COPY)
+    }
+
+    /// Reports the offset and type of each scalar that `found` reads.
+    fn wanted_by(&self, found: &Use, finished: &[Cells], mut want: impl FnMut(i32, Type)) {
+        match found.kind {
+            UseKind::Load(ty) if is_scalar(self.module, ty) => want(0, ty),
+            UseKind::Load(ty) => {
+                for (index, &field) in (0..).zip(small_struct(self.module, ty).unwrap_or_default())
+                {
+                    if let Some(offset) = self.module.field_offset(ty, index) {
+                        want(offset as i32, field);
+                    }
+                }
+            }
+            UseKind::Argument { receiver: Some((callee, index)), .. } => {
+                let cells = &finished[callee.index()];
+                for cell in &cells.0[cells.in_object(Object::Argument(index))] {
+                    want(cell.offset, cell.ty);
+                }
+            }
+            UseKind::Argument { index, receiver: None } => {
+                let transfer = self.simplifier.transfer(self.func, found.inst);
+                for assignment in transfer.iter().flat_map(|transfer| &transfer.assignments) {
+                    if let Some(variable) = assignment.variable
+                        && assignment.term.mentions(&Term::Pointee(index))
+                    {
+                        want(0, self.simplifier.variables()[variable.index()].ty);
+                    }
+                }
+            }
+            UseKind::Store(_) | UseKind::Other => {}
+        }
+    }
+
+    /// Where and how much the `memcpy` that `source` feeds writes.
+    fn copy_destination(&self, source: &Use) -> Option<(Object, i32, u64)> {
+        let length = block_length(self.module, self.body, source)?;
+        let destination = self.body.operands(source.inst)[0];
+        let (object, offset) = self.pointers.origin(self.func, destination).exact()?;
+        Some((object, offset, length))
+    }
+
+    fn trimmed(&self, mut cells: Vec<Cell>) -> Cells {
+        cells.sort_unstable();
+        cells.dedup();
+        let (mut run, mut behind_parameters) = ((None, 0), 0);
+        cells.retain(|cell| {
+            run = (Some(cell.object), if run.0 == Some(cell.object) { run.1 + 1 } else { 1 });
+            let is_behind_parameter = matches!(cell.object, Object::Argument(_));
+            behind_parameters += usize::from(is_behind_parameter);
+            run.1 <= Cells::MAX_IN_ONE_OBJECT
+                && cell.offset.unsigned_abs() < 1 << 15
+                && !(is_behind_parameter && behind_parameters > Cells::MAX_BEHIND_PARAMETERS)
+        });
+        Cells(cells)
+    }
+}
+
+fn returns_twice(module: &Module, body: &Body) -> bool {
+    body.insts()
+        .filter_map(|inst| body.call(inst))
+        .any(|call| crate::library::returns_twice(module, &call))
+}

@@ -1,0 +1,180 @@
+//! The facts in one function.
+
+use attributor_ir::{Block, Body, Func, Inst, Operand, Type, Value};
+
+use super::Analysis;
+use crate::ConstantRange;
+use crate::fact::{Fact, tracked_width};
+use crate::graph::{Graph, Node, Op};
+use crate::values::{Exits, Instance};
+
+/// The facts in one function, for all its calls together.
+#[derive(Clone, Copy)]
+pub struct FunctionFacts<'r> {
+    pub(crate) analysis: &'r Analysis<'r>,
+    pub(crate) func: Func,
+    pub(crate) body: &'r Body,
+    pub(crate) graph: &'r Graph,
+    pub(crate) instance: &'r Instance,
+}
+
+impl<'r> FunctionFacts<'r> {
+    /// The function.
+    pub fn func(&self) -> Func {
+        self.func
+    }
+
+    /// Its body.
+    pub fn body(&self) -> &'r Body {
+        self.body
+    }
+
+    /// Whether it may return.
+    pub fn may_return(&self) -> bool {
+        self.instance.summary.returning.reached
+    }
+
+    /// Whether it may unwind.
+    pub fn may_unwind(&self) -> bool {
+        self.instance.summary.unwinding.reached
+    }
+
+    /// Whether `block` may be entered.
+    #[inline]
+    pub fn is_block_live(&self, block: Block) -> bool {
+        self.instance.live_blocks[block.index()]
+    }
+
+    /// Whether the edge from `block` to its successor with this index may be taken.
+    #[inline]
+    pub fn is_edge_live(&self, block: Block, successor: usize) -> bool {
+        self.instance.live_edges[self.graph.edges.out_of(block).start + successor]
+    }
+
+    /// The source of each live edge into `block`, with the block's index among its successors.
+    pub fn live_predecessors(
+        &self,
+        block: Block,
+    ) -> impl Iterator<Item = (Block, usize)> + use<'r> {
+        let (edges, live) = (&self.graph.edges, &self.instance.live_edges);
+        let incoming = edges.incoming(block).iter().map(|&edge| edge as usize);
+        incoming.filter(|&edge| live[edge]).map(|edge| {
+            let from = edges.data[edge].from;
+            (from, edge - edges.out_of(from).start)
+        })
+    }
+
+    /// Whether `inst` may run.
+    #[inline]
+    pub fn is_live(&self, inst: Inst) -> bool {
+        let block = self.body.inst(inst).block;
+        self.is_block_live(block) && inst <= self.last_live(block)
+    }
+
+    /// The instructions of `block` that may run, without those that only carry debug information.
+    pub fn live_insts_in(&self, block: Block) -> impl DoubleEndedIterator<Item = Inst> + use<'r> {
+        let (body, last) = (self.body, self.is_block_live(block).then(|| self.last_live(block)));
+        body.block_insts(block)
+            .filter(move |&inst| Some(inst) <= last && !body.inst(inst).is_debug())
+    }
+
+    /// The instructions that may run, without those that only carry debug information.
+    pub fn live_insts(&self) -> impl Iterator<Item = Inst> + use<'r> {
+        let facts = *self;
+        self.body.blocks().flat_map(move |block| facts.live_insts_in(block))
+    }
+
+    /// In a live block: its terminator, or the call that never returns.
+    #[inline]
+    pub(crate) fn last_live(&self, block: Block) -> Inst {
+        let (start, end) =
+            (self.graph.block_start[block.index()], self.graph.block_end[block.index()]);
+        if self.instance.is_reached(end) {
+            return self.body.terminator(block);
+        }
+        // The reached nodes are a prefix of the block's.
+        let (mut reached, mut unreached) = (start.0, end.0);
+        while unreached - reached > 1 {
+            let middle = reached.midpoint(unreached);
+            *(if self.instance.is_reached(Node(middle)) { &mut reached } else { &mut unreached }) =
+                middle;
+        }
+        self.graph.node(Node(reached)).inst
+    }
+
+    /// Whether the live call `inst` may return.
+    pub fn call_may_return(&self, inst: Inst) -> bool {
+        self.exits(inst).contains(Exits::RETURNS)
+    }
+
+    /// Whether the live call `inst` may unwind.
+    pub fn call_may_unwind(&self, inst: Inst) -> bool {
+        self.exits(inst).contains(Exits::UNWINDS)
+    }
+
+    fn exits(&self, inst: Inst) -> Exits {
+        match self.call_node(inst).map(|node| self.graph.node(node).op) {
+            Some(Op::Call(index)) => self.instance.exits[index as usize],
+            _ => Exits::RETURNS,
+        }
+    }
+
+    /// The node that stands for the call `inst` itself. Intrinsics that are evaluated have none.
+    pub(crate) fn call_node(&self, inst: Inst) -> Option<Node> {
+        let found = self.graph.call_nodes.binary_search_by_key(&inst, |&(call, _)| call);
+        found.ok().map(|index| self.graph.call_nodes[index].1)
+    }
+
+    /// The node for the result of an instruction, or for an argument.
+    pub fn node(&self, value: Value) -> Node {
+        match value {
+            Value::Inst(inst) => self.graph.results[inst.index()],
+            Value::Arg(index) if (index as usize) < crate::graph::MAX_PARAMETERS => {
+                Graph::parameter(index as usize)
+            }
+            _ => Node::UNKNOWN,
+        }
+    }
+
+    /// The node for an argument of the call `inst`, narrowed by the branches that lead there.
+    pub fn argument(&self, inst: Inst, index: usize) -> Option<Node> {
+        let (node, call) = (self.call_node(inst)?, self.body.call(inst)?);
+        let Op::Call(site) = self.graph.node(node).op else { return None };
+        let site = &self.graph.calls[site as usize];
+        let listed = site.informs.or(site.follows).map_or(call.arguments.len(), |callee| {
+            self.analysis
+                .module()
+                .function(callee)
+                .parameters
+                .len()
+                .min(crate::graph::MAX_PARAMETERS)
+        });
+        self.graph
+            .operands(node)
+            .get(index)
+            .copied()
+            .filter(|&node| index < listed && node != Node::UNKNOWN)
+    }
+
+    #[inline]
+    pub(crate) fn fact(&self, node: Node) -> &'r Fact {
+        &self.instance.facts[node.index()]
+    }
+
+    /// The type of `node`.
+    pub fn ty(&self, node: Node) -> Type {
+        self.graph.node(node).ty
+    }
+
+    /// The constant that may replace `node`.
+    pub fn constant(&self, node: Node) -> Option<Operand> {
+        self.fact(node).as_operand(self.ty(node))
+    }
+
+    /// The range of `node`, if it is an integer.
+    pub fn range(&self, node: Node) -> Option<ConstantRange> {
+        Some(
+            self.fact(node).integers(tracked_width(self.analysis.module(), self.ty(node))?).range(),
+        )
+    }
+}

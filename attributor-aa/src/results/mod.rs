@@ -1,0 +1,210 @@
+//! What an analysis has found, once it is final.
+
+mod equalities;
+mod function;
+mod variables;
+
+use attributor_core::{CallSimplifier, Journal, Position, Program, Stop};
+use attributor_ir::{Func, Module, Operand, Type, Value};
+
+pub use equalities::Equalities;
+pub use function::FunctionFacts;
+pub use variables::{Definition, Exit};
+
+use crate::fact::{Doubts, Fact, tracked_width};
+use crate::graph::{Graph, Survey};
+use crate::values::{self, Outcome, Solved};
+use crate::{ConstantRange, PotentialValues, Trust};
+
+/// How an [`Analysis`] runs.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The most constants in a set of potential values.
+    pub max_potential_values: usize,
+    /// How many levels an argument may be from a return or a branch, to key a call-site context.
+    /// 0 turns contexts off.
+    pub context_depth: u32,
+    /// The most solver steps; `None` picks a number from the size of the module.
+    pub budget: Option<u64>,
+    /// Which bodies callers learn from.
+    pub trust: Trust,
+}
+
+impl Options {
+    pub(crate) const DEFAULT_POTENTIAL_VALUES: usize = 7;
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            max_potential_values: Self::DEFAULT_POTENTIAL_VALUES,
+            context_depth: 6,
+            budget: None,
+            trust: Trust::ExactBodies,
+        }
+    }
+}
+
+/// The liveness and values of a whole module.
+pub struct Analysis<'a> {
+    pub(crate) survey: Survey<'a>,
+    pub(crate) graphs: Vec<Graph>,
+    solved: Solved,
+    pub(crate) options: Options,
+}
+
+impl<'a> Analysis<'a> {
+    /// Solves `program`.
+    pub fn new(program: &'a Program<'a>, options: &Options) -> Self {
+        Self::with_simplifier(program, options, &())
+    }
+
+    /// Solves `program`, and in the same fixpoint the calls that `simplifier` describes.
+    pub fn with_simplifier(
+        program: &'a Program<'a>,
+        options: &Options,
+        simplifier: &'a dyn CallSimplifier,
+    ) -> Self {
+        let survey = Survey::new(program, simplifier, options.trust);
+        let graphs = survey.build_graphs();
+        let solved = values::solve(&survey, &graphs, options);
+        Self { survey, graphs, solved, options: *options }
+    }
+
+    /// The program that was solved.
+    pub fn program(&self) -> &'a Program<'a> {
+        self.survey.program
+    }
+
+    /// Its module.
+    pub fn module(&self) -> &'a Module {
+        self.survey.program.module()
+    }
+
+    /// The options that it was solved with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Why solving ended.
+    pub fn stop(&self) -> Stop {
+        self.solved.stop
+    }
+
+    /// The facts in `func`; `None` if it has no body, never runs, or was not solved to the end.
+    pub fn function(&self, func: Func) -> Option<FunctionFacts<'_>> {
+        let Outcome::Solved(instance) = &self.solved.functions[func.index()] else { return None };
+        let body = self.module().function(func).body()?;
+        Some(FunctionFacts {
+            analysis: self,
+            func,
+            body,
+            graph: &self.graphs[func.index()],
+            instance,
+        })
+    }
+
+    /// The facts of every function that has them.
+    pub fn functions(&self) -> impl Iterator<Item = FunctionFacts<'_>> {
+        self.module().functions().filter_map(|func| self.function(func))
+    }
+
+    /// Whether the function, instruction or return at `position` may be reached.
+    pub fn is_live(&self, position: Position) -> bool {
+        let Some(func) = position.function() else { return true };
+        let Some(facts) = self.function(func) else {
+            return !matches!(self.solved.functions[func.index()], Outcome::Unreached);
+        };
+        match position {
+            Position::Returned(_) => facts.may_return(),
+            Position::CallSiteResult(_, inst) => facts.is_live(inst) && facts.call_may_return(inst),
+            Position::CallSite(_, inst)
+            | Position::CallSiteArgument(_, inst, _)
+            | Position::Floating(_, inst) => facts.is_live(inst),
+            _ => true,
+        }
+    }
+
+    /// The range of the integer at `position`, wherever it is not poison. `None` if it is no integer
+    /// of at most 128 bits, or nothing was solved there.
+    pub fn range(&self, position: Position) -> Option<ConstantRange> {
+        let (fact, ty) = self.fact(position)?;
+        Some(fact.integers(tracked_width(self.module(), ty)?).range())
+    }
+
+    /// The constants that the integer at `position` may be, if there are few.
+    pub fn potential_values(&self, position: Position) -> Option<PotentialValues> {
+        let (fact, ty) = self.fact(position)?;
+        let integers = fact.integers(tracked_width(self.module(), ty)?);
+        integers.potential_values(self.options.max_potential_values.max(1))
+    }
+
+    /// Whether the value at `position` may also be undef, so that what is known about it holds only
+    /// for some choice of that undef.
+    pub fn includes_undef(&self, position: Position) -> bool {
+        self.fact(position).is_some_and(|(fact, _)| fact.doubts.contains(Doubts::CHOSEN))
+    }
+
+    /// Whether the value at `position` is known to be neither undef nor poison.
+    pub fn is_well_defined(&self, position: Position) -> bool {
+        self.fact(position).is_some_and(|(fact, _)| fact.doubts.is_empty())
+    }
+
+    /// Whether the pointer at `position` is not null, wherever it is not poison.
+    pub fn is_non_null(&self, position: Position) -> bool {
+        self.fact(position).is_some_and(|(fact, _)| fact.is_non_null())
+    }
+
+    /// A constant, or an argument of the same function, that may replace the value at `position`.
+    pub fn simplified(&self, position: Position) -> Option<Operand> {
+        let (fact, ty) = self.fact(position)?;
+        let count = self.module().function(position.function()?).parameters.len();
+        let argument = fact.equals.filter(|&index| {
+            usize::from(index) < count && !matches!(position, Position::Argument(..))
+        });
+        fact.as_operand(ty).or(argument.map(|index| Value::Arg(index.into()).into()))
+    }
+
+    /// The arguments of `func` that key its call-site contexts.
+    pub fn argument_pathway(&self, func: Func) -> Vec<u32> {
+        let count = self.module().function(func).parameters.len() as u32;
+        let pathway =
+            values::argument_pathway(&self.graphs[func.index()], self.options.context_depth);
+        pathway.into_iter().map(u32::from).filter(|&index| index < count).collect()
+    }
+
+    /// Adds what solving cost to the statistics.
+    pub fn count_work(&self, journal: &mut Journal) {
+        journal.count("solver-steps", self.solved.steps);
+        journal.count("budget-spent", (self.solved.stop == Stop::BudgetSpent).into());
+        journal.count("contexts", self.solved.contexts.made);
+        journal.count("contexts-saved-by-pathway", self.solved.contexts.saved);
+        journal.count("pathway-arguments", self.solved.contexts.pathway_arguments);
+    }
+
+    pub(crate) fn fact(&self, position: Position) -> Option<(&Fact, Type)> {
+        let facts = self.function(position.function()?)?;
+        let of_value = |value: Value| {
+            (facts.fact(facts.node(value)), self.module().value_type(facts.func, value))
+        };
+        Some(match position {
+            Position::Returned(func) => {
+                (facts.instance.summary.returning.get(0), self.module().function(func).result_type)
+            }
+            Position::Argument(func, index) => {
+                self.module().function(func).parameters.get(index as usize)?;
+                of_value(Value::Arg(index))
+            }
+            Position::CallSiteResult(_, inst) | Position::Floating(_, inst) => {
+                of_value(Value::Inst(inst))
+            }
+            Position::CallSiteArgument(func, inst, index) => {
+                let value = *facts.body.call(inst)?.arguments.get(index as usize)?;
+                let node = facts.argument(inst, index as usize).unwrap_or(facts.node(value));
+                (facts.fact(node), self.module().value_type(func, value))
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! The versions of hidden variables, and what they are made of: what a call simplifier needs in order
+//! to rewrite the calls that it described.
+
+use attributor_core::Variable;
+use attributor_ir::{BinaryOp, Block, CastOp, Func, Inst, IntPredicate, Type};
+
+use super::FunctionFacts;
+use crate::graph::{Graph, Node, Op};
+use crate::integer::Intrinsic;
+
+/// A way out of a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// By returning.
+    Return,
+    /// By unwinding.
+    Unwind,
+}
+
+/// How a node comes about. Flags that could make it poison are left out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Definition {
+    /// It is the argument with this index.
+    Argument(u32),
+    /// It is a hidden variable on entry.
+    Entry(Variable),
+    /// It is what arrives from each predecessor of the block along a live edge.
+    Phi(Block, Vec<(Block, Node)>),
+    /// It is a hidden variable as the call to this function leaves it.
+    LeftBy(Inst, Func, Variable, Exit),
+    /// Integer arithmetic.
+    Binary(BinaryOp, [Node; 2]),
+    /// A comparison.
+    Compare(IntPredicate, [Node; 2]),
+    /// A conversion between integers.
+    Cast(CastOp, Node, Type),
+    /// The second node if the first is true, else the third.
+    Select([Node; 3]),
+    /// The first node if the two compare so, else the second: a minimum or maximum.
+    Extreme(IntPredicate, [Node; 2]),
+    /// It comes from this instruction in some other way.
+    Other(Inst),
+}
+
+impl FunctionFacts<'_> {
+    fn recorded(&self, start: u32, variable: Variable) -> Option<Node> {
+        Some(self.graph.recorded[start as usize + self.graph.tracked.position(variable)?])
+    }
+
+    /// The version of `variable` on entry.
+    pub fn entry_version(&self, variable: Variable) -> Option<Node> {
+        Some(Graph::parameter(self.graph.first_variable() + self.graph.tracked.position(variable)?))
+    }
+
+    /// The version of `variable` before `inst`, which must have a transfer.
+    pub fn version_before(&self, inst: Inst, variable: Variable) -> Option<Node> {
+        self.recorded(self.graph.snapshots.get(&inst)?.before, variable)
+    }
+
+    /// The version of `variable` once `inst`, which must have a transfer, has finished.
+    pub fn version_after(&self, inst: Inst, variable: Variable) -> Option<Node> {
+        self.recorded(self.graph.snapshots.get(&inst)?.after, variable)
+    }
+
+    /// The version of `variable` before the terminator of the live block `block`.
+    pub fn version_at_end(&self, block: Block, variable: Variable) -> Option<Node> {
+        self.recorded(*self.graph.final_states.get(block.index())?, variable)
+    }
+
+    /// The value of the assignment with this index in the transfer of `inst`.
+    pub fn assigned(&self, inst: Inst, index: usize) -> Option<Node> {
+        self.graph
+            .recorded
+            .get(self.graph.snapshots.get(&inst)?.assignments as usize + index)
+            .copied()
+    }
+
+    /// What the call `inst` passes for the cell of type `ty` behind its callee's parameter, if the
+    /// callee reads that cell.
+    pub fn pointee_argument(&self, inst: Inst, parameter: u32, ty: Type) -> Option<Node> {
+        let node = self.call_node(inst)?;
+        let Op::Call(site) = self.graph.node(node).op else { return None };
+        let callee = self.graph.calls[site as usize].informs?;
+        let cell = crate::pointers::Cell {
+            object: crate::pointers::Object::Argument(parameter),
+            offset: 0,
+            ty,
+        };
+        let index = self.analysis.survey.cells[callee.index()].find(cell)?;
+        let first = self.analysis.module().function(callee).parameters.len();
+        self.graph.operands(node).get(first + index).copied()
+    }
+
+    /// The block in which `node` comes about.
+    pub fn block_of(&self, node: Node) -> Block {
+        self.graph.node(node).block
+    }
+
+    /// How `node` comes about.
+    pub fn definition(&self, node: Node) -> Definition {
+        let data = self.graph.node(node);
+        let extreme = |predicate: IntPredicate| match *self.graph.operands(node) {
+            [a, b] => Definition::Extreme(predicate, [a, b]),
+            _ => Definition::Other(data.inst),
+        };
+        match (data.op, self.graph.operands(node)) {
+            (Op::Parameter(index), _) => {
+                self.parameter_definition(index.into()).unwrap_or(Definition::Other(data.inst))
+            }
+            (Op::Phi, _) => Definition::Phi(data.block, self.live_operands(node).collect()),
+            (Op::Output, _) => self.output_definition(node).unwrap_or(Definition::Other(data.inst)),
+            (Op::Binary(op, _), &[a, b]) => Definition::Binary(op, [a, b]),
+            (Op::Compare(predicate, _), &[a, b]) => Definition::Compare(predicate, [a, b]),
+            (Op::Cast(op, _), &[a]) => Definition::Cast(op, a, data.ty),
+            (Op::Select, &[a, b, c]) => Definition::Select([a, b, c]),
+            (Op::Intrinsic(Intrinsic::SMax), _) => extreme(IntPredicate::Sgt),
+            (Op::Intrinsic(Intrinsic::SMin), _) => extreme(IntPredicate::Slt),
+            _ => Definition::Other(data.inst),
+        }
+    }
+
+    /// The operands of a phi that arrive along live edges, each with its source.
+    pub(crate) fn live_operands(&self, phi: Node) -> impl Iterator<Item = (Block, Node)> {
+        let edges = self
+            .graph
+            .edges
+            .incoming(self.graph.node(phi).block)
+            .iter()
+            .zip(self.graph.operands(phi));
+        let live = edges.filter(|&(&edge, _)| self.instance.live_edges[edge as usize]);
+        live.map(|(&edge, &operand)| (self.graph.edges.data[edge as usize].from, operand))
+    }
+
+    fn parameter_definition(&self, index: usize) -> Option<Definition> {
+        if index < self.analysis.module().function(self.func).parameters.len() {
+            return Some(Definition::Argument(index as u32));
+        }
+        self.graph
+            .tracked
+            .iter()
+            .nth(index.checked_sub(self.graph.first_variable())?)
+            .map(Definition::Entry)
+    }
+
+    fn output_definition(&self, output: Node) -> Option<Definition> {
+        let (node, call) = self.graph.call_after(output);
+        let count = call.outputs.len();
+        let rank = 2 * count - (node.index() - output.index());
+        let exit = if rank < count { Exit::Return } else { Exit::Unwind };
+        let variable = call.outputs.iter().nth(rank % count)?;
+        Some(Definition::LeftBy(self.graph.node(node).inst, call.follows?, variable, exit))
+    }
+
+    /// The versions of `variable` at the live returns.
+    pub fn returned_versions(&self, variable: Variable) -> Vec<Node> {
+        let returns = |block: &Block| {
+            let end = self.graph.block_end[block.index()];
+            self.graph.node(end).op == Op::Return && self.instance.is_reached(end)
+        };
+        self.body
+            .blocks()
+            .filter(returns)
+            .filter_map(|block| self.version_at_end(block, variable))
+            .collect()
+    }
+}

@@ -1,0 +1,218 @@
+//! Turns liveness and values into edits.
+//!
+//! Each edit is right whether or not the others are made, so any prefix of them is a correct program.
+
+use attributor_core::{Journal, Location, Topic};
+use attributor_ir::{
+    AttrFlags, Block, Func, Inst, InstFlags, Module, Opcode, Operand, Patch, Value,
+};
+
+use crate::graph::Op;
+use crate::{Analysis, FunctionFacts, is_editable};
+
+const CONSTANT: Topic = Topic::new("values", "values-folded");
+const COPY: Topic = Topic::new("values", "values-forwarded");
+const BRANCH: Topic = Topic::new("values", "branches-folded");
+const DEAD_END: Topic = Topic::new("values", "dead-ends-cut");
+const INVOKE: Topic = Topic::new("values", "invokes-made-calls");
+
+impl Analysis<'_> {
+    /// Adds to `patch` the edits that fold constants and branches in its function.
+    ///
+    /// [`Patch::remove_dead_code`] then deletes what they leave unused.
+    pub fn simplify(&self, patch: &mut Patch, journal: &mut Journal) {
+        if let Some(facts) =
+            self.function(patch.func()).filter(|f| is_editable(self.module(), f.func))
+        {
+            Simplifier { module: self.module(), facts, patch, journal, used: used_values(&facts) }
+                .run();
+        }
+    }
+}
+
+/// By instruction, then by argument: whether live code other than debug information uses it.
+fn used_values(facts: &FunctionFacts<'_>) -> Vec<bool> {
+    let count = facts.body.inst_count();
+    let mut used =
+        vec![false; count + facts.analysis.module().function(facts.func).parameters.len()];
+    for operand in facts.body.insts().flat_map(|inst| facts.body.operands(inst)) {
+        match *operand {
+            Value::Inst(inst) => used[inst.index()] = true,
+            Value::Arg(index) => used[count + index as usize] = true,
+            _ => {}
+        }
+    }
+    used
+}
+
+struct Simplifier<'s> {
+    module: &'s Module,
+    facts: FunctionFacts<'s>,
+    patch: &'s mut Patch,
+    journal: &'s mut Journal,
+    used: Vec<bool>,
+}
+
+impl Simplifier<'_> {
+    fn permit(
+        &mut self,
+        topic: Topic,
+        inst: Option<Inst>,
+        message: impl FnOnce(&Module) -> String,
+    ) -> bool {
+        let (module, func): (&Module, Func) = (self.module, self.facts.func);
+        self.journal.permit(topic, || (Location::new(module, func, inst), message(module)))
+    }
+
+    fn run(&mut self) {
+        let (facts, body) = (self.facts, self.facts.body);
+        for (index, parameter) in (0..).zip(&self.module.function(facts.func).parameters) {
+            let is_special = AttrFlags::PASSED_BY_COPY | AttrFlags::SWIFT_ERROR;
+            if self.used[body.inst_count() + index as usize]
+                && !self.module.attrs(parameter.attrs).has(is_special)
+                && let Some(constant) =
+                    facts.fact(facts.node(Value::Arg(index))).as_operand(parameter.ty)
+                && self.permit(CONSTANT, None, |module| {
+                    format!("argument {index} is always {}", show(module, constant))
+                })
+            {
+                self.patch.replace(Value::Arg(index), constant);
+            }
+        }
+        for block in body.blocks().filter(|&block| facts.is_block_live(block)) {
+            for inst in facts.live_insts_in(block) {
+                if self.used[inst.index()] && !body.inst(inst).flags.contains(InstFlags::MUSTTAIL) {
+                    self.simplify_result(inst);
+                }
+            }
+            self.simplify_exit(block);
+        }
+    }
+
+    fn simplify_result(&mut self, inst: Inst) {
+        let value = Value::Inst(inst);
+        let fact = self.facts.fact(self.facts.node(value));
+        if let Some(constant) = fact.as_operand(self.facts.body.inst(inst).ty) {
+            if self.permit(CONSTANT, Some(inst), |module| {
+                format!("this is always {}", show(module, constant))
+            }) {
+                self.patch.replace(value, constant);
+            }
+        } else if let Some(other) = self.equal_value(inst)
+            && self.permit(COPY, Some(inst), |_| {
+                "this equals a value that is already there".to_owned()
+            })
+        {
+            self.patch.replace(value, other.into());
+        }
+    }
+
+    /// An operand of `inst`, or an argument, that its result equals.
+    fn equal_value(&self, inst: Inst) -> Option<Value> {
+        let (facts, data) = (self.facts, self.facts.body.inst(inst));
+        let (node, operands) = (facts.node(Value::Inst(inst)), facts.body.operands(inst));
+        // A load is left to LLVM's own promotion, which keeps the variable's debug information.
+        if data.opcode == Opcode::Load
+            || facts.graph.node(node).inst != inst
+            || facts.call_node(inst).is_some_and(|own| own != node)
+        {
+            return None;
+        }
+        let value = match (data.opcode, facts.graph.node(node).op) {
+            (Opcode::Call | Opcode::Invoke, Op::Call(_)) => {
+                let index = facts.instance.handed_back(node)?;
+                facts.argument(inst, index).map(|_| operands[index])?
+            }
+            (Opcode::Select, Op::Select)
+            | (Opcode::Binary(_), Op::Binary(..))
+            | (Opcode::Call, Op::Intrinsic(_)) => {
+                let copied = facts.copied(node)?;
+                operands
+                    [facts.graph.operands(node).iter().position(|&operand| operand == copied)?]
+            }
+            (Opcode::Phi, Op::Phi) => {
+                let count = self.module.function(facts.func).parameters.len();
+                Value::Arg(
+                    facts.fact(node).equals.filter(|&index| usize::from(index) < count)?.into(),
+                )
+            }
+            _ => return None,
+        };
+        (self.module.value_type(facts.func, value) == data.ty).then_some(value)
+    }
+
+    /// Removes the ways out of `block` that are never taken.
+    fn simplify_exit(&mut self, block: Block) {
+        let (facts, body) = (self.facts, self.facts.body);
+        let (last, terminator) = (facts.last_live(block), body.terminator(block));
+        if last != terminator {
+            return self.cut_after(last);
+        }
+        let targets = body.targets(terminator);
+        let is_live = |successor: usize| facts.is_edge_live(block, successor);
+        if (0..targets.len()).all(is_live) {
+            return;
+        }
+        let (live, dead): (Vec<usize>, Vec<usize>) =
+            (0..targets.len()).partition(|&successor| is_live(successor));
+        if body.inst(terminator).opcode == Opcode::Invoke {
+            return self.simplify_invoke(terminator, is_live(0), is_live(1));
+        }
+        let has_nothing_to_gain = dead == [0] && live.len() > 1 && self.is_dead_end(targets[0]);
+        let message =
+            |_: &Module| format!("{} of {} ways out are never taken", dead.len(), targets.len());
+        if has_nothing_to_gain || !self.permit(BRANCH, Some(terminator), message) {
+            return;
+        }
+        match live.first() {
+            None => self.patch.make_unreachable(terminator),
+            Some(&first) if live.iter().all(|&other| targets[other] == targets[first]) => {
+                self.patch.branch_to(terminator, targets[first]);
+            }
+            Some(_) => self.patch.remove_cases(terminator, dead),
+        }
+    }
+
+    fn is_dead_end(&self, block: Block) -> bool {
+        let body = self.facts.body;
+        let mut insts = body.block_insts(block).map(|inst| body.inst(inst));
+        insts.find(|data| !data.is_debug()).is_some_and(|data| data.opcode == Opcode::Unreachable)
+    }
+
+    fn cut_after(&mut self, call: Inst) {
+        let body = self.facts.body;
+        let mut rest = body.block_insts(body.inst(call).block).filter(|&inst| inst > call);
+        if let Some(next) = rest.find(|&inst| !body.inst(inst).is_debug())
+            && body.inst(next).opcode != Opcode::Unreachable
+            && !body.inst(call).flags.contains(InstFlags::MUSTTAIL)
+            && self.permit(DEAD_END, Some(call), |_| "this call never returns".to_owned())
+        {
+            self.patch.make_unreachable(next);
+        }
+    }
+
+    fn simplify_invoke(&mut self, invoke: Inst, returns: bool, unwinds: bool) {
+        if !returns
+            && !self.is_dead_end(self.facts.body.targets(invoke)[0])
+            && self.permit(DEAD_END, Some(invoke), |_| "this call never returns".to_owned())
+        {
+            self.patch.never_returns(invoke);
+        }
+        if !unwinds && self.permit(INVOKE, Some(invoke), |_| "this call never unwinds".to_owned()) {
+            self.patch.never_unwinds(invoke);
+        }
+    }
+}
+
+fn show(module: &Module, constant: Operand) -> String {
+    match constant {
+        Operand::Int(ty, value) => match module.integer_width(ty) {
+            Some(width @ 2..=128) => {
+                (((value << (128 - width)) as i128) >> (128 - width)).to_string()
+            }
+            _ => (value != 0).to_string(),
+        },
+        Operand::Value(Value::Const(constant)) => module.display_constant(constant),
+        _ => "null".to_owned(),
+    }
+}

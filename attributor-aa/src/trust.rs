@@ -1,0 +1,49 @@
+//! Which function bodies their callers may learn from.
+
+use attributor_ir::{AttrFlags, Call, Exactness, Func, Module};
+
+/// Which definitions an analysis believes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// Only those that are sure to run. The results justify rewrites.
+    ExactBodies,
+    /// Also ODR bodies, as if each had a private copy. The results only say which copies would pay.
+    AsIfCopied,
+}
+
+impl Trust {
+    /// The callee of `call` in `caller`, if what its body does is what the call does.
+    pub fn followed_callee(self, module: &Module, caller: Func, call: &Call<'_>) -> Option<Func> {
+        let callee = module.callee(call).filter(|&callee| self.believes(module, callee))?;
+        // The call in a shallow wrapper stays as it is, or the wrapper would become a refined copy.
+        (!has_effectful_bundle(module, call) && !module.is_shallow_wrapper(caller))
+            .then_some(callee)
+    }
+
+    /// Whether callers may learn from the body of `func`.
+    pub fn believes(self, module: &Module, func: Func) -> bool {
+        is_editable(module, func)
+            && match module.exactness(module.function(func).global) {
+                Exactness::Exact => true,
+                Exactness::Equivalent => self == Self::AsIfCopied,
+                Exactness::Unknown => false,
+            }
+    }
+}
+
+/// Whether `func` has a body that may be rewritten. A coroutine's frame is not what it seems until
+/// LLVM has split it.
+pub fn is_editable(module: &Module, func: Func) -> bool {
+    let function = module.function(func);
+    let off_limits = AttrFlags::OPT_NONE | AttrFlags::NAKED | AttrFlags::PRESPLIT_COROUTINE;
+    function.body().is_some()
+        && !module.attrs(function.attrs).has(off_limits)
+        && (module.dialect().version > 14
+            || module.string_attribute(function.attrs, "coroutine.presplit").is_none())
+}
+
+/// Whether `call` has an operand bundle that may do something besides the call.
+pub fn has_effectful_bundle(module: &Module, call: &Call<'_>) -> bool {
+    let harmless: [&[u8]; 3] = [b"funclet", b"convergencectrl", b"kcfi"];
+    call.bundles.iter().any(|bundle| !harmless.contains(&module.text(bundle.tag)))
+}

@@ -1,0 +1,130 @@
+//! Liveness, potential values, constant ranges and value simplification, in one fixpoint.
+//!
+//! **The fact.** For each node of each function's value graph, a [`Fact`](crate::fact::Fact); for each
+//! block and edge, whether it can run; for each function, how it can exit.
+//!
+//! **The lattice.** Only what crosses functions is a solver node: a function's arguments and a
+//! global's stores, which are pushed, and a function's summary. Inside a function the facts sit in a
+//! dense table that is solved sparsely and resumes where a wake-up points.
+//!
+//! **Why it is sound.** Everything starts unreached. By induction over an execution, each step that
+//! runs is marked live and each value that it makes is covered, because every transfer function covers
+//! its instruction and code with unknown callers starts live with unknown arguments.
+//!
+//! **Why it ends.** Facts only grow. Every cycle of facts passes a loop phi, a parameter, a call or a
+//! load of a global, and each of those widens after a few changes.
+//!
+//! **What it gives up on.** Vectors, floating-point arithmetic, integers over 128 bits, relations
+//! between values other than equality, and memory that escapes.
+
+mod calls;
+mod contexts;
+mod evaluate;
+mod instance;
+mod pathway;
+mod states;
+mod widening;
+
+use attributor_core::{Attribute, Bounded, Key, Order, Position, Query, Solver, Stop};
+
+pub(crate) use contexts::ContextCounts;
+pub(crate) use evaluate::copied_operand;
+pub(crate) use instance::{Exits, Instance};
+pub(crate) use pathway::argument_pathway;
+pub(crate) use states::Summary;
+
+use self::contexts::Contexts;
+use self::instance::Run;
+use self::states::Arrivals;
+use crate::Options;
+use crate::graph::{Graph, Survey};
+
+/// What all instances share during the solve.
+struct Shared<'a> {
+    survey: &'a Survey<'a>,
+    graphs: &'a [Graph],
+    /// The most integers in a set.
+    cap: usize,
+    /// The arguments of functions and contexts, and the stores to globals.
+    arrivals: Key<Arrivals>,
+    contexts: Contexts,
+    /// A buffer for pushing.
+    outgoing: Arrivals,
+}
+
+struct ValueAttribute<'a> {
+    shared: Shared<'a>,
+    /// By function index, then by context number. `None` until it is reached.
+    instances: Vec<Option<Instance>>,
+}
+
+impl Attribute for ValueAttribute<'_> {
+    type State = Summary;
+
+    fn update(&mut self, position: Position, query: &mut Query<'_, Summary>) -> Summary {
+        let (func, slot) = match position {
+            Position::Function(func) => (func, func.index()),
+            Position::FunctionInContext(func, context) => {
+                (func, self.shared.graphs.len() + context.0 as usize)
+            }
+            _ => return Summary::worst(),
+        };
+        if slot >= self.instances.len() {
+            self.instances.resize_with(slot + 1, || None);
+        }
+        Run::resume(&mut self.shared, query, func, position, &mut self.instances[slot])
+    }
+
+    /// Callers first, so that a callee sees many call sites at once.
+    fn order(&self) -> Order {
+        Order::CallersFirst
+    }
+}
+
+/// What became of one function.
+pub(crate) enum Outcome {
+    /// It never runs.
+    Unreached,
+    /// It has no body, or the budget ran out.
+    Unknown,
+    Solved(Box<Instance>),
+}
+
+/// The fixpoint.
+pub(crate) struct Solved {
+    /// By function index.
+    pub(crate) functions: Vec<Outcome>,
+    pub(crate) contexts: ContextCounts,
+    pub(crate) stop: Stop,
+    pub(crate) steps: u64,
+}
+
+pub(crate) fn solve(survey: &Survey<'_>, graphs: &[Graph], options: &Options) -> Solved {
+    let module = survey.program.module();
+    let mut solver = Solver::new(survey.program);
+    solver.set_budget(options.budget);
+    let shared = Shared {
+        survey,
+        graphs,
+        cap: options.max_potential_values,
+        arrivals: solver.add_pushed(),
+        contexts: Contexts::new(graphs.len(), options.context_depth),
+        outgoing: Arrivals::best(),
+    };
+    let mut attribute = ValueAttribute { shared, instances: Vec::new() };
+    let key = solver.add(&mut attribute);
+    for (func, _) in module.bodies() {
+        solver.seed(key, Position::Function(func));
+    }
+    let solution = solver.solve();
+    let mut functions: Vec<Outcome> = graphs.iter().map(|_| Outcome::Unknown).collect();
+    for (func, _) in module.bodies() {
+        if solution.is_final(key, Position::Function(func)) {
+            let instance = attribute.instances[func.index()].take();
+            functions[func.index()] =
+                instance.map_or(Outcome::Unreached, |i| Outcome::Solved(Box::new(i)));
+        }
+    }
+    let contexts = attribute.shared.contexts.counts;
+    Solved { functions, contexts, stop: solution.stop(), steps: solution.steps() }
+}

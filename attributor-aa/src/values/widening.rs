@@ -1,0 +1,106 @@
+//! Widening, which makes a growing range jump to a bound that the program tests.
+
+use std::sync::Arc;
+
+use attributor_ir::BinaryOp;
+use smallvec::SmallVec;
+
+use super::instance::Run;
+use crate::fact::{Fact, Values, truncate};
+use crate::graph::{Node, Op};
+
+/// How often a range may grow before it is widened: round a loop, and elsewhere, where growth usually
+/// just means another call site.
+const PATIENCE_IN_LOOPS: u8 = 1;
+const PATIENCE_ELSEWHERE: u8 = 10;
+/// How often it may then stop at a threshold.
+const THRESHOLD_STEPS: u8 = 8;
+/// How many users are searched for thresholds.
+const MAX_SEARCHED: usize = 48;
+
+impl Run<'_, '_, '_> {
+    /// Joins `fact` into that of `node`, so that it can change only a few times. Says if it did.
+    pub(super) fn join_widening(&mut self, node: Node, fact: &Fact) -> bool {
+        let (cap, slot) = (self.shared.cap, &mut self.instance.facts[node.index()]);
+        if !matches!(slot.values, Values::Integers(_) | Values::Fields(_)) {
+            return slot.join(fact, cap);
+        }
+        let previous = slot.values.clone();
+        if !slot.join(fact, cap) {
+            return false;
+        }
+        // A set can only grow as far as its cap.
+        let is_small =
+            matches!(&slot.values, Values::Integers(now) if now.potential_values(cap).is_some());
+        if is_small || slot.is_unknown() || slot.values == previous {
+            return true;
+        }
+        let changes = &mut self.instance.states[node.index()].changes;
+        *changes = changes.saturating_add(1);
+        let patience = if self.graph.node(node).op == Op::Phi {
+            PATIENCE_IN_LOOPS
+        } else {
+            PATIENCE_ELSEWHERE
+        };
+        if let Some(step) = changes.checked_sub(patience) {
+            let thresholds =
+                if step < THRESHOLD_STEPS { self.thresholds(node) } else { SmallVec::new() };
+            let slot = &mut self.instance.facts[node.index()];
+            if let (Values::Fields(fields), Values::Fields(before)) = (&mut slot.values, &previous)
+            {
+                for (field, before) in Arc::make_mut(fields).iter_mut().zip(before.iter()) {
+                    widen(field, &before.values, &[], cap);
+                }
+            }
+            widen(slot, &previous, &thresholds, cap);
+        }
+        true
+    }
+
+    /// The bounds with which `node`, or something computed from it, is compared or masked.
+    fn thresholds(&self, node: Node) -> SmallVec<[u128; 16]> {
+        let mut thresholds = SmallVec::new();
+        let mut found: SmallVec<[Node; MAX_SEARCHED]> = smallvec::smallvec![node];
+        let mut searched = 0;
+        while let Some(&current) = found.get(searched) {
+            searched += 1;
+            for &(user, position) in self.graph.users(current).iter().take(MAX_SEARCHED) {
+                let op = self.graph.node(user).op;
+                if let Op::Compare(..)
+                | Op::Binary(BinaryOp::URem | BinaryOp::SRem | BinaryOp::And, _) = op
+                    && let Values::Integers(bound) =
+                        &self.fact(self.graph.operands(user)[1 - position as usize]).values
+                    && let Some((low, high)) = bound.range().signed_bounds()
+                {
+                    for bound in [low as u128, high as u128] {
+                        thresholds.extend([bound.wrapping_sub(1), bound, bound.wrapping_add(1)]);
+                    }
+                }
+                let is_close = matches!(
+                    op,
+                    Op::Binary(BinaryOp::Add | BinaryOp::Sub, _)
+                        | Op::Cast(..)
+                        | Op::Refine(_)
+                        | Op::Phi
+                );
+                if is_close && found.len() < MAX_SEARCHED && !found.contains(&user) {
+                    found.push(user);
+                }
+            }
+        }
+        thresholds
+    }
+}
+
+fn widen(fact: &mut Fact, previous: &Values, thresholds: &[u128], cap: usize) {
+    if let (Values::Integers(now), Values::Integers(before)) = (&fact.values, previous)
+        && now != before
+        && now.potential_values(cap).is_none()
+    {
+        let mut now = now.clone();
+        let cut: SmallVec<[u128; 16]> =
+            thresholds.iter().map(|&bound| truncate(bound, now.width())).collect();
+        now.widen(before, &cut);
+        *fact = Fact { equals: fact.equals, ..Fact::from_integers(now, fact.doubts) };
+    }
+}
