@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use attributor_core::HiddenState;
 use clap::CommandFactory;
 
-use crate::cli::{Command, CommandLine, FLAGS_VARIABLE};
+use crate::cli::{Command, CommandLine, FLAGS_VARIABLE, PREFIX_VARIABLE};
 use crate::console::Console;
 use crate::error::Result;
 use crate::session::Session;
@@ -38,7 +38,11 @@ impl Driver {
     #[must_use]
     pub fn main(self) -> ExitCode {
         let flags = env::var_os(FLAGS_VARIABLE).map(|flags| flags.to_string_lossy().into_owned());
-        let line = match CommandLine::read(env::args_os().collect(), flags.as_deref()) {
+        let mut words: Vec<_> = env::args_os().collect();
+        if env::var_os(PREFIX_VARIABLE).is_some() && !words.is_empty() {
+            words.insert(1, "cc".into());
+        }
+        let line = match CommandLine::read(words, flags.as_deref()) {
             Ok(line) => line,
             Err(message) => {
                 message.print().ok();

@@ -17,6 +17,9 @@ use opt_spellings::OptSpellings;
 /// The variable whose words are read as the first options of `attributor cc`.
 pub(crate) const FLAGS_VARIABLE: &str = "ATTRIBUTOR_FLAGS";
 
+/// Set when ccache runs this program as its prefix command, which has no room for the word `cc`.
+pub(crate) const PREFIX_VARIABLE: &str = "ATTRIBUTOR_IS_CCACHE_PREFIX";
+
 const EXAMPLES: &str = "\
 Examples:
   clang -O2 -Xclang -disable-llvm-passes -S -emit-llvm a.c && attributor a.ll --diff
@@ -120,6 +123,9 @@ pub(crate) struct Cc {
         value_hint = ValueHint::CommandWithArguments
     )]
     pub(crate) command: Vec<OsString>,
+    /// The words before the compiler, those of the variable included.
+    #[arg(skip)]
+    pub(crate) own_words: Vec<OsString>,
     #[command(flatten)]
     pub(crate) settings: Settings,
 }
@@ -247,7 +253,11 @@ impl CommandLine {
         let mut flags: Vec<OsString> = flags.into_iter().map(OsString::from).collect();
         opt_spellings::double_dashes(&mut flags);
         words.splice(2..2, flags);
-        Self::try_parse_from(words)
+        let mut line = Self::try_parse_from(&words)?;
+        if let Some(Command::Cc(cc)) = &mut line.command {
+            cc.own_words = words[2..words.len() - cc.command.len()].to_vec();
+        }
+        Ok(line)
     }
 
     /// The colour that the user chose.

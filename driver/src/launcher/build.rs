@@ -7,7 +7,7 @@
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::{self, AssertUnwindSafe};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::time::Instant;
 
@@ -128,6 +128,9 @@ impl<'a> Build<'a> {
             |word: &str| word.starts_with("-fsanitize=") || word == "-stack-usage-file";
         if front_end == FrontEnd::Clang && job.words().any(names_module) {
             // These quote the name of the input file, so the IR has to appear under the source's.
+            let source = path::absolute(&source)
+                .map_err(|error| Error::io("find", Path::new(source), &error))?;
+            let source = source.to_string_lossy();
             let file =
                 serde_json::json!({ "type": "file", "name": source, "external-contents": ir });
             let overlay =

@@ -34,6 +34,10 @@ impl Job {
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments);
+        if self.has("-ivfsoverlay") && self.value("-x") == Some("ir") {
+            // LLVM then spells the working directory as the overlay does, without symbolic links.
+            command.env_remove("PWD");
+        }
         command
     }
 

@@ -9,6 +9,7 @@
 //! succeeds, the fault was ours, and a warning says so.
 
 mod build;
+mod ccache;
 mod job;
 mod plan;
 mod scratch;
@@ -30,8 +31,12 @@ pub(crate) fn run(options: &Cc, session: &Session<'_>) -> Result<ExitCode> {
     let console = session.console;
     let pass_through = |reason: &str| {
         console.detail(&format!("passing the command through: {reason}"));
-        become_compiler(&options.command)
+        become_compiler(compiler(&options.command))
     };
+    if let Some(ccache) = ccache::in_front(options) {
+        console.detail("handing the command to ccache, which calls back on a miss");
+        return become_compiler(ccache);
+    }
     if let Some(reason) = plan::reason_to_pass_through(&options.command) {
         return pass_through(&reason);
     }
@@ -47,8 +52,7 @@ pub(crate) fn run(options: &Cc, session: &Session<'_>) -> Result<ExitCode> {
         Err(Failure::Optimizer(error)) if options.strict => return Err(error),
         Err(Failure::Optimizer(error) | Failure::Compiler(error)) => error,
     };
-    let status = compiler(&options.command).status();
-    let status = status.map_err(|error| cannot_run(&options.command, &error))?;
+    let status = wait_for(compiler(&options.command))?;
     if status.success() && options.strict {
         // The next `make` would take what the compiler just wrote for a success.
         for output in outputs.iter().filter(|output| output.is_file()) {
@@ -81,19 +85,23 @@ fn compiler(command: &[OsString]) -> Command {
     compiler
 }
 
-fn cannot_run(command: &[OsString], error: &io::Error) -> Error {
-    Error::Failed(format!("cannot run {}: {error}", command[0].display()))
+fn cannot_run(command: &Command, error: &io::Error) -> Error {
+    Error::Failed(format!("cannot run {}: {error}", command.get_program().display()))
+}
+
+fn wait_for(mut command: Command) -> Result<ExitStatus> {
+    command.status().map_err(|error| cannot_run(&command, &error))
 }
 
 #[cfg(unix)]
-fn become_compiler(command: &[OsString]) -> Result<ExitCode> {
-    use std::os::unix::process::CommandExt;
-    Err(cannot_run(command, &compiler(command).exec()))
+fn become_compiler(mut command: Command) -> Result<ExitCode> {
+    let error = std::os::unix::process::CommandExt::exec(&mut command);
+    Err(cannot_run(&command, &error))
 }
 
 #[cfg(not(unix))]
-fn become_compiler(command: &[OsString]) -> Result<ExitCode> {
-    compiler(command).status().map(exit_code).map_err(|error| cannot_run(command, &error))
+fn become_compiler(command: Command) -> Result<ExitCode> {
+    wait_for(command).map(exit_code)
 }
 
 fn exit_code(status: ExitStatus) -> ExitCode {

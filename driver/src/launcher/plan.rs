@@ -109,6 +109,8 @@ impl Plan {
         let mut compiler = super::compiler(command);
         // The driver names its temporary objects after TMPDIR, so they go when `scratch` does.
         compiler.arg("-###").env("TMPDIR", scratch).stdin(Stdio::null());
+        // A wrapper such as mpicc may have ccache behind it, which would cache the listing.
+        compiler.env("CCACHE_DISABLE", "1");
         let answer = compiler.output().map_err(|error| format!("it does not start: {error}"))?;
         if !answer.status.success() {
             return Err("the compiler refuses it".to_owned());

@@ -4,7 +4,7 @@ mod bitcode;
 mod tools;
 
 pub(crate) use bitcode::{is_bitcode, producer_version};
-pub(crate) use tools::Tools;
+pub(crate) use tools::{Tools, on_path};
 
 /// The major version in a banner such as `Debian clang version 22.1.8`.
 pub(crate) fn version_after(text: &[u8], phrase: &str) -> Option<u32> {

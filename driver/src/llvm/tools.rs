@@ -127,7 +127,8 @@ fn find_versioned(name: &str, version: u32) -> Option<PathBuf> {
     })
 }
 
-fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
+/// The programs called `name` on the `PATH`.
+pub(crate) fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
     let folders: Vec<PathBuf> =
         env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     folders.into_iter().filter_map(move |folder| find_in(&folder, name))
