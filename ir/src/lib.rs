@@ -73,6 +73,8 @@
 
 mod edit;
 mod graph;
+#[cfg(feature = "llvm-ir")]
+mod import;
 mod layout;
 mod metadata;
 mod model;
@@ -81,6 +83,8 @@ mod write;
 
 pub use edit::*;
 pub use graph::*;
+#[cfg(feature = "llvm-ir")]
+pub use import::{ImportError, Imported};
 pub use metadata::{MetadataItem, SourceLocation};
 pub use model::*;
 pub use read::{MAX_NESTING, ParseError};

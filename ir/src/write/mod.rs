@@ -52,15 +52,19 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// Those of `out`.
+    /// Those of `out`. A module imported from `llvm-ir` cannot be written.
     pub fn write(&self, out: &mut impl io::Write, printing: Printing) -> io::Result<()> {
         Writer::new(self, out, printing, None).run()
     }
 
     /// The module as text.
+    ///
+    /// # Panics
+    ///
+    /// If the module was imported from `llvm-ir`.
     pub fn to_bytes(&self, printing: Printing) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.source.text.len());
-        self.write(&mut bytes, printing).expect("writing to memory cannot fail");
+        self.write(&mut bytes, printing).expect("only an imported module cannot be written");
         bytes
     }
 
@@ -160,6 +164,10 @@ impl<'a> Writer<'a> {
 
     fn run(mut self) -> io::Result<()> {
         let module = self.module;
+        if module.source.is_imported {
+            let message = "a module imported from llvm-ir cannot be written";
+            return Err(io::Error::new(io::ErrorKind::Unsupported, message));
+        }
         let comdats = live_comdats(module);
         for entity in &module.source.entities {
             match entity.kind {
