@@ -203,10 +203,18 @@ impl<'a> Program<'a> {
             settings.push("");
         }
         let argument_lists = if self.language.is_none() { IR_ARGUMENTS } else { &[&[] as &[_]] };
+        let launcher: Vec<_> = self.header("launcher").flat_map(str::split_whitespace).collect();
         let mut behaviour = Behaviour { runs: Vec::new(), last_stderr: String::new() };
         for setting in settings {
             for &arguments in argument_lists {
-                let mut command = native::launch(executable, SECONDS_PER_RUN);
+                let mut command = match launcher.split_first() {
+                    Some((program, options)) => {
+                        let mut command = native::launch(program.as_ref(), SECONDS_PER_RUN);
+                        command.args(options).arg(executable);
+                        command
+                    }
+                    None => native::launch(executable, SECONDS_PER_RUN),
+                };
                 for pair in setting.split_whitespace() {
                     let (name, value) = pair.split_once('=').context("`env` takes NAME=VALUE")?;
                     command.env(name, value);
