@@ -9,6 +9,7 @@ mod ir_text;
 mod llvm;
 mod native;
 mod optimizer;
+mod outside;
 mod packages;
 mod process;
 mod project;
@@ -36,6 +37,12 @@ enum Task {
     TestIr(test_ir::Options),
     /// Compile real programs to IR, and check the optimizer on them
     Corpus(corpus::Options),
+    /// Compare the reader with LLVM 19's on Lua and a C++ module
+    CrossCheck,
+    /// Build and run the crates under examples/
+    Examples,
+    /// Check what each crate depends on, and build each from its package
+    Crates,
     /// Measure the optimizer beside LLVM, and print Markdown tables
     Bench(bench::Options),
     /// Print a generated module of a given size
@@ -61,6 +68,9 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Test(options) => test_all::run(&options),
         Task::TestIr(options) => test_ir::run(&options),
         Task::Corpus(options) => corpus::run(&options),
+        Task::CrossCheck => corpus::cross_check::run(),
+        Task::Examples => outside::examples(),
+        Task::Crates => outside::crates(),
         Task::Bench(options) => bench::run(&options),
         Task::Shape { name, size } => {
             let mut out = BufWriter::new(stdout().lock());

@@ -19,6 +19,12 @@ const PACKAGES: &[&str] = &[
     "llvm-14",
     "clang-14",
     "llvm-16",
+    // The feature `llvm-ir`.
+    "llvm-19-dev",
+    "clang-19",
+    // The model `mpi`.
+    "mpich",
+    "libmpich-dev",
     // The corpus.
     "libeigen3-dev",
 ];

@@ -16,6 +16,12 @@ const STEPS: &[&str] = &[
     "check --locked",
     "test --locked --workspace",
     "xtask test-ir",
+    "clippy --locked --package attributor-ir --features llvm-ir --all-targets -- --deny warnings",
+    "test --locked --package attributor-ir --features llvm-ir --test import",
+    "test --locked --package attributor-ir --features llvm-ir --doc import",
+    "xtask cross-check",
+    "xtask examples",
+    "xtask crates",
 ];
 
 #[derive(clap::Args)]

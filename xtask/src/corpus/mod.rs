@@ -1,6 +1,7 @@
 //! `cargo xtask corpus`: real programs as IR, and checks of the optimizer on them.
 
 mod check;
+pub(crate) mod cross_check;
 mod recipe;
 
 use std::fs;

@@ -108,10 +108,7 @@ impl Sources {
                 flags.extend(package.iter().map(String::as_str));
                 front_end(llvm, &flags, &driver("eigen_omp.cpp"))?
             }
-            Module::GnuParallel => {
-                let flags = ["-fopenmp", "-std=c++14", "-D_GLIBCXX_PARALLEL"];
-                front_end(llvm, &flags, &driver("gnu_parallel.cpp"))?
-            }
+            Module::GnuParallel => gnu_parallel(llvm)?,
             Module::Fortran => fortran()?,
             Module::RustRegex => self.rust_regex()?,
             Module::Nvptx => device(&[
@@ -131,7 +128,7 @@ impl Sources {
         linked(CURRENT, &library, flags, &[library.join("sqlite3.c"), driver("sqlite_main.c")])
     }
 
-    fn lua(&self, llvm: Llvm) -> Result<Vec<u8>> {
+    pub(super) fn lua(&self, llvm: Llvm) -> Result<Vec<u8>> {
         let library = self.crates.join("lua-src/lua-5.4.9");
         let mut files = c_files(&library)?;
         files.push(driver("lua_main.c"));
@@ -188,6 +185,14 @@ fn linked(llvm: Llvm, headers: &Path, flags: &[&str], sources: &[PathBuf]) -> Re
     }
     parts.sort();
     Ok(llvm.tool("llvm-link").arg("-S").args(parts).succeed()?.stdout)
+}
+
+pub(super) fn gnu_parallel(llvm: Llvm) -> Result<Vec<u8>> {
+    // Only one version of libomp can be installed, so an older clang has no `omp.h` of its own.
+    let resources = CURRENT.tool("clang").arg("-print-resource-dir").text()?;
+    let headers = format!("-idirafter{}/include", resources.trim());
+    let flags = ["-fopenmp", "-std=c++14", "-D_GLIBCXX_PARALLEL", &headers];
+    front_end(llvm, &flags, &driver("gnu_parallel.cpp"))
 }
 
 fn fortran() -> Result<Vec<u8>> {
