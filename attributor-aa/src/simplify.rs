@@ -4,7 +4,8 @@
 
 use attributor_core::{Journal, Location, Topic};
 use attributor_ir::{
-    AttrFlags, Block, Func, Inst, InstFlags, Module, Opcode, Operand, Patch, Value,
+    AttrFlags, Attrs, Block, Func, Inst, InstFlags, MemoryEffects, Module, Opcode, Operand, Patch,
+    Type, Value,
 };
 
 use crate::graph::Op;
@@ -24,7 +25,8 @@ impl Analysis<'_> {
         if let Some(facts) =
             self.function(patch.func()).filter(|f| is_editable(self.module(), f.func))
         {
-            Simplifier { module: self.module(), facts, patch, journal, used: used_values(&facts) }
+            let (used, may_name_globals) = (used_values(&facts), may_name_globals(&facts));
+            Simplifier { module: self.module(), facts, patch, journal, used, may_name_globals }
                 .run();
         }
     }
@@ -45,12 +47,30 @@ fn used_values(facts: &FunctionFacts<'_>) -> Vec<bool> {
     used
 }
 
+/// Whether a global may take the place of a pointer. An access through a parameter is then one to
+/// other memory, which `memory(...)` on the function or on a call of it may forbid.
+fn may_name_globals(facts: &FunctionFacts<'_>) -> bool {
+    use MemoryEffects as M;
+    let module = facts.analysis.module();
+    let allows = |attrs: Attrs| {
+        let memory = module.attrs(attrs).memory();
+        [(M::READ_ARGUMENT, M::READ_OTHER), (M::WRITE_ARGUMENT, M::WRITE_OTHER)]
+            .iter()
+            .all(|&(argument, other)| !memory.contains(argument) || memory.contains(other))
+    };
+    let callers = facts.analysis.program().call_graph().callers(facts.func);
+    let mut calls =
+        callers.iter().filter_map(|site| module.function(site.caller).body()?.call(site.inst));
+    allows(module.function(facts.func).attrs) && calls.all(|call| allows(call.function_attrs))
+}
+
 struct Simplifier<'s> {
     module: &'s Module,
     facts: FunctionFacts<'s>,
     patch: &'s mut Patch,
     journal: &'s mut Journal,
     used: Vec<bool>,
+    may_name_globals: bool,
 }
 
 impl Simplifier<'_> {
@@ -64,14 +84,19 @@ impl Simplifier<'_> {
         self.journal.permit(topic, || (Location::new(module, func, inst), message(module)))
     }
 
+    /// The constant that may replace `value`, which has the type `ty`.
+    fn constant(&self, value: Value, ty: Type) -> Option<Operand> {
+        let fact = self.facts.fact(self.facts.node(value));
+        fact.as_operand(ty).filter(|_| self.may_name_globals || !fact.is_non_null())
+    }
+
     fn run(&mut self) {
         let (facts, body) = (self.facts, self.facts.body);
         for (index, parameter) in (0..).zip(&self.module.function(facts.func).parameters) {
             let is_special = AttrFlags::PASSED_BY_COPY | AttrFlags::SWIFT_ERROR;
             if self.used[body.inst_count() + index as usize]
                 && !self.module.attrs(parameter.attrs).has(is_special)
-                && let Some(constant) =
-                    facts.fact(facts.node(Value::Arg(index))).as_operand(parameter.ty)
+                && let Some(constant) = self.constant(Value::Arg(index), parameter.ty)
                 && self.permit(CONSTANT, None, |module| {
                     format!("argument {index} is always {}", show(module, constant))
                 })
@@ -91,8 +116,7 @@ impl Simplifier<'_> {
 
     fn simplify_result(&mut self, inst: Inst) {
         let value = Value::Inst(inst);
-        let fact = self.facts.fact(self.facts.node(value));
-        if let Some(constant) = fact.as_operand(self.facts.body.inst(inst).ty) {
+        if let Some(constant) = self.constant(value, self.facts.body.inst(inst).ty) {
             if self.permit(CONSTANT, Some(inst), |module| {
                 format!("this is always {}", show(module, constant))
             }) {
