@@ -25,6 +25,7 @@
 //! ```
 
 mod copies;
+mod effects;
 mod fact;
 mod graph;
 mod integer;
@@ -36,6 +37,7 @@ mod trust;
 mod values;
 
 pub use copies::{CopyPlan, CopyPlanner};
+pub use effects::{AttributePlan, Effects, FunctionEffects};
 pub use graph::Node;
 pub use integer::{ConstantRange, PotentialValues};
 pub use library::{LibraryKind, returns_twice};

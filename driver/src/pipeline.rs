@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use attributor_aa::{Analysis, CopyPlanner, Options, Trust};
+use attributor_aa::{Analysis, AttributePlan, CopyPlanner, Effects, Options, Trust};
 use attributor_core::{Arena, HiddenState, Journal, Location, Program, Topic};
 use attributor_ir::{Exactness, Func, Module, Patch};
 
@@ -169,6 +169,7 @@ impl Run<'_> {
 
     fn round(&mut self, module: &mut Module) {
         let mut patches: Vec<Patch> = module.bodies().map(|(func, _)| Patch::new(func)).collect();
+        let mut attributes = AttributePlan::default();
         {
             let arena = Arena::default();
             let program = Program::new(module, &arena);
@@ -176,12 +177,22 @@ impl Run<'_> {
             let analysis = Analysis::new(&program, &self.pipeline.options(Trust::ExactBodies));
             analysis.count_work(self.journal);
             self.lap("solve");
-            for patch in &mut patches {
-                analysis.simplify(patch, self.journal);
+            if self.pipeline.passes != Passes::ATTRIBUTES {
+                patches.iter_mut().for_each(|patch| analysis.simplify(patch, self.journal));
+            }
+            if self.pipeline.passes.contains(Passes::ATTRIBUTES) {
+                self.lap("plan");
+                let effects = Effects::new(&analysis);
+                for patch in &mut patches {
+                    effects.discard_unused_calls(patch, self.journal);
+                }
+                attributes = effects.plan(self.journal);
+                self.lap("attributes");
             }
         }
         self.lap("plan");
         self.edit(module, patches);
+        attributes.apply(module);
         self.lap("edit");
     }
 

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::builder::{Builder, MAX_PARAMETERS, NO_PROMISE};
 use super::terms::Bindings;
 use super::{CallNode, Node, Op, Snapshot};
+use crate::effects::known_intrinsic;
 use crate::fact::{small_struct, tracked_width};
 use crate::integer::Intrinsic;
 use crate::pointers::{MemoryIntrinsic, Object};
@@ -185,7 +186,9 @@ impl<'a> Builder<'a> {
                 .map(|index| index as u16),
             promise: self.literal(promise),
             may_return: !flags.contains(AttrFlags::NO_RETURN) || !is_ordinary,
-            may_unwind: !flags.contains(AttrFlags::NO_UNWIND) && !is_quiet_asm,
+            may_unwind: !flags.contains(AttrFlags::NO_UNWIND)
+                && !is_quiet_asm
+                && known_intrinsic(self.module, call).is_none(),
             unwinds_past: !pad
                 .is_some_and(|pad| pad.is_some_and(|pad| self.catches_everything(pad))),
             is_invoke: pad.is_some(),

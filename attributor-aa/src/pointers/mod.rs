@@ -13,7 +13,7 @@ use rayon::prelude::*;
 pub(crate) use arguments::PointerUse;
 pub(crate) use cells::{Cell, Cells, block_length};
 pub(crate) use globals::{Globals, read_constant};
-pub(crate) use origins::{ConstantOrigins, Object, Origin, Origins, gep_offset};
+pub(crate) use origins::{ConstantOrigins, Object, Origin, Origins, Sources, gep_offset};
 pub(crate) use uses::{MemoryIntrinsic, Use, UseKind};
 
 use crate::Trust;

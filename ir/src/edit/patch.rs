@@ -114,6 +114,14 @@ impl Patch {
         self.edits.push(Edit::Replace(value, with));
     }
 
+    /// The values that it replaces, in the order asked, each with its replacement.
+    pub fn replacements(&self) -> impl Iterator<Item = (Value, Operand)> {
+        self.edits.iter().filter_map(|edit| match *edit {
+            Edit::Replace(value, with) => Some((value, with)),
+            _ => None,
+        })
+    }
+
     /// Replaces one operand with another of the same type.
     pub fn set_operand(&mut self, inst: Inst, index: usize, operand: Operand) {
         self.edits.push(Edit::SetOperand(inst, index, operand));

@@ -1,0 +1,117 @@
+//! What attributes and the names of intrinsics say, without a look at any body.
+
+use attributor_core::Bounded;
+use attributor_ir::{AttrFlags, Call, ConstKind, Func, MemoryEffects, Module, Value};
+
+use super::behaviour::{Behaviour, CAPTURES, DENIALS, Hazards};
+use crate::pointers::{MemoryIntrinsic, PointerUse};
+use crate::trust::has_effectful_bundle;
+
+/// The behaviour of a call of an intrinsic whose meaning is known. LLVM gives intrinsics their
+/// attributes whatever the text says, so the text often says nothing.
+pub(crate) fn known_intrinsic(module: &Module, call: &Call<'_>) -> Option<Behaviour> {
+    let name = module.intrinsic_name(module.callee(call)?)?;
+    let mut behaviour = Behaviour::best();
+    let mut accesses = |arguments: u32, uses: PointerUse, memory: MemoryEffects| {
+        behaviour.add_uses(arguments, uses);
+        behaviour.memory |= memory;
+    };
+    match name.split('.').next()? {
+        // LLVM says that an assumption writes, but only so that it stays where it is.
+        "assume" | "dbg" | "donothing" => {}
+        "abs" | "smax" | "smin" | "umax" | "umin" | "scmp" | "ucmp" | "bswap" | "bitreverse"
+        | "ctpop" | "ctlz" | "cttz" | "fshl" | "fshr" | "sadd" | "uadd" | "ssub" | "usub"
+        | "smul" | "umul" | "sshl" | "ushl" | "expect" | "fabs" | "sqrt" | "fma" | "fmuladd"
+        | "floor" | "ceil" | "trunc" | "round" | "roundeven" | "copysign" | "minnum" | "maxnum"
+        | "minimum" | "maximum" | "sin" | "cos" | "pow" | "powi" | "exp" | "exp2" | "log"
+        | "log2" | "log10" => {}
+        // A marker makes the contents undefined, which is a write.
+        "lifetime" => accesses(u32::MAX, PointerUse::WRITE, MemoryEffects::WRITE_ARGUMENT),
+        "memset" | "memcpy" | "memmove" => {
+            if MemoryIntrinsic::of(module, call)? == MemoryIntrinsic::Copy {
+                accesses(0b10, PointerUse::READ, MemoryEffects::READ_ARGUMENT);
+            }
+            accesses(0b01, PointerUse::WRITE, MemoryEffects::WRITE_ARGUMENT);
+        }
+        _ => return None,
+    }
+    Some(behaviour)
+}
+
+fn allowed_by(flags: AttrFlags, memory: MemoryEffects) -> Behaviour {
+    let mut hazards = Hazards::all();
+    for (flag, hazard) in DENIALS {
+        hazards.set(hazard, !flags.contains(flag));
+    }
+    // Freeing, I/O, and ordered or volatile accesses all count as writes.
+    if !memory.intersects(MemoryEffects::WRITE) {
+        hazards -= Hazards::FREES | Hazards::INTERACTS;
+        if !flags.contains(AttrFlags::CONVERGENT) {
+            hazards -= Hazards::SYNCHRONISES;
+        }
+    }
+    Behaviour::new(hazards, memory)
+}
+
+/// What the attributes of `func` allow it to do.
+pub(super) fn of_function(module: &Module, func: Func) -> Behaviour {
+    let attrs = module.attrs(module.function(func).attrs);
+    allowed_by(attrs.flags(), attrs.memory())
+}
+
+/// What the attributes of `call` and of its callee allow it to do.
+pub(super) fn of_call(module: &Module, call: &Call<'_>) -> Behaviour {
+    let known = known_intrinsic(module, call);
+    let (callee, flags) = (module.callee(call), module.call_flags(call));
+    let name = callee.and_then(|callee| module.intrinsic_name(callee));
+    let is_volatile = match call.callee {
+        _ if let Some(name) = name => is_volatile_transfer(module, name, call),
+        Value::Const(constant) => matches!(&module.constant(constant).kind,
+            ConstKind::InlineAsm(asm) if asm.side_effect),
+        _ => false,
+    };
+    if is_volatile
+        || flags.contains(AttrFlags::RETURNS_TWICE)
+        || (has_effectful_bundle(module, call) && name != Some("assume"))
+    {
+        let mut behaviour = Behaviour::worst();
+        behaviour.hazards.set(Hazards::UNWINDS, !flags.contains(AttrFlags::NO_UNWIND));
+        return behaviour;
+    }
+    if let Some(known) = known {
+        return known;
+    }
+    let declared = callee.map(|callee| module.attrs(module.function(callee).attrs).memory());
+    let memory =
+        module.attrs(call.function_attrs).memory() & declared.unwrap_or(MemoryEffects::all());
+    let mut behaviour = allowed_by(flags, memory);
+    // Before LLVM 15 had the word, these attributes marked an intrinsic that calls nothing.
+    let is_leaf = flags.contains(AttrFlags::NO_CALLBACK)
+        || (name.is_some() && flags.contains(AttrFlags::NO_SYNC | AttrFlags::WILL_RETURN));
+    if is_leaf && callee.is_some_and(|callee| module.function(callee).is_declaration()) {
+        behaviour.hazards -= Hazards::CALLS_BACK | Hazards::RECURSES;
+    }
+    behaviour
+}
+
+/// Whether `call` is a `memcpy` or its kin that is volatile or atomic.
+fn is_volatile_transfer(module: &Module, name: &str, call: &Call<'_>) -> bool {
+    matches!(name.split('.').next(), Some("memset" | "memcpy" | "memmove"))
+        && !matches!(call.arguments.last(),
+            Some(&Value::Const(volatile)) if module.integer(volatile) == Some(0))
+}
+
+/// What a callee may do with a pointer that has the attributes `flags`.
+pub(super) fn of_pointer(flags: AttrFlags) -> PointerUse {
+    let mut uses = PointerUse::READ | PointerUse::WRITE | CAPTURES;
+    if flags.contains(AttrFlags::NO_CAPTURE) {
+        uses -= CAPTURES;
+    }
+    if flags.intersects(AttrFlags::READ_ONLY | AttrFlags::READ_NONE) {
+        uses -= PointerUse::WRITE;
+    }
+    if flags.intersects(AttrFlags::WRITE_ONLY | AttrFlags::READ_NONE) {
+        uses -= PointerUse::READ;
+    }
+    uses
+}

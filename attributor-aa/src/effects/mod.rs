@@ -1,0 +1,278 @@
+//! The IR attributes: what functions may do, and what they do with their parameters.
+//!
+//! **What it computes.** On top of a finished [`Analysis`], a [`Behaviour`] for each function whose
+//! body callers may believe, and from it the attributes at every position.
+//!
+//! **Why that is sound.** Only instructions that the analysis proves dead are left out. A call whose
+//! callee is not believed may do all that its attributes allow.
+//!
+//! **What it gives up on.** A pointer that is stored anywhere but in a spill slot is taken to escape,
+//! and recursion is never proved to end.
+
+mod behaviour;
+mod declared;
+mod dereferences;
+mod discard;
+mod loops;
+mod non_null;
+mod plan;
+mod scan;
+mod solve;
+
+use std::sync::OnceLock;
+
+use attributor_core::Position;
+use attributor_ir::{AttrFlags, Call, Func, Inst, MemoryEffects, Type};
+
+pub(crate) use declared::known_intrinsic;
+pub use plan::AttributePlan;
+
+use self::behaviour::{Behaviour, CAPTURES, pointer_flags};
+use self::non_null::NonNull;
+use self::solve::Solved;
+use crate::fact::Doubts;
+use crate::pointers::PointerUse;
+use crate::{Analysis, ConstantRange, FunctionFacts};
+
+/// The attributes that hold in a module.
+///
+/// ```
+/// use attributor_aa::{Analysis, Effects, Options};
+/// use attributor_core::{Arena, Position, Program};
+/// use attributor_ir::{AttrFlags, MemoryEffects, Module};
+///
+/// let module = Module::parse("define i32 @get(ptr %p) { %v = load i32, ptr %p  ret i32 %v }")?;
+/// let arena = Arena::default();
+/// let program = Program::new(&module, &arena);
+/// let analysis = Analysis::new(&program, &Options::default());
+/// let effects = Effects::new(&analysis);
+///
+/// let get = module.find_function("get").unwrap();
+/// assert_eq!(effects.function(get).memory(), MemoryEffects::READ_ARGUMENT);
+/// assert!(effects.attributes(Position::Argument(get, 0)).contains(AttrFlags::NON_NULL));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
+pub struct Effects<'a> {
+    analysis: &'a Analysis<'a>,
+    solved: Solved,
+    has_assumptions: bool,
+    /// By function index.
+    is_non_recursive: Vec<bool>,
+    /// Solved when it is first asked for.
+    non_null: OnceLock<NonNull>,
+}
+
+/// What calling one function may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FunctionEffects {
+    behaviour: Behaviour,
+    flags: AttrFlags,
+}
+
+impl FunctionEffects {
+    /// Which of `nounwind`, `noreturn`, `nofree`, `nosync`, `willreturn` and `norecurse` hold.
+    pub fn flags(&self) -> AttrFlags {
+        self.flags
+    }
+
+    /// The memory that it may access, as `memory(...)` means it.
+    pub fn memory(&self) -> MemoryEffects {
+        self.behaviour.memory
+    }
+
+    /// Whether a call of it may go if its result is unused: it ends, and neither writes, unwinds nor
+    /// synchronises.
+    pub fn is_removable(&self) -> bool {
+        self.behaviour.is_removable()
+    }
+}
+
+/// The facts of `func`, if its body is all that a call of it runs.
+fn believed_facts<'a>(analysis: &'a Analysis<'a>, func: Func) -> Option<FunctionFacts<'a>> {
+    let (module, function) = (analysis.module(), analysis.module().function(func));
+    analysis.function(func).filter(|_| {
+        analysis.options().trust.believes(module, func)
+            && function.prologue.is_none()
+            && !module.attrs(function.attrs).has(AttrFlags::UNFAMILIAR)
+    })
+}
+
+fn followed_callee(analysis: &Analysis<'_>, caller: Func, call: &Call<'_>) -> Option<Func> {
+    analysis.options().trust.followed_callee(analysis.module(), caller, call)
+}
+
+impl<'a> Effects<'a> {
+    /// Deduces the attributes of every function.
+    pub fn new(analysis: &'a Analysis<'a>) -> Self {
+        Self::of(analysis, solve::everything(analysis), false)
+    }
+
+    /// Deduces what `roots` and the functions that they reach would do if each `harmless` call
+    /// returned without doing anything. Other functions have only the attributes that they declare.
+    ///
+    /// The results answer a question and justify no attribute, so their plan is empty.
+    pub fn assuming(
+        analysis: &'a Analysis<'a>,
+        roots: &[Func],
+        harmless: &dyn Fn(Func, Inst) -> bool,
+    ) -> Self {
+        Self::of(analysis, solve::reached_from(analysis, roots, harmless), true)
+    }
+
+    fn of(analysis: &'a Analysis<'a>, solved: Solved, has_assumptions: bool) -> Self {
+        let is_non_recursive = solve::find_non_recursive(analysis, &solved);
+        Self { analysis, solved, has_assumptions, is_non_recursive, non_null: OnceLock::new() }
+    }
+
+    /// What a call of `func` may do. Of a body that may not run, only the attributes count.
+    pub fn function(&self, func: Func) -> FunctionEffects {
+        let (module, behaviour) = (self.analysis.module(), self.behaviour(func));
+        let never_returns = module.attrs(module.function(func).attrs).has(AttrFlags::NO_RETURN)
+            || believed_facts(self.analysis, func).is_some_and(|facts| !facts.may_return());
+        let mut flags = behaviour.flags();
+        flags.set(AttrFlags::NO_RETURN, never_returns);
+        flags.set(AttrFlags::NO_RECURSE, self.is_non_recursive[func.index()]);
+        FunctionEffects { behaviour, flags }
+    }
+
+    /// The attributes that hold at `position`, among those that are deduced.
+    ///
+    /// `captures(none)` is `NO_CAPTURE`, and [`Analysis::range`] has the bounds that go with `RANGE`.
+    pub fn attributes(&self, position: Position) -> AttrFlags {
+        let module = self.analysis.module();
+        let call_at = |func: Func, inst: Inst| module.function(func).body()?.call(inst);
+        let flags = match position {
+            Position::Function(func) => Some(self.function(func).flags()),
+            Position::CallSite(func, inst) => {
+                call_at(func, inst).map(|call| self.call_flags(func, inst, &call))
+            }
+            Position::Argument(func, index) => self.parameter_flags(func, index),
+            Position::CallSiteArgument(func, inst, index) => {
+                call_at(func, inst).and_then(|call| self.argument_flags(func, &call, index))
+            }
+            _ => None,
+        };
+        flags.unwrap_or_default() | self.value_flags(position)
+    }
+
+    fn behaviour(&self, func: Func) -> Behaviour {
+        let solved = self.solved.behaviours[func.index()];
+        solved.unwrap_or_else(|| declared::of_function(self.analysis.module(), func))
+    }
+
+    fn call_behaviour(&self, caller: Func, call: &Call<'_>) -> Behaviour {
+        let declared = declared::of_call(self.analysis.module(), call);
+        let callee = followed_callee(self.analysis, caller, call);
+        callee.map_or(declared, |callee| self.behaviour(callee).limited_to(&declared))
+    }
+
+    fn call_flags(&self, func: Func, inst: Inst, call: &Call<'_>) -> AttrFlags {
+        let mut flags = self.call_behaviour(func, call).flags();
+        if let Some(facts) = self.analysis.function(func).filter(|facts| facts.is_live(inst)) {
+            flags.set(AttrFlags::NO_RETURN, !facts.call_may_return(inst));
+            if !facts.call_may_unwind(inst) {
+                flags |= AttrFlags::NO_UNWIND;
+            }
+        }
+        let callee = self.analysis.module().callee(call);
+        flags.set(AttrFlags::NO_RECURSE, callee.is_some_and(|f| self.is_non_recursive[f.index()]));
+        flags
+    }
+
+    /// What `behaviour` does with a pointer that has the attributes `present`.
+    fn pointer_flags(
+        behaviour: &Behaviour,
+        index: u32,
+        present: AttrFlags,
+        result: Type,
+    ) -> AttrFlags {
+        let mut uses = behaviour.parameter(index) & declared::of_pointer(present);
+        if result == Type::VOID {
+            uses -= if behaviour.is_removable() { CAPTURES } else { PointerUse::RETURN };
+        }
+        pointer_flags(uses)
+    }
+
+    fn parameter_flags(&self, func: Func, index: u32) -> Option<AttrFlags> {
+        let module = self.analysis.module();
+        let function = module.function(func);
+        let parameter = function.parameters.get(index as usize)?;
+        let present = module.attrs(parameter.attrs).flags();
+        if present
+            .intersects(AttrFlags::IN_ALLOCA | AttrFlags::PREALLOCATED | AttrFlags::SWIFT_ERROR)
+        {
+            return None;
+        }
+        let mut flags = AttrFlags::empty();
+        if module.is_pointer(parameter.ty) {
+            flags =
+                Self::pointer_flags(&self.behaviour(func), index, present, function.result_type);
+        }
+        flags.set(AttrFlags::RETURNED, self.returned_parameter(func) == Some(index));
+        Some(flags)
+    }
+
+    fn argument_flags(&self, func: Func, call: &Call<'_>, index: u32) -> Option<AttrFlags> {
+        let module = self.analysis.module();
+        let ty = module.value_type(func, *call.arguments.get(index as usize)?);
+        let present = module.argument_flags(call, index as usize);
+        if present.contains(AttrFlags::BY_VAL) {
+            return Some(AttrFlags::READ_ONLY | AttrFlags::NO_CAPTURE);
+        }
+        let mut flags = present & AttrFlags::RETURNED;
+        if let Some(callee) = followed_callee(self.analysis, func, call) {
+            flags |= self.parameter_flags(callee, index)?;
+        } else if module.is_pointer(ty) && !present.intersects(AttrFlags::PASSED_BY_COPY) {
+            let uses = self.call_behaviour(func, call).parameter(index);
+            flags |= pointer_flags(uses & declared::of_pointer(present));
+        }
+        Some(flags)
+    }
+
+    /// The parameter that `func` always returns, if it may be marked so.
+    fn returned_parameter(&self, func: Func) -> Option<u32> {
+        let module = self.analysis.module();
+        let function = module.function(func);
+        let has = |index: usize, flags| module.attrs(function.parameters[index].attrs).has(flags);
+        let deduced = || {
+            let (fact, ty) = self.certain_fact(Position::Returned(func))?;
+            let index = usize::from(fact.equals?);
+            // A constant takes the parameter's place, and LLVM passes poison for an unused one.
+            (function.parameters.get(index)?.ty == ty
+                && fact.as_operand(ty).is_none()
+                && !has(index, AttrFlags::PASSED_BY_COPY | AttrFlags::STRUCT_RET))
+            .then_some(index)
+        };
+        let declared =
+            (0..function.parameters.len()).find(|&index| has(index, AttrFlags::RETURNED));
+        declared.or_else(deduced).map(|index| index as u32)
+    }
+
+    /// The fact at `position`, if it holds for every choice of undef and every copy of the body.
+    fn certain_fact(&self, position: Position) -> Option<(&crate::fact::Fact, Type)> {
+        if let Position::Returned(func) | Position::Argument(func, _) = position {
+            believed_facts(self.analysis, func)?;
+        }
+        self.analysis.fact(position).filter(|(fact, _)| !fact.doubts.contains(Doubts::CHOSEN))
+    }
+
+    /// The range at `position`, if it says something that an attribute can.
+    fn range(&self, position: Position) -> Option<ConstantRange> {
+        self.certain_fact(position)?;
+        self.analysis.range(position).filter(|range| !range.is_empty() && !range.is_full())
+    }
+
+    /// `nonnull` and `range`.
+    fn value_flags(&self, position: Position) -> AttrFlags {
+        let mut flags = AttrFlags::empty();
+        if let Some((_, ty)) = self.analysis.fact(position) {
+            let non_null = || self.non_null.get_or_init(|| NonNull::new(self));
+            let is_non_null = self.analysis.module().is_pointer(ty)
+                && self.analysis.is_live(position)
+                && non_null().holds(self.analysis, position);
+            flags.set(AttrFlags::NON_NULL, is_non_null);
+            flags.set(AttrFlags::RANGE, self.range(position).is_some());
+        }
+        flags
+    }
+}

@@ -1,0 +1,145 @@
+//! The attributes that functions lack, as data that outlives the analysis.
+
+use attributor_core::{Journal, Location, Position, Topic};
+use attributor_ir::{AttrFlags, AttrPosition, AttrSet, Func, MemoryEffects, Module};
+
+use super::Effects;
+use crate::{ConstantRange, Trust};
+
+const ANNOTATED: Topic = Topic::new("attributes", "functions-annotated");
+
+/// The attributes that a remark names, in its order.
+const NAMES: [(AttrFlags, &str); 13] = [
+    (AttrFlags::NO_UNWIND, "nounwind"),
+    (AttrFlags::NO_RETURN, "noreturn"),
+    (AttrFlags::NO_FREE, "nofree"),
+    (AttrFlags::NO_SYNC, "nosync"),
+    (AttrFlags::WILL_RETURN, "willreturn"),
+    (AttrFlags::NO_RECURSE, "norecurse"),
+    (AttrFlags::NON_NULL, "nonnull"),
+    (AttrFlags::NO_CAPTURE, "captures(none)"),
+    (AttrFlags::READ_NONE, "readnone"),
+    (AttrFlags::READ_ONLY, "readonly"),
+    (AttrFlags::WRITE_ONLY, "writeonly"),
+    (AttrFlags::RETURNED, "returned"),
+    (AttrFlags::RANGE, "range"),
+];
+
+#[derive(Clone, Copy, Debug)]
+enum Addition {
+    Flags(AttrPosition, AttrFlags),
+    Range(AttrPosition, (u128, u128)),
+    Memory(MemoryEffects),
+}
+
+/// The attributes to add to a module; see [`Effects::plan`].
+#[derive(Clone, Debug, Default)]
+pub struct AttributePlan {
+    additions: Vec<(Func, Addition)>,
+}
+
+impl AttributePlan {
+    /// Writes the attributes, but for those of functions that have been deleted.
+    ///
+    /// Since the plan was made, edits may have taken behaviour away and must not have added any.
+    pub fn apply(&self, module: &mut Module) {
+        for &(func, addition) in &self.additions {
+            match addition {
+                Addition::Flags(position, flags) => module.add_attributes(func, position, flags),
+                Addition::Range(position, (lower, upper)) => {
+                    module.set_range(func, position, lower, upper)
+                }
+                Addition::Memory(memory) => module.restrict_memory(func, memory),
+            };
+        }
+    }
+}
+
+impl Effects<'_> {
+    /// What exact definitions gain. Each function that gains something is one rewrite.
+    pub fn plan(&self, journal: &mut Journal) -> AttributePlan {
+        let (module, mut plan) = (self.analysis.module(), AttributePlan::default());
+        // Facts under assumptions, or from bodies that may not run, justify no attribute.
+        if self.has_assumptions || self.analysis.options().trust != Trust::ExactBodies {
+            return plan;
+        }
+        let mut gains = Vec::new();
+        for func in module.functions().filter(|f| self.solved.behaviours[f.index()].is_some()) {
+            self.find_gains(func, &mut gains);
+            let describe = || (Location::new(module, func, None), describe(&gains));
+            if !gains.is_empty() && journal.permit(ANNOTATED, describe) {
+                plan.additions.extend(gains.iter().map(|&gain| (func, gain)));
+            }
+            gains.clear();
+        }
+        plan
+    }
+
+    fn find_gains(&self, func: Func, gains: &mut Vec<Addition>) {
+        let module = self.analysis.module();
+        let (function, effects) = (module.function(func), self.function(func));
+        let present = module.attrs(function.attrs);
+        let flags = effects.flags() - present.flags();
+        gains.extend((!flags.is_empty()).then_some(Addition::Flags(AttrPosition::Function, flags)));
+        if !spellable(module, effects.memory()).contains(present.memory()) {
+            gains.push(Addition::Memory(effects.memory()));
+        }
+        let result = (Position::Returned(func), AttrPosition::Result, function.result_attrs);
+        let parameters = (0..).zip(&function.parameters).map(|(index, parameter)| {
+            (Position::Argument(func, index), AttrPosition::Parameter(index), parameter.attrs)
+        });
+        for (position, target, attrs) in std::iter::once(result).chain(parameters) {
+            let present = module.attrs(attrs);
+            let flags = self.attributes(position) - present.flags() - AttrFlags::RANGE;
+            gains.extend((!flags.is_empty()).then_some(Addition::Flags(target, flags)));
+            let range = self.range(position).filter(|_| module.dialect().has_range_attribute());
+            let bounds = range.filter(|range| is_narrower(range, present));
+            gains
+                .extend(bounds.and_then(|range| Some(Addition::Range(target, range.half_open()?))));
+        }
+    }
+}
+
+fn is_narrower(range: &ConstantRange, present: &AttrSet) -> bool {
+    present.range().is_none_or(|(lower, upper)| {
+        let old = ConstantRange::from_half_open(range.width(), lower, upper);
+        range.is_subset_of(&old) && !old.is_subset_of(range)
+    })
+}
+
+/// The least that covers `memory` and that the module's dialect can say.
+fn spellable(module: &Module, memory: MemoryEffects) -> MemoryEffects {
+    use MemoryEffects as M;
+    if module.dialect().has_memory_attribute() {
+        return memory;
+    }
+    let touched = |parts: [M; 2]| parts.into_iter().filter(|&part| memory.intersects(part));
+    let kinds: M = touched([M::READ, M::WRITE]).collect();
+    if memory.intersects(M::OTHER) {
+        return kinds;
+    }
+    kinds & touched([M::ARGUMENT, M::INACCESSIBLE]).collect()
+}
+
+fn describe(gains: &[Addition]) -> String {
+    let mut parts = Vec::new();
+    for gain in gains {
+        let (position, flags) = match *gain {
+            Addition::Flags(position, flags) => (position, flags),
+            Addition::Range(position, _) => (position, AttrFlags::RANGE),
+            Addition::Memory(_) => {
+                parts.push("narrower memory effects".to_owned());
+                continue;
+            }
+        };
+        let names: Vec<&str> =
+            NAMES.iter().filter(|(flag, _)| flags.contains(*flag)).map(|&(_, name)| name).collect();
+        let names = names.join(" ");
+        parts.push(match position {
+            AttrPosition::Function => names,
+            AttrPosition::Result => format!("{names} on the result"),
+            AttrPosition::Parameter(index) => format!("{names} on argument {index}"),
+        });
+    }
+    format!("deduced {}", parts.join("; "))
+}

@@ -1,0 +1,160 @@
+//! The behaviour of each function, through all its callees.
+//!
+//! Behaviours start at "does nothing" and only grow. That is sound round a cycle for everything that
+//! some instruction must do in the end. It is not for termination, so one function of every cycle is
+//! marked before solving, and the mark spreads like any other hazard.
+
+use attributor_core::{Attribute, Bounded, Position, Query, Solver};
+use attributor_ir::{AttrFlags, Func, Inst};
+
+use super::behaviour::{Behaviour, Hazards};
+use super::scan::{Assumptions, Scan};
+use super::{believed_facts, declared, followed_callee};
+use crate::Analysis;
+use crate::pointers::map_functions;
+
+/// The behaviours of some functions.
+pub(super) struct Solved {
+    /// By function index; `None` where no body was looked at.
+    pub(super) behaviours: Vec<Option<Behaviour>>,
+    /// The functions that were looked at, callees first except round a cycle.
+    pub(super) postorder: Vec<Func>,
+}
+
+/// Solves every function.
+pub(super) fn everything(analysis: &Analysis<'_>) -> Solved {
+    let scans = map_functions(analysis.program(), |func| {
+        Some(Scan::new(believed_facts(analysis, func)?, Assumptions::NONE))
+    });
+    let callees = |func: Func| Some(scans[func.index()].as_ref()?.callees());
+    let postorder = postorder(scans.len(), analysis.module().functions(), callees);
+    solve(analysis, scans, postorder)
+}
+
+/// Solves what `roots` reach without the `harmless` calls.
+pub(super) fn reached_from(
+    analysis: &Analysis<'_>,
+    roots: &[Func],
+    harmless: &dyn Fn(Func, Inst) -> bool,
+) -> Solved {
+    let count = analysis.module().function_count();
+    let callees = |func: Func| {
+        let facts = believed_facts(analysis, func)?;
+        let calls = analysis.program().call_graph().calls(func).iter().map(|site| site.inst);
+        let made = calls.filter(move |&inst| facts.is_live(inst) && !harmless(func, inst));
+        Some(made.filter_map(move |inst| followed_callee(analysis, func, &facts.body.call(inst)?)))
+    };
+    let postorder = postorder(count, roots.iter().copied(), callees);
+    let mut scans: Vec<Option<Scan>> = std::iter::repeat_with(|| None).take(count).collect();
+    // A pad that only harmless calls lead to is dead, so a scan needs to know this of the callees.
+    let mut never_unwinds = vec![false; count];
+    for facts in postorder.iter().filter_map(|&func| believed_facts(analysis, func)) {
+        let is_quiet = |callee: Func| never_unwinds[callee.index()];
+        let is_harmless = &|inst| harmless(facts.func, inst);
+        let scan = Scan::new(facts, Assumptions { is_harmless, never_unwinds: &is_quiet });
+        let guess = |callee| if is_quiet(callee) { Behaviour::best() } else { Behaviour::worst() };
+        let unwinds = scan.with_callees(guess).hazards.contains(Hazards::UNWINDS);
+        never_unwinds[facts.func.index()] = !unwinds;
+        scans[facts.func.index()] = Some(scan);
+    }
+    solve(analysis, scans, postorder)
+}
+
+/// The functions that have `callees` and that `roots` reach, in depth-first postorder.
+fn postorder<I: Iterator<Item = Func>>(
+    count: usize,
+    roots: impl Iterator<Item = Func>,
+    callees: impl Fn(Func) -> Option<I>,
+) -> Vec<Func> {
+    let (mut order, mut stack) = (Vec::new(), Vec::<(Func, I)>::new());
+    let mut is_seen = vec![false; count];
+    let mut enter = |func: Func| {
+        let is_new = !std::mem::replace(&mut is_seen[func.index()], true);
+        is_new.then(|| Some((func, callees(func)?))).flatten()
+    };
+    for root in roots {
+        stack.extend(enter(root));
+        while let Some((func, rest)) = stack.last_mut() {
+            match rest.next() {
+                Some(callee) => stack.extend(enter(callee)),
+                None => {
+                    order.push(*func);
+                    stack.pop();
+                }
+            }
+        }
+    }
+    order
+}
+
+fn solve(analysis: &Analysis<'_>, mut scans: Vec<Option<Scan>>, postorder: Vec<Func>) -> Solved {
+    // Every cycle has a call that goes against the order.
+    let mut is_ahead: Vec<bool> = scans.iter().map(Option::is_some).collect();
+    for func in &postorder {
+        if let Some(scan) = &mut scans[func.index()]
+            && scan.callees().any(|callee| is_ahead[callee.index()])
+        {
+            scan.own.hazards |= Hazards::RECURSES | Hazards::DIVERGES;
+        }
+        is_ahead[func.index()] = false;
+    }
+    let mut attribute = BehaviourAttribute(&scans);
+    let mut solver = Solver::new(analysis.program());
+    solver.set_budget(analysis.options().budget);
+    let key = solver.add(&mut attribute);
+    postorder.iter().for_each(|&func| solver.seed(key, Position::Function(func)));
+    let solution = solver.solve();
+    let mut behaviours = vec![None; scans.len()];
+    for &func in &postorder {
+        let declared = declared::of_function(analysis.module(), func);
+        let solved = solution.get(key, Position::Function(func));
+        behaviours[func.index()] = solved.map(|behaviour| behaviour.limited_to(&declared));
+    }
+    Solved { behaviours, postorder }
+}
+
+struct BehaviourAttribute<'a>(&'a [Option<Scan>]);
+
+impl Attribute for BehaviourAttribute<'_> {
+    type State = Behaviour;
+
+    fn update(&mut self, position: Position, query: &mut Query<'_, Behaviour>) -> Behaviour {
+        let Some(scan) = position.function().and_then(|func| self.0[func.index()].as_ref()) else {
+            return Behaviour::worst();
+        };
+        query.spend(scan.callees().len() as u64);
+        scan.with_callees(|callee| *query.own(Position::Function(callee)))
+    }
+}
+
+/// By function index: whether the function never runs inside itself.
+///
+/// It is so if nothing that it reaches is out of sight or leads back to it. Else it is so if every
+/// way to it passes through one *anchor* that is declared `norecurse`. Callers that are `norecurse`
+/// but differ are not enough: code out of sight can enter through the second while the first waits.
+pub(super) fn find_non_recursive(analysis: &Analysis<'_>, solved: &Solved) -> Vec<bool> {
+    let (module, graph) = (analysis.module(), analysis.program().call_graph());
+    let mut anchors: Vec<Option<Func>> = vec![None; module.function_count()];
+    let mut result = vec![false; module.function_count()];
+    for &func in graph.bottom_up().iter().rev() {
+        let is_declared = module.attrs(module.function(func).attrs).has(AttrFlags::NO_RECURSE);
+        let Some(behaviour) = solved.behaviours[func.index()] else {
+            anchors[func.index()] = is_declared.then_some(func);
+            result[func.index()] = is_declared;
+            continue;
+        };
+        // A callback may run on a thread whose stack does not hold the anchor.
+        let mut above = (graph.callers(func).iter())
+            .map(|site| anchors[site.caller.index()].filter(|_| !site.is_callback()));
+        let shared = above.next().flatten().filter(|&first| {
+            !graph.has_unknown_callers(func)
+                && !graph.is_recursive(func)
+                && above.all(|other| other == Some(first))
+        });
+        anchors[func.index()] = shared.or(is_declared.then_some(func));
+        let is_closed = !behaviour.hazards.contains(Hazards::CALLS_BACK)
+            && !(behaviour.hazards.contains(Hazards::RECURSES) && graph.is_recursive(func));
+        result[func.index()] = is_closed || anchors[func.index()].is_some();
+    }
+    result
+}
