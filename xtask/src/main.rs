@@ -16,6 +16,7 @@ mod project;
 mod report;
 mod shapes;
 mod test_all;
+mod test_builds;
 mod test_ir;
 
 use std::ffi::OsString;
@@ -35,6 +36,8 @@ enum Task {
     Test(test_all::Options),
     /// Run the file tests and the whole programs, or sweep a folder of outside IR
     TestIr(test_ir::Options),
+    /// Run the launcher, bitcode and whole-program tests, which use real compilers
+    TestBuilds(test_builds::Options),
     /// Compile real programs to IR, and check the optimizer on them
     Corpus(corpus::Options),
     /// Compare the reader with LLVM 19's on Lua and a C++ module
@@ -67,6 +70,7 @@ fn run(task: Task) -> Result<ExitCode> {
     match task {
         Task::Test(options) => test_all::run(&options),
         Task::TestIr(options) => test_ir::run(&options),
+        Task::TestBuilds(options) => test_builds::run(&options),
         Task::Corpus(options) => corpus::run(&options),
         Task::CrossCheck => corpus::cross_check::run(),
         Task::Examples => outside::examples(),

@@ -25,6 +25,16 @@ const PACKAGES: &[&str] = &[
     // The model `mpi`.
     "mpich",
     "libmpich-dev",
+    // Real builds.
+    "clang-16",
+    "llvm-19",
+    "libclang-rt-22-dev",
+    "bsdutils",
+    "ccache",
+    "cmake",
+    "gdb",
+    "make",
+    "ninja-build",
     // The corpus.
     "libeigen3-dev",
 ];

@@ -16,6 +16,7 @@ const STEPS: &[&str] = &[
     "check --locked",
     "test --locked --workspace",
     "xtask test-ir",
+    "xtask test-builds",
     "clippy --locked --package attributor-ir --features llvm-ir --all-targets -- --deny warnings",
     "test --locked --package attributor-ir --features llvm-ir --test import",
     "test --locked --package attributor-ir --features llvm-ir --doc import",

@@ -4,6 +4,7 @@
 
 mod attributes;
 mod kernels;
+mod launcher;
 pub(crate) mod measure;
 mod phases;
 mod scaling;
@@ -41,6 +42,8 @@ enum Section {
     Size,
     /// Run time of hot loops that query the OpenMP runtime
     Kernels,
+    /// What `attributor cc` adds to the time of a build
+    Launcher,
     /// Growth of time and memory on generated modules
     Shapes,
     /// The same growth, up to a module of about 150 MB
@@ -52,7 +55,7 @@ pub(crate) struct Options {
     /// The tables to print
     #[arg(
         value_name = "SECTION",
-        default_values = ["speed", "phases", "attributes", "size", "kernels", "shapes"],
+        default_values = ["speed", "phases", "attributes", "size", "kernels", "launcher", "shapes"],
     )]
     sections: Vec<Section>,
     #[command(flatten)]
@@ -123,6 +126,7 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
             Section::Attributes => attributes::print(&bench),
             Section::Size => size::print(&bench),
             Section::Kernels => kernels::print(&bench),
+            Section::Launcher => launcher::print(&bench),
             Section::Shapes => scaling::print_shapes(&bench),
             Section::Huge => scaling::print_huge(&bench),
         }

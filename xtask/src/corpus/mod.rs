@@ -58,6 +58,11 @@ impl Corpus {
         self.folder.join(format!("{module}.ll"))
     }
 
+    /// The sources of the libraries, which are downloaded if they are not there yet.
+    pub(crate) fn sources(&self) -> Result<recipe::Sources> {
+        recipe::Sources::fetch(&self.folder.join("sources"))
+    }
+
     /// Makes those of `modules` that are not there yet.
     pub(crate) fn make(&self, modules: &[Module]) -> Result<()> {
         let is_present = |path: &Path| fs::metadata(path).is_ok_and(|file| file.len() > 0);
@@ -67,7 +72,7 @@ impl Corpus {
             return Ok(());
         }
         packages::require()?;
-        let sources = recipe::Sources::fetch(&self.folder.join("sources"))?;
+        let sources = self.sources()?;
         let make = |&module: &Module| {
             eprintln!("making {module}");
             let ir = sources.compile(module).with_context(|| format!("cannot make {module}"))?;

@@ -73,7 +73,7 @@ impl Module {
     }
 }
 
-pub(super) struct Sources {
+pub(crate) struct Sources {
     crates: PathBuf,
 }
 
@@ -91,6 +91,14 @@ impl Sources {
             fs::rename(folder.join("vendor.part"), &crates)?;
         }
         Ok(Self { crates })
+    }
+
+    pub(crate) fn sqlite_folder(&self) -> PathBuf {
+        self.crates.join("libsqlite3-sys/sqlite3")
+    }
+
+    pub(crate) fn lua_folder(&self) -> PathBuf {
+        self.crates.join("lua-src/lua-5.4.9")
     }
 
     pub(super) fn compile(&self, module: Module) -> Result<Vec<u8>> {
@@ -124,12 +132,12 @@ impl Sources {
     }
 
     fn sqlite(&self, flags: &[&str]) -> Result<Vec<u8>> {
-        let library = self.crates.join("libsqlite3-sys/sqlite3");
+        let library = self.sqlite_folder();
         linked(CURRENT, &library, flags, &[library.join("sqlite3.c"), driver("sqlite_main.c")])
     }
 
     pub(super) fn lua(&self, llvm: Llvm) -> Result<Vec<u8>> {
-        let library = self.crates.join("lua-src/lua-5.4.9");
+        let library = self.lua_folder();
         let mut files = c_files(&library)?;
         files.push(driver("lua_main.c"));
         linked(llvm, &library, &["-DLUA_USE_POSIX"], &files)
