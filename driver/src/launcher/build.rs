@@ -124,8 +124,9 @@ impl<'a> Build<'a> {
             back.remove_flag("-disable-llvm-verifier");
         }
         let source = back.arguments.last_mut().expect("a compilation ends with its source");
-        let names_module =
-            |word: &str| word.starts_with("-fsanitize=") || word == "-stack-usage-file";
+        let names_module = |word: &str| {
+            word.starts_with("-fsanitize=") || matches!(word, "-stack-usage-file" | "-emit-llvm")
+        };
         if front_end == FrontEnd::Clang && job.words().any(names_module) {
             // These quote the name of the input file, so the IR has to appear under the source's.
             let source = path::absolute(&source)

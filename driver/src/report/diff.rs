@@ -79,6 +79,8 @@ fn essence(line: &str) -> String {
         quoted ^= c == '"';
         match c {
             _ if quoted => kept.push(c),
+            // A line of comment must not be paired with a blank one.
+            ';' if line.starts_with(';') => return ";".to_owned(),
             ';' => break,
             ' ' | '\t' => {}
             '0'..='9' if kept.is_empty() || kept.ends_with('%') => {}
