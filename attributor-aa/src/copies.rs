@@ -22,7 +22,6 @@ const MAX_SIZE_FOR_VALUES: usize = 60;
 /// Collects the calls that should go to a private copy.
 pub struct CopyPlanner<'r> {
     trial: &'r Analysis<'r>,
-    visited: HashSet<(Func, Node)>,
     calls: HashSet<(Func, Inst)>,
     /// The ODR functions that some call in `calls` goes to.
     copied: HashSet<Func>,
@@ -37,14 +36,31 @@ fn is_odr(module: &Module, func: Func) -> bool {
 }
 
 impl<'r> CopyPlanner<'r> {
-    /// Whether `module` calls any function that a copy could tell more about.
-    pub fn has_candidates(module: &Module) -> bool {
-        module.bodies().any(|(func, _)| is_odr(module, func) && is_editable(module, func))
+    /// Whether a trial could find anything in `module`. Unless any body may matter, as it does for
+    /// hidden state, that takes a small ODR function which computes an integer without outside help.
+    pub fn has_candidates(module: &Module, any_body_matters: bool) -> bool {
+        let needs_no_help = |call: attributor_ir::Call<'_>| {
+            module.callee(&call).is_some_and(|f| {
+                !module.function(f).is_declaration() || module.intrinsic_name(f).is_some()
+            })
+        };
+        module.bodies().filter(|&(func, _)| is_odr(module, func) && is_editable(module, func)).any(
+            |(func, body)| {
+                any_body_matters
+                    || (module.integer_width(module.function(func).result_type).is_some()
+                        && size(module, func) <= MAX_SIZE_FOR_VALUES
+                        && body
+                            .insts()
+                            .filter(|&inst| !body.inst(inst).is_debug())
+                            .filter_map(|inst| body.call(inst))
+                            .all(needs_no_help))
+            },
+        )
     }
 
     /// A planner for `trial`, which was solved with [`Trust::AsIfCopied`](crate::Trust::AsIfCopied).
     pub fn new(trial: &'r Analysis<'r>) -> Self {
-        Self { trial, visited: HashSet::new(), calls: HashSet::new(), copied: HashSet::new() }
+        Self { trial, calls: HashSet::new(), copied: HashSet::new() }
     }
 
     /// Asks for the small copies that would fold a comparison or the result of a call.
@@ -123,15 +139,6 @@ impl<'r> CopyPlanner<'r> {
             call.and_then(|call| module.callee(&call)).filter(|&f| is_odr(module, f))
         {
             self.add(caller, inst, callee);
-        }
-    }
-
-    /// Asks for the copies without which the result of the call `inst` in `caller` is not known.
-    pub fn want_value(&mut self, caller: Func, node: Node) {
-        if let Some(facts) =
-            self.trial.function(caller).filter(|_| self.visited.insert((caller, node)))
-        {
-            self.trace(facts, node);
         }
     }
 

@@ -189,6 +189,9 @@ pub struct Read {
     pub removable: bool,
     /// Whether it may also run where the program would not have run it.
     pub speculatable: bool,
+    /// Whether it stays even if its value is unused, because a first call starts the runtime. It may
+    /// still give way to an earlier call.
+    pub starts_runtime: bool,
 }
 
 impl Default for Read {
@@ -200,6 +203,7 @@ impl Default for Read {
             status: Status::Unspecified,
             removable: true,
             speculatable: false,
+            starts_runtime: false,
         }
     }
 }

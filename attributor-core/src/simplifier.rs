@@ -191,7 +191,9 @@ pub enum Target {
     Pointee(u32),
     /// In the variable, as the callback finds it on entry.
     CallbackEntry,
-    /// Nowhere: the simplifier asks for the value after the fixpoint.
+    /// Nowhere: after the fixpoint, the simplifier asks for the value.
+    Note,
+    /// Nowhere: after the fixpoint, the simplifier asks whether the value is not 0, as an `i1`.
     Probe,
 }
 

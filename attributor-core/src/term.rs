@@ -32,6 +32,8 @@ pub enum Term {
     Result,
     /// The state before another call, which dominates this one. The engine uses it for brackets.
     Before(Inst),
+    /// The state before the call that made the argument with this index, such as a task's descriptor.
+    WhenMade(u32),
     /// Wrapping integer arithmetic.
     Binary(BinaryOp, Box<[Term; 2]>),
     /// 1 if the comparison holds, else 0.

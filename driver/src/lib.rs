@@ -42,8 +42,10 @@ mod models;
 mod output;
 mod pipeline;
 mod report;
+mod rounds;
 mod session;
 
+pub use attributor_openmp::IcvSemantics;
 pub use driver::Driver;
 pub use facts::FactsFormat;
-pub use pipeline::{IcvSemantics, Passes, Pipeline, Report};
+pub use pipeline::{Passes, Pipeline, Report};

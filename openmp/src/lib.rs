@@ -1,3 +1,31 @@
 //! A call simplifier that tracks a runtime's hidden state, with an OpenMP plugin.
+//!
+//! A [`Registry`] holds plugins, which describe a runtime. A [`Tracker`] makes value analysis follow
+//! their state, and then rewrites the getters and setters; its page has a whole example. OpenMP's
+//! control variables are the plugin [`icv_states`], and a [`model`] file is another.
+//!
+//! ```
+//! use attributor_ir::Module;
+//! use attributor_openmp::{IcvSemantics, Registry, icv_states};
+//!
+//! let module = Module::parse("declare i32 @omp_get_max_threads()")?;
+//! let states = icv_states(&module, IcvSemantics::Runtime);
+//! let mut registry = Registry::default();
+//! states.iter().for_each(|state| registry.add_state(&**state));
+//!
+//! let descriptions = registry.describe(&module);
+//! let followed: Vec<&str> = descriptions.states().map(|(_, name)| name).collect();
+//! assert_eq!(followed, ["nthreads"]);
+//! # Ok::<(), attributor_ir::ParseError>(())
+//! ```
 
+mod domains;
+mod engine;
+mod icv;
 pub mod model;
+mod regions;
+
+pub use domains::{Domain, Domains};
+pub use engine::{Descriptions, Registry, Rewrites, Tracker};
+pub use icv::{IcvSemantics, icv_states, report_initial_values};
+pub use regions::delete_regions;

@@ -4,7 +4,7 @@
 //! functions recurse.
 
 use attributor_core::{Term, Variable};
-use attributor_ir::{BinaryOp, Call, CastOp, InstFlags, IntPredicate, Type};
+use attributor_ir::{BinaryOp, Call, CastOp, Inst, InstFlags, IntPredicate, Type};
 
 use super::builder::Builder;
 use super::{Node, Op};
@@ -40,6 +40,11 @@ impl Builder<'_> {
         version.unwrap_or_else(|| self.unknown_version(variable))
     }
 
+    fn version_before(&self, inst: Inst, variable: Variable) -> Option<Node> {
+        let start = self.graph.snapshots.get(&inst)?.before as usize;
+        Some(self.renamed(self.graph.recorded[start + self.graph.tracked.position(variable)?]))
+    }
+
     fn try_lower(&mut self, term: &Term, ty: Type, bindings: Bindings<'_>) -> Option<Node> {
         let width = tracked_width(self.module, ty);
         let argument = |index: &u32| bindings.call.arguments.get(*index as usize).copied();
@@ -56,11 +61,12 @@ impl Builder<'_> {
             Term::Argument(index) => return Some(self.value(argument(index)?)),
             Term::Pointee(index) => return self.read(argument(index)?, 0, ty),
             Term::Result => return bindings.result,
-            Term::Before(inst) => {
-                let position = self.graph.tracked.position(bindings.variable?)?;
-                let saved =
-                    self.graph.recorded[self.graph.snapshots.get(inst)?.before as usize + position];
-                return Some(self.renamed(saved));
+            Term::Before(inst) => return self.version_before(*inst, bindings.variable?),
+            Term::WhenMade(index) => {
+                let made = self.value(argument(index)?);
+                let maker = self.graph.node(self.original(made));
+                let is_call = matches!(maker.op, Op::Call(_));
+                return self.version_before(is_call.then_some(maker.inst)?, bindings.variable?);
             }
             Term::Select(parts) => {
                 let condition = self.condition(&parts[0], ty, bindings);

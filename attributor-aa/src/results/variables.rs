@@ -92,9 +92,26 @@ impl FunctionFacts<'_> {
         self.graph.operands(node).get(first + index).copied()
     }
 
-    /// The block in which `node` comes about.
-    pub fn block_of(&self, node: Node) -> Block {
-        self.graph.node(node).block
+    /// The parameter behind which `node` is read, if it is such a read at offset 0.
+    pub fn pointee_parameter(&self, node: Node) -> Option<u32> {
+        let (Op::Observe, &[version]) = (self.graph.node(node).op, self.graph.operands(node))
+        else {
+            return None;
+        };
+        let Op::Parameter(index) = self.graph.node(version).op else { return None };
+        let first = self.analysis.module().function(self.func).parameters.len();
+        let cell = self.analysis.survey.cells[self.func.index()]
+            .all()
+            .get(usize::from(index).checked_sub(first)?)?;
+        match cell.object {
+            crate::pointers::Object::Argument(parameter) if cell.offset == 0 => Some(parameter),
+            _ => None,
+        }
+    }
+
+    /// The instruction that gives rise to `node`.
+    pub fn source(&self, node: Node) -> Inst {
+        self.graph.node(node).inst
     }
 
     /// How `node` comes about.

@@ -48,7 +48,7 @@ impl Module {
                 self.intern_operand(operand, interned);
             }
             match new.recipe {
-                Recipe::Plain { .. } => {}
+                Recipe::Plain { .. } | Recipe::StackSlot(_) => {}
                 Recipe::Phi { ty, .. } => self.intern_operand(Operand::Poison(ty), interned),
                 Recipe::CopyCall { of, .. } => {
                     self.intern_abi_attrs(func, of, interned);

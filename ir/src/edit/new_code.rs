@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, Fate};
 use super::patch::{NewInst, Recipe};
-use crate::{Access, Block, Body, Bundle, CallData, Detail, Inst, Opcode, Span, Value};
+use crate::{Access, Block, Body, Bundle, CallData, Detail, Inst, Opcode, Span, Type, Value};
 
 impl Draft<'_> {
     /// Appends the instructions in order, or gives up if one of them cannot be made.
@@ -28,6 +28,12 @@ impl Draft<'_> {
                     }
                     (before, inst)
                 }
+                Recipe::StackSlot(ty) => {
+                    let first = self.insertion_point(Inst(0))?;
+                    let slot = self.append(Opcode::Alloca, Type::PTR, &[], first);
+                    self.inst_mut(slot).detail = Detail::Alloca { ty, align_log2: None };
+                    (first, slot)
+                }
                 Recipe::CopyCall { before, of } => {
                     let before = self.insertion_point(before)?;
                     let block = self.original.inst(before).block;
@@ -37,7 +43,7 @@ impl Draft<'_> {
                 }
             };
             self.inst_mut(inst).block = self.original.inst(before).block;
-            if self.body.inst(inst).opcode != Opcode::Store {
+            if self.body.inst(inst).opcode != Opcode::Store && !new.is_kept {
                 self.fates[inst.index()] = Fate::Discarded;
             }
             self.insertions.push((before.0, inst));

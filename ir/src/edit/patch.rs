@@ -61,6 +61,7 @@ pub(super) enum Recipe {
         block: Block,
         ty: Type,
     },
+    StackSlot(Type),
 }
 
 #[derive(Clone, Debug)]
@@ -69,6 +70,8 @@ pub(super) struct NewInst {
     pub(super) operands: SmallVec<[Operand; 2]>,
     /// Where each operand of a phi comes from.
     pub(super) incoming: Vec<Block>,
+    /// Whether it stays even if it is unused.
+    pub(super) is_kept: bool,
 }
 
 /// Changes to the body of one function, which [`Module::apply`](crate::Module::apply) makes at once.
@@ -223,8 +226,26 @@ impl Patch {
         phi.incoming.push(from);
     }
 
+    /// Adds an `alloca` of type `ty` to the entry block. The module must have opaque pointers, and
+    /// its stack in address space 0.
+    pub fn stack_slot(&mut self, ty: Type) -> Operand {
+        self.add(Recipe::StackSlot(ty), &[])
+    }
+
+    /// Makes a new instruction stay even if nothing uses its result.
+    pub fn keep(&mut self, new: Operand) {
+        if let Operand::New(NewValue(index)) = new {
+            self.new_insts[index as usize].is_kept = true;
+        }
+    }
+
     fn add(&mut self, recipe: Recipe, operands: &[Operand]) -> Operand {
-        self.new_insts.push(NewInst { recipe, operands: operands.into(), incoming: Vec::new() });
+        self.new_insts.push(NewInst {
+            recipe,
+            operands: operands.into(),
+            incoming: Vec::new(),
+            is_kept: false,
+        });
         Operand::New(NewValue(self.new_insts.len() as u32 - 1))
     }
 }

@@ -55,6 +55,14 @@ attribute_flags! {
 }
 
 impl AttrFlags {
+    /// The keyword of each flag that is set.
+    pub fn keywords(self) -> impl Iterator<Item = &'static str> {
+        Self::KEYWORDS
+            .iter()
+            .filter(move |(flag, _)| self.contains(*flag))
+            .map(|&(_, keyword)| keyword)
+    }
+
     /// The callee gets a copy of the pointee, not the pointer that the caller passed.
     pub const PASSED_BY_COPY: Self = Self::BY_VAL.union(Self::IN_ALLOCA).union(Self::PREALLOCATED);
 }

@@ -1,0 +1,164 @@
+//! Says why a getter stayed, and what the state is where it can be told.
+
+use attributor_aa::{Analysis, Definition, Equalities, FunctionFacts, Node};
+use attributor_core::{
+    CallSimplifier, Journal, Location, Note, Remark, RemarkKind, Topic, Variable,
+};
+use attributor_ir::{Inst, Module};
+use hashbrown::HashSet;
+
+use super::getters::{self, Getter, is_pinned};
+use super::rewrite::Findings;
+use super::tracking::Tracker;
+
+const KEPT: Topic = Topic::new("hidden-state", "getter-kept");
+const VALUE: Topic = Topic::new("hidden-state", "state-value");
+
+/// How many phis are searched for the instruction that made a version unknown.
+const MAX_SEARCHED: usize = 64;
+
+impl Tracker<'_> {
+    /// Adds a missed remark for each getter, with the place that keeps its value from being known.
+    pub fn explain(&self, analysis: &Analysis<'_>, journal: &mut Journal) {
+        if !journal.wants_remarks() || !self.descriptions.has_state() {
+            return;
+        }
+        let findings = Findings::new(self, analysis);
+        for facts in analysis.functions() {
+            let Some(classes) = findings.equalities.get(&facts.func()) else { continue };
+            for getter in getters::find(&findings, &facts) {
+                let Some(description) =
+                    getter.step.description.filter(|description| description.is_removable)
+                else {
+                    continue;
+                };
+                if let Some(variable) = description.gets().iter().next() {
+                    journal.remark(|| {
+                        self.kept(analysis.module(), &facts, classes, &getter, variable)
+                    });
+                }
+            }
+        }
+    }
+
+    /// Adds an analysis remark with the value of each piece of state before each of its getters.
+    pub fn report_values(&self, analysis: &Analysis<'_>, journal: &mut Journal) {
+        let module = analysis.module();
+        for facts in analysis.functions() {
+            for step in self.steps(facts.func()).iter().filter(|step| facts.is_live(step.inst)) {
+                for variable in
+                    step.description.iter().flat_map(|description| description.gets().iter())
+                {
+                    journal.remark(|| {
+                        let message = self.describe(
+                            &facts,
+                            facts.version_before(step.inst, variable),
+                            variable,
+                        );
+                        Remark::new(
+                            RemarkKind::Analysis,
+                            VALUE,
+                            Location::new(module, facts.func(), Some(step.inst)),
+                            message,
+                        )
+                    });
+                }
+            }
+        }
+    }
+
+    /// What the getter or setter `inst` finds or leaves, such as `nthreads = 4`.
+    pub fn state_at(&self, facts: &FunctionFacts<'_>, inst: Inst) -> Vec<String> {
+        let description = self.step_at(facts.func(), inst).and_then(|step| step.description);
+        let accessed = description
+            .map(|description| description.gets() | description.sets())
+            .unwrap_or_default();
+        let tracked = accessed & self.tracked(facts.func());
+        tracked
+            .iter()
+            .map(|variable| self.describe(facts, facts.version_after(inst, variable), variable))
+            .collect()
+    }
+
+    fn describe(
+        &self,
+        facts: &FunctionFacts<'_>,
+        version: Option<Node>,
+        variable: Variable,
+    ) -> String {
+        let name = self.descriptions.name(variable);
+        let range =
+            version.and_then(|version| facts.range(version)).filter(|range| !range.is_full());
+        match range.and_then(|range| Some((range, range.signed_bounds()?))) {
+            Some((_, (low, high))) if low == high => format!("{name} = {low}"),
+            Some((range, _)) => format!("{name} in {range}"),
+            None => format!("{name} is unknown"),
+        }
+    }
+
+    fn kept(
+        &self,
+        module: &Module,
+        facts: &FunctionFacts<'_>,
+        classes: &Equalities,
+        getter: &Getter<'_>,
+        variable: Variable,
+    ) -> Remark {
+        let (func, state) = (facts.func(), self.descriptions.name(variable));
+        let name_of = |inst: Inst| {
+            let callee = facts.body().call(inst).map(|call| module.callee(&call));
+            match callee {
+                Some(Some(callee)) => format!("the call of {}", module.function_name(callee)),
+                Some(None) => "an indirect call".to_owned(),
+                None => "synchronisation with another thread".to_owned(),
+            }
+        };
+        let blocker = facts
+            .version_before(getter.inst, variable)
+            .and_then(|version| find_blocker(facts, classes, version));
+        let reason = match blocker {
+            _ if !attributor_aa::is_editable(module, func) => {
+                "its function may not be edited".to_owned()
+            }
+            _ if is_pinned(module, &getter.call) => {
+                "it is convergent or nomerge, and its value is not a constant".to_owned()
+            }
+            Some(inst) => format!("{} may change {state}", name_of(inst)),
+            None => format!(
+                "{state} may come from a caller that is unknown, or does not agree with the others"
+            ),
+        };
+        let message = format!("{} stays: {reason}", name_of(getter.inst));
+        let mut remark = Remark::new(
+            RemarkKind::Missed,
+            KEPT,
+            Location::new(module, func, Some(getter.inst)),
+            message,
+        );
+        let note = |inst: Inst| {
+            Note::new(
+                Location::new(module, func, Some(inst)),
+                format!("{state} is not known after this"),
+            )
+        };
+        remark.notes.extend(blocker.map(note));
+        remark
+    }
+}
+
+/// An instruction after which `version`, or a version that flows into it, is not known.
+fn find_blocker(facts: &FunctionFacts<'_>, classes: &Equalities, version: Node) -> Option<Inst> {
+    let (mut pending, mut seen) = (vec![version], HashSet::new());
+    while let Some(node) =
+        pending.pop().map(|node| classes.leader(node)).filter(|_| seen.len() < MAX_SEARCHED)
+    {
+        match facts.definition(node) {
+            _ if !seen.insert(node) || facts.constant(node).is_some() => {}
+            Definition::Other(inst) | Definition::LeftBy(inst, ..) => return Some(inst),
+            Definition::Phi(_, incoming) => pending.extend(incoming.iter().map(|&(_, node)| node)),
+            Definition::Select([_, a, b]) => pending.extend([a, b]),
+            _ => {}
+        }
+    }
+    None
+}

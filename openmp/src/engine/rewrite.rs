@@ -1,0 +1,87 @@
+//! Turns the solved versions into edits: getters first, and then the setters that they free.
+
+use attributor_aa::{Analysis, Equalities, is_editable};
+use attributor_core::{CallSimplifier, Journal, VariableSet};
+use attributor_ir::{Block, Func, Inst, Patch};
+use hashbrown::{HashMap, HashSet};
+
+use super::entry::Holders;
+use super::tracking::Tracker;
+use super::wrappers::Wrappers;
+use super::{getters, setters};
+
+/// What the rewrites of all functions share.
+pub(crate) struct Findings<'f> {
+    pub(crate) tracker: &'f Tracker<'f>,
+    pub(crate) analysis: &'f Analysis<'f>,
+    /// For each solved function that follows a variable.
+    pub(crate) equalities: HashMap<Func, Equalities>,
+    pub(crate) wrappers: Wrappers,
+    pub(crate) holders: Holders,
+}
+
+impl<'f> Findings<'f> {
+    pub(crate) fn new(tracker: &'f Tracker<'f>, analysis: &'f Analysis<'f>) -> Self {
+        let tracking =
+            analysis.functions().filter(|facts| !tracker.tracked(facts.func()).is_empty());
+        let equalities = tracking.map(|facts| (facts.func(), Equalities::new(&facts))).collect();
+        let holders = Holders::find(tracker, analysis, &equalities);
+        Self { tracker, analysis, equalities, wrappers: Wrappers::find(tracker, analysis), holders }
+    }
+}
+
+/// What a round of rewriting has done to the calls.
+#[derive(Debug, Default)]
+pub struct Rewrites {
+    /// The calls that go.
+    pub(crate) deleted: HashSet<(Func, Inst)>,
+    /// The getters whose result comes from elsewhere.
+    pub(crate) answered: HashSet<(Func, Inst)>,
+    /// What the new calls at the end of a block read.
+    pub(crate) new_reads: HashMap<(Func, Block), VariableSet>,
+    count: u64,
+}
+
+impl Rewrites {
+    /// Whether nothing was rewritten. Otherwise another round may find more.
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+}
+
+impl Tracker<'_> {
+    /// Whether a function that is only summarised has dead code, so that its summary may be too harsh.
+    pub fn has_dead_writes(&self, analysis: &Analysis<'_>) -> bool {
+        let is_too_harsh = |facts: &attributor_aa::FunctionFacts<'_>| {
+            let writers = self.writers.get(facts.func().index()).map_or(&[][..], Vec::as_slice);
+            writers.iter().any(|&inst| !facts.is_live(inst))
+        };
+        analysis.functions().any(|facts| is_too_harsh(&facts))
+    }
+
+    /// Adds to `patches` the edits that forward, merge, hoist and delete getters and setters.
+    ///
+    /// `analysis` must have been solved with this tracker. A function without a patch is not edited.
+    pub fn rewrite(
+        &self,
+        analysis: &Analysis<'_>,
+        patches: &mut [Patch],
+        journal: &mut Journal,
+    ) -> Rewrites {
+        let (mut rewrites, before) = (Rewrites::default(), journal.rewrites());
+        if !self.descriptions.has_state() {
+            return rewrites;
+        }
+        let findings = Findings::new(self, analysis);
+        let is_wanted = |func: Func| {
+            findings.equalities.contains_key(&func) && is_editable(analysis.module(), func)
+        };
+        let mut patches: Vec<&mut Patch> =
+            patches.iter_mut().filter(|patch| is_wanted(patch.func())).collect();
+        for patch in &mut patches {
+            getters::rewrite(&findings, patch, journal, &mut rewrites);
+        }
+        setters::rewrite(&findings, &mut patches, journal, &mut rewrites);
+        Rewrites { count: journal.rewrites() - before, ..rewrites }
+    }
+}

@@ -1,0 +1,249 @@
+//! The transfers that make value analysis follow the hidden variables.
+
+use attributor_aa::{Trust, has_effectful_bundle};
+use attributor_core::{
+    Assignment, Bracket, CallSimplifier, Destination, Program, Status, Target, Term, Transfer,
+    Variable, VariableInfo, VariableSet,
+};
+use attributor_ir::{Func, Inst};
+
+use super::brackets::{self, Pairs};
+use super::descriptions::{Description, Descriptions};
+use super::effects::{Classifier, Effect, Site, summarise};
+
+/// An instruction that matters, in a function that follows some variable.
+pub(crate) struct Step<'a> {
+    pub(crate) inst: Inst,
+    pub(crate) effect: Effect,
+    /// What the plugins say about its callee.
+    pub(crate) description: Option<&'a Description>,
+    /// The body that says what it does.
+    pub(crate) callee: Option<Func>,
+    pub(crate) transfer: Transfer,
+}
+
+impl Step<'_> {
+    /// The index of the assignment that gives `target` a value for `variable`.
+    pub(crate) fn assignment(&self, target: Target, variable: Variable) -> Option<usize> {
+        self.transfer
+            .assignments
+            .iter()
+            .position(|a| a.target == target && a.variable == Some(variable))
+    }
+}
+
+/// Describes one state of a module to value analysis, and rewrites it afterwards.
+///
+/// ```
+/// use attributor_aa::{Analysis, Options, Trust};
+/// use attributor_core::{Arena, Journal, Program};
+/// use attributor_ir::{Module, Patch, Printing};
+/// use attributor_openmp::{IcvSemantics, Registry, Tracker, icv_states};
+///
+/// let mut module = Module::parse(
+///     "declare void @omp_set_num_threads(i32)
+///      declare i32 @omp_get_max_threads()
+///      define i32 @f() {
+///        call void @omp_set_num_threads(i32 4)
+///        %n = call i32 @omp_get_max_threads()
+///        ret i32 %n
+///      }",
+/// )?;
+/// let states = icv_states(&module, IcvSemantics::Runtime);
+/// let mut registry = Registry::default();
+/// states.iter().for_each(|state| registry.add_state(&**state));
+/// let descriptions = registry.describe(&module);
+///
+/// let mut patches: Vec<Patch> = module.bodies().map(|(func, _)| Patch::new(func)).collect();
+/// {
+///     let arena = Arena::default();
+///     let program = Program::with_brokers(&module, &arena, &|func| descriptions.broker(func));
+///     let tracker = Tracker::new(&program, &descriptions, Trust::ExactBodies);
+///     let analysis = Analysis::with_simplifier(&program, &Options::default(), &tracker);
+///     tracker.rewrite(&analysis, &mut patches, &mut Journal::default());
+/// }
+/// module.apply_all(patches);
+/// assert!(String::from_utf8(module.to_bytes(Printing::Lossless)).unwrap().contains("ret i32 4"));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
+pub struct Tracker<'a> {
+    pub(crate) descriptions: &'a Descriptions<'a>,
+    /// By function index.
+    pub(crate) summaries: Vec<Effect>,
+    steps: Vec<Vec<Step<'a>>>,
+    /// By function index: the instructions that may write a variable which the function does not follow.
+    pub(crate) writers: Vec<Vec<Inst>>,
+}
+
+impl<'a> Tracker<'a> {
+    /// Prepares the transfers for `program`. `trust` must be that of the analysis.
+    pub fn new(program: &Program<'_>, descriptions: &'a Descriptions<'a>, trust: Trust) -> Self {
+        let mut tracker =
+            Self { descriptions, summaries: Vec::new(), steps: Vec::new(), writers: Vec::new() };
+        if !descriptions.has_state() {
+            return tracker;
+        }
+        let module = program.module();
+        let classifier = Classifier::new(module, descriptions, trust);
+        let mut sites: Vec<Vec<Site>> = vec![Vec::new(); module.function_count()];
+        for (func, body) in module.bodies() {
+            sites[func.index()] = classifier.sites(func, body);
+        }
+        tracker.summaries = summarise(program, &sites);
+        let mut steps: Vec<Vec<Step<'a>>> = sites.iter().map(|_| Vec::new()).collect();
+        for (func, _) in module.bodies().filter(|&(func, _)| !tracker.tracked(func).is_empty()) {
+            steps[func.index()] =
+                sites[func.index()].iter().map(|site| tracker.step(program, func, site)).collect();
+        }
+        close_brackets(program, &mut steps);
+        let writers = sites.iter().zip(&tracker.summaries).map(|(sites, own)| {
+            let writes = |site: &&Site| {
+                !(site.effect(|callee| tracker.summaries[callee.index()]).writes - own.accesses)
+                    .is_empty()
+            };
+            sites.iter().filter(writes).map(|site| site.inst).collect()
+        });
+        Self { steps, writers: writers.collect(), ..tracker }
+    }
+
+    pub(crate) fn steps(&self, func: Func) -> &[Step<'a>] {
+        self.steps.get(func.index()).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn step_at(&self, func: Func, inst: Inst) -> Option<&Step<'a>> {
+        let steps = self.steps(func);
+        steps.binary_search_by_key(&inst, |step| step.inst).ok().map(|index| &steps[index])
+    }
+
+    fn step(&self, program: &Program<'_>, func: Func, site: &Site) -> Step<'a> {
+        let module = program.module();
+        let effect = site.effect(|callee| self.summaries[callee.index()]);
+        let call = program.body(func).and_then(|(body, _)| body.call(site.inst));
+        let call = call.filter(|call| !has_effectful_bundle(module, call));
+        let description = call.and_then(|call| self.descriptions.of(module.callee(&call)?));
+        let mut transfer = Transfer::default();
+        if let Some(callee) = site.callee {
+            transfer.follows = (effect.writes | effect.unwind_writes) & self.tracked(callee);
+        }
+        let mut assigned = transfer.follows;
+        if let Some(description) = description {
+            transfer.assignments = assignments(description);
+            assigned |= description.sets();
+            // An opening call that neither sets nor clobbers leaves the state as it is.
+            let opens = description
+                .brackets
+                .iter()
+                .filter(|(_, bracket)| matches!(bracket, Bracket::Open(_)));
+            assigned |= opens.map(|(variable, _)| *variable).collect::<VariableSet>()
+                - description.clobbers;
+        }
+        transfer.clobbers = effect.writes - assigned;
+        transfer.unwind_clobbers = effect.unwind_writes - transfer.follows;
+        Step { inst: site.inst, effect, description, callee: site.callee, transfer }
+    }
+}
+
+fn assignments(description: &Description) -> Vec<Assignment> {
+    let (mut assignments, mut untyped): (Vec<Assignment>, Vec<Assignment>) = Default::default();
+    let mut assign = |target: Target, variable: Variable, term: Term| {
+        assignments.push(Assignment::new(target, Some(variable), term));
+    };
+    for &(variable, ref write) in &description.setters {
+        // For keyed state a version stands for the whole table, and equals no value.
+        if write.key.is_some() {
+            assign(Target::Variable, variable, Term::Unknown);
+            assign(Target::Note, variable, write.value.clone());
+        } else {
+            assign(Target::Variable, variable, write.value.clone());
+        }
+        assign(Target::Probe, variable, write.removable.clone());
+        if let Some(result) = write
+            .result
+            .as_ref()
+            .filter(|term| write.key.is_none() || !term.mentions(&Term::Current))
+        {
+            assign(Target::Result, variable, result.clone());
+        }
+    }
+    for &(variable, ref read) in &description.getters {
+        let value = if read.key.is_some() { Term::Unknown } else { read.value.clone() };
+        match (read.destination, read.status) {
+            (Destination::Result, _) if read.key.is_some() && read.value != Term::Current => {}
+            (Destination::Result, _) => assign(Target::Result, variable, value),
+            (Destination::Pointee(pointer), Status::Always(status)) => {
+                assign(Target::Pointee(pointer), variable, value);
+                assign(Target::Result, variable, status.into());
+            }
+            (Destination::Pointee(pointer), Status::Unspecified) => {
+                assign(Target::Pointee(pointer), variable, value)
+            }
+            // After a failure the memory holds what it held, which need not be in the state's range.
+            (Destination::Pointee(pointer), _) => {
+                assign(Target::Note, variable, value);
+                untyped.push(Assignment::new(Target::Pointee(pointer), None, Term::Unknown));
+            }
+            _ => {}
+        }
+    }
+    for &(variable, ref spawn) in &description.spawns {
+        assign(Target::CallbackEntry, variable, spawn.entry.clone());
+    }
+    assignments.append(&mut untyped);
+    assignments
+}
+
+/// Makes each closing call restore what its opening call found. If any function leaves a scope open
+/// or closes its caller's, no pairing can be trusted, and closing calls go on clobbering.
+fn close_brackets(program: &Program<'_>, steps: &mut [Vec<Step<'_>>]) {
+    let bracket_of = |step: &Step<'_>| Some(step.description?.brackets.first()?.1);
+    let mut paired: Vec<(Func, Pairs)> = Vec::new();
+    for (func, _) in program.module().bodies() {
+        let steps = &steps[func.index()];
+        if steps.iter().any(|step| bracket_of(step).is_some()) {
+            let bracket = |inst: Inst| {
+                bracket_of(&steps[steps.binary_search_by_key(&inst, |step| step.inst).ok()?])
+            };
+            let Some(pairs) = brackets::pair(program, func, bracket) else { return };
+            paired.push((func, pairs));
+        }
+    }
+    for (func, pairs) in paired {
+        for step in &mut steps[func.index()] {
+            let Some((&opening, description)) = pairs.get(&step.inst).zip(step.description) else {
+                continue;
+            };
+            for &(variable, _) in
+                description.brackets.iter().filter(|(v, _)| !description.clobbers.contains(*v))
+            {
+                step.transfer.clobbers = step.transfer.clobbers - variable.into();
+                step.transfer.assignments.push(Assignment::new(
+                    Target::Variable,
+                    Some(variable),
+                    Term::Before(opening),
+                ));
+            }
+        }
+    }
+}
+
+impl CallSimplifier for Tracker<'_> {
+    fn transfer(&self, func: Func, inst: Inst) -> Option<&Transfer> {
+        // An instruction that only reads needs none, unless its callee must be told the state.
+        let matters = |step: &&Step<'_>| {
+            let writes = (step.effect.writes | step.effect.unwind_writes) & self.tracked(func);
+            !(writes | step.effect.accesses).is_empty() || !step.transfer.assignments.is_empty()
+        };
+        let own = self.step_at(func, inst).filter(matters).map(|step| &step.transfer);
+        own.or_else(|| {
+            self.descriptions.simplifiers.iter().find_map(|other| other.transfer(func, inst))
+        })
+    }
+
+    fn variables(&self) -> &[VariableInfo] {
+        &self.descriptions.variables
+    }
+
+    fn tracked(&self, func: Func) -> VariableSet {
+        self.summaries.get(func.index()).map_or(VariableSet::EMPTY, |summary| summary.accesses)
+    }
+}

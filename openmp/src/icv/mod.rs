@@ -1,0 +1,298 @@
+//! The OpenMP plugin: one [`HiddenState`] for each row of the table. It uses nothing but that trait.
+
+mod runtime;
+mod setters;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use attributor_core::{
+    Bracket, Broker, Callee, HiddenState, Journal, Location, Properties, Read, Remark, RemarkKind,
+    Spawn, Status, Term, Topic, Touch, Write,
+};
+use attributor_ir::{BinaryOp, Callback, IntPredicate, Module, Type};
+
+use self::runtime::Passing;
+pub(crate) use self::runtime::{Entry, Routine};
+use self::table::Owner;
+pub(crate) use self::table::{Icv, TABLE};
+
+/// What OpenMP's routines are taken to do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IcvSemantics {
+    /// The specification where it is definite, and libomp and libgomp where it is not.
+    #[default]
+    Runtime,
+    /// The specification, with every argument taken to be valid.
+    Spec,
+    /// Only what also holds where libomp departs from the specification.
+    Strict,
+}
+
+/// The state of the OpenMP runtime, for a [`Registry`](crate::Registry).
+///
+/// It is empty if `module` holds part of the runtime itself, whose stores no plugin would see.
+pub fn icv_states(module: &Module, semantics: IcvSemantics) -> Vec<Box<dyn HiddenState>> {
+    let (mut declares, mut defines) = (false, false);
+    for func in module.functions() {
+        let name = module.function_name(func);
+        if module.function(func).is_declaration() {
+            declares |= runtime::is_runtime_name(&name);
+        } else {
+            defines |= runtime::is_writer_name(&name);
+        }
+    }
+    let state = |(icv, _)| Box::new(IcvState { icv, semantics }) as Box<dyn HiddenState>;
+    TABLE.iter().filter(|_| declares && !defines).map(state).collect()
+}
+
+/// Adds an analysis remark, in each function, for how each settable variable starts out.
+pub fn report_initial_values(module: &Module, journal: &mut Journal) {
+    const INITIAL: Topic = Topic::new("openmp", "icv-initial-value");
+    for (func, _) in module.bodies() {
+        for row in TABLE.values().filter(|row| row.environment.is_some()) {
+            journal.remark(|| {
+                let value = row
+                    .initial
+                    .map_or("implementation-defined".to_owned(), |value| value.to_string());
+                let mut message = format!("{} starts as {value}", row.name);
+                message.extend(row.environment.map(|name| format!(", unless {name} is set")));
+                message.extend(row.clause.map(|name| format!("; the {name} clause overrides it")));
+                Remark::new(
+                    RemarkKind::Analysis,
+                    INITIAL,
+                    Location::new(module, func, None),
+                    message,
+                )
+            });
+        }
+    }
+}
+
+/// The kinds of bracket.
+const SERIALIZED_REGION: u32 = 0;
+const UNDEFERRED_TASK: u32 = 1;
+
+/// Of a task's flags: tied, proxy and hidden helper. Only a plain tied task starts once, with a copy
+/// of its creator's variables; an untied one is entered again after each time that it yields.
+const TASK_KIND: i128 = 0x91;
+const PLAIN_TIED_TASK: i128 = 0x01;
+
+struct IcvState {
+    icv: Icv,
+    semantics: IcvSemantics,
+}
+
+impl IcvState {
+    fn owner(&self) -> Owner {
+        TABLE[self.icv].owner
+    }
+
+    /// The value inside a parallel region.
+    fn in_parallel(&self, is_serialized: bool) -> Term {
+        match (self.icv, is_serialized) {
+            // With a list in the environment, each level of nesting takes the next entry.
+            (Icv::NThreads | Icv::Bind, _) => Term::Unknown,
+            (Icv::Levels, _) => Term::Current.binary(BinaryOp::Add, 1).at_least(1),
+            (Icv::ThreadNum, true) => 0.into(),
+            (Icv::TeamSize, true) => 1.into(),
+            (Icv::GlobalThreadNum, true) => Term::Current,
+            _ if self.owner() == Owner::Position || self.icv == Icv::ThreadLimit => Term::Unknown,
+            _ => Term::Current,
+        }
+    }
+
+    /// Whether a task gets its own copy, with its creator's value.
+    fn is_copied_into_tasks(&self) -> bool {
+        self.owner() == Owner::Task && TABLE[self.icv].setter.is_some()
+    }
+
+    /// Whether a serialized region or an undeferred task has a value of its own.
+    fn is_bracketed(&self, kind: u32) -> bool {
+        match kind {
+            SERIALIZED_REGION => self.owner() != Owner::Device && self.icv != Icv::GlobalThreadNum,
+            _ => self.owner() == Owner::Task || self.icv == Icv::Final,
+        }
+    }
+
+    /// In libomp, the nthreads of a nested one-thread region can leak out of it.
+    fn may_leak(&self) -> bool {
+        self.icv == Icv::NThreads && self.semantics == IcvSemantics::Strict
+    }
+
+    fn touched_by(&self, entry: Entry) -> Touch {
+        let writes_if = |writes: bool| if writes { Touch::ReadsAndWrites } else { Touch::Reads };
+        let owner = self.owner();
+        match entry {
+            Entry::Fork | Entry::ForkIf => writes_if(owner == Owner::Device || self.may_leak()),
+            Entry::ForkTeams => {
+                writes_if(owner == Owner::Device || self.may_leak() || self.icv == Icv::ThreadLimit)
+            }
+            Entry::EndSerialized if owner == Owner::Device || self.may_leak() => {
+                Touch::ReadsAndWrites
+            }
+            Entry::EndSerialized => Touch::No,
+            Entry::BeginUndeferred | Entry::EndUndeferred if owner == Owner::Device => {
+                Touch::ReadsAndWrites
+            }
+            // A task's destructors run at its end.
+            Entry::EndUndeferred => writes_if(owner == Owner::ImplicitTask),
+            Entry::BeginSerialized | Entry::BeginUndeferred | Entry::AllocateTask => Touch::Reads,
+            Entry::Single if owner == Owner::Device => Touch::ReadsAndWrites,
+            Entry::SetNested | Entry::GetNested if self.icv == Icv::MaxActiveLevels => Touch::Reads,
+            _ => Touch::No,
+        }
+    }
+
+    fn read(&self) -> Read {
+        let mut read = Read::default();
+        // libomp reads the environment at its first call, which must then stay where it is.
+        read.starts_runtime = self.semantics == IcvSemantics::Strict;
+        read.speculatable = !read.starts_runtime;
+        read
+    }
+}
+
+impl HiddenState for IcvState {
+    fn touches(&self, callee: &Callee<'_>) -> Touch {
+        let owner = self.owner();
+        match Routine::of(callee) {
+            Routine::Getter(..) | Routine::Setter(..) | Routine::Quiet => Touch::No,
+            Routine::Entry(entry) => self.touched_by(entry),
+            Routine::Waiting | Routine::Scheduling if owner == Owner::Device => {
+                Touch::ReadsAndWrites
+            }
+            Routine::Scheduling if owner == Owner::ImplicitTask => Touch::ReadsAndWrites,
+            Routine::Waiting | Routine::Scheduling => Touch::Reads,
+            Routine::RunningUserCode if owner == Owner::Position => Touch::Reads,
+            Routine::RunningUserCode | Routine::Unlisted => Touch::ReadsAndWrites,
+            Routine::Foreign => Touch::Unknown,
+        }
+    }
+
+    fn sets(&self, callee: &Callee<'_>) -> Option<Write> {
+        let inside = |value: Term| Some(Write::new(value).removable_if(0));
+        match Routine::of(callee) {
+            Routine::Setter(icv, passing) if TABLE[icv].setter == TABLE[self.icv].setter => {
+                setters::write(self.icv, passing, self.semantics)
+            }
+            Routine::Entry(Entry::SetNested) if self.icv == Icv::MaxActiveLevels => {
+                Some(setters::set_nested())
+            }
+            Routine::Entry(Entry::BeginSerialized) if self.is_bracketed(SERIALIZED_REGION) => {
+                inside(self.in_parallel(true))
+            }
+            Routine::Entry(Entry::BeginUndeferred) if self.is_copied_into_tasks() => {
+                inside(Term::WhenMade(2))
+            }
+            Routine::Entry(Entry::BeginUndeferred) if self.is_bracketed(UNDEFERRED_TASK) => {
+                inside(Term::Unknown)
+            }
+            _ => None,
+        }
+    }
+
+    fn returns(&self, callee: &Callee<'_>) -> Option<Read> {
+        let read = self.read();
+        let compared = |predicate, with: Term| Term::Current.compare(predicate, with);
+        Some(match (Routine::of(callee), self.icv) {
+            (Routine::Getter(icv, passing), _) if TABLE[icv].getter == TABLE[self.icv].getter => {
+                match self.icv {
+                    // libgomp's Fortran routine drops the monotonic bit, which is the sign.
+                    Icv::ScheduleKind if passing == Passing::ByReference => {
+                        let plain = compared(IntPredicate::Sge, 0.into())
+                            .select(Term::Current, Term::Unknown);
+                        read.giving(plain).through(0, Status::Unspecified)
+                    }
+                    Icv::ScheduleKind => read.through(0, Status::Unspecified),
+                    Icv::ScheduleChunk => read.through(1, Status::Unspecified),
+                    Icv::AncestorThreadNum | Icv::AncestorTeamSize => read.keyed_by(0),
+                    _ => read,
+                }
+            }
+            (Routine::Entry(Entry::InParallel), Icv::ActiveLevels) => {
+                read.giving(compared(IntPredicate::Sgt, 0.into()))
+            }
+            (Routine::Entry(Entry::Master), Icv::ThreadNum) => {
+                read.giving(compared(IntPredicate::Eq, 0.into())).kept()
+            }
+            (Routine::Entry(Entry::Masked), Icv::ThreadNum) => {
+                read.giving(compared(IntPredicate::Eq, Term::Argument(2))).kept()
+            }
+            // Newer libgomp also asks whether the active level is below the maximum.
+            (Routine::Entry(Entry::GetNested), Icv::MaxActiveLevels) => read
+                .giving(
+                    compared(IntPredicate::Sle, 1.into())
+                        .select(0, Term::Unknown.compare(IntPredicate::Ne, 0)),
+                )
+                .kept(),
+            _ => return None,
+        })
+    }
+
+    fn properties(&self, _: &Module) -> Properties {
+        let row = &TABLE[self.icv];
+        let mut properties = Properties::default();
+        properties.name = row.name.to_owned();
+        properties.scope = row.owner.scope();
+        properties.ty = Some(if self.icv == Icv::DefAllocator { Type::I64 } else { Type::I32 });
+        properties.range = row.range;
+        (properties.library_calls, properties.intrinsics) = (Touch::No, Touch::No);
+        properties.obeys_memory_attributes = true;
+        properties.restored_by_calls = row.owner == Owner::Position;
+        // Code that calls no routine may still open a region, which reads.
+        for (assumption, touch) in [("no_openmp", Touch::No), ("no_openmp_routines", Touch::Reads)]
+        {
+            properties
+                .assumptions
+                .extend([(assumption.to_owned(), touch), (format!("omp_{assumption}"), touch)]);
+        }
+        properties
+    }
+
+    fn is_self_contained(&self, callee: &Callee<'_>) -> bool {
+        matches!(Routine::of(callee), Routine::Getter(..) | Routine::Setter(..) | Routine::Quiet)
+    }
+
+    fn bracket(&self, callee: &Callee<'_>) -> Option<Bracket> {
+        let (kind, end): (u32, fn(u32) -> Bracket) = match Routine::of(callee) {
+            Routine::Entry(Entry::BeginSerialized) => (SERIALIZED_REGION, Bracket::Open),
+            Routine::Entry(Entry::EndSerialized) => (SERIALIZED_REGION, Bracket::Close),
+            Routine::Entry(Entry::BeginUndeferred) => (UNDEFERRED_TASK, Bracket::Open),
+            Routine::Entry(Entry::EndUndeferred) => (UNDEFERRED_TASK, Bracket::Close),
+            _ => return None,
+        };
+        self.is_bracketed(kind).then(|| end(kind))
+    }
+
+    fn spawns(&self, callee: &Callee<'_>) -> Option<Spawn> {
+        let Routine::Entry(entry) = Routine::of(callee) else { return None };
+        // A region's first two parameters point to the thread's ids.
+        let region = |shared: &[Option<u32>], variadic: bool, value: Term| {
+            let callback = Callback::new(2, [&[None, None], shared].concat(), variadic);
+            let mut spawn = Spawn::new(Broker::waiting(callback), value);
+            spawn.entry_pointer = (self.icv == Icv::GlobalThreadNum).then_some(0);
+            spawn
+        };
+        let inherited_if = |holds: bool| if holds { Term::Current } else { Term::Unknown };
+        Some(match entry {
+            Entry::Fork => region(&[], true, self.in_parallel(false)),
+            Entry::ForkIf => region(&[Some(4)], false, self.in_parallel(false)),
+            Entry::ForkTeams => region(
+                &[],
+                true,
+                inherited_if(self.is_copied_into_tasks() && self.icv != Icv::NThreads),
+            ),
+            Entry::AllocateTask => {
+                let is_plain = Term::Argument(2)
+                    .binary(BinaryOp::And, TASK_KIND)
+                    .compare(IntPredicate::Eq, PLAIN_TIED_TASK);
+                let value =
+                    is_plain.select(inherited_if(self.is_copied_into_tasks()), Term::Unknown);
+                Spawn::new(Broker::new(Callback::new(5, vec![None, None], false)), value)
+            }
+            _ => return None,
+        })
+    }
+}
