@@ -5,6 +5,7 @@
 
 mod bench;
 mod corpus;
+mod fuzz;
 mod ir_text;
 mod llvm;
 mod native;
@@ -48,6 +49,10 @@ enum Task {
     Crates,
     /// Measure the optimizer beside LLVM, and print Markdown tables
     Bench(bench::Options),
+    /// Try the optimizer on generated programs and on broken input
+    Fuzz(fuzz::Options),
+    /// Try again a failure that `fuzz` saved
+    FuzzReplay(fuzz::triage::Replay),
     /// Print a generated module of a given size
     Shape { name: shapes::Shape, size: NonZeroUsize },
     /// Stand in for a tool in a RUN line
@@ -76,6 +81,8 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Examples => outside::examples(),
         Task::Crates => outside::crates(),
         Task::Bench(options) => bench::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
+        Task::FuzzReplay(options) => fuzz::triage::replay(&options),
         Task::Shape { name, size } => {
             let mut out = BufWriter::new(stdout().lock());
             name.write(size.get(), &mut out)?;

@@ -49,7 +49,7 @@ pub(crate) enum Level {
 }
 
 impl Level {
-    fn flags(self) -> [&'static str; 3] {
+    pub(crate) fn flags(self) -> [&'static str; 3] {
         // LLVM's fast instruction selection and its openmp-opt each miscompile a test program.
         match self {
             Self::O0 => ["-O0", "-mllvm", "-fast-isel=false"],

@@ -35,6 +35,9 @@ const PACKAGES: &[&str] = &[
     "gdb",
     "make",
     "ninja-build",
+    // Generated programs.
+    "csmith",
+    "libcsmith-dev",
     // The corpus.
     "libeigen3-dev",
 ];

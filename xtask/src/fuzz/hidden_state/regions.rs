@@ -1,0 +1,227 @@
+//! OpenMP's constructs, each of which changes what the code inside it may do.
+
+use super::{Context, Generator, Rights, State};
+
+impl Context {
+    /// Enters a block that other threads may run: nothing outside it may be written or jumped to.
+    fn enter_region(&mut self) {
+        self.rights -= Rights::ALONE | Rights::THROW | Rights::BARRIER;
+        self.is_outermost = false;
+        self.variables.iter_mut().for_each(|variable| variable.is_assignable = false);
+    }
+
+    /// Enters a block that any thread of the team may be the one to run.
+    fn enter_anonymous_region(&mut self) {
+        self.enter_region();
+        self.rights -= Rights::THREAD_NUMBER | Rights::THREAD_STATE;
+    }
+}
+
+impl Generator<'_> {
+    /// Writes a parallel region. The caller has claimed the right to fork.
+    fn team(&mut self, directive: &str, write: impl FnOnce(&mut Self)) {
+        self.line(format!("#pragma omp {directive}"));
+        let outer_needs = self.needs;
+        self.needs = Rights::empty();
+        let adjust = |context: &mut Context| {
+            context.enter_region();
+            context.rights.set(Rights::FORK, context.rights.contains(Rights::FORK_TWICE));
+            context.rights -= Rights::FORK_TWICE;
+            context.rights |= Rights::THREAD_NUMBER | Rights::BARRIER;
+            context.repeats *= 6;
+        };
+        self.block("", adjust, write);
+        // What the region itself grants is no demand on the function's callers.
+        let forks_again = self.needs.contains(Rights::FORK);
+        self.needs = outer_needs | (self.needs - Rights::THREAD_NUMBER - Rights::BARRIER);
+        if forks_again {
+            self.needs |= Rights::FORK_TWICE;
+        }
+    }
+
+    /// Claims the right to fork. With dynamic adjustment on, the size of a team depends on the
+    /// machine's load, so this turns it off.
+    fn prepare_fork(&mut self) -> bool {
+        if !self.states.contains(&State::Dynamic) {
+            return self.claim(Rights::FORK);
+        }
+        let may_fork = self.claim(Rights::FORK | Rights::ACT);
+        if may_fork {
+            self.line("omp_set_dynamic(0);");
+        }
+        may_fork
+    }
+
+    pub(super) fn parallel(&mut self) {
+        let clause = match self.dice.below(12) {
+            0 | 1 => " if(0)".to_owned(),
+            2 => " num_threads(1)".to_owned(),
+            3 | 4 => format!(" if({})", self.condition()),
+            5 | 6 => format!(" num_threads({})", self.dice.within(2..=3)),
+            7 => " proc_bind(close)".to_owned(),
+            _ => String::new(),
+        };
+        let is_serial = matches!(&*clause, " if(0)" | " num_threads(1)");
+        if !(if is_serial { self.claim(Rights::FORK) } else { self.prepare_fork() }) {
+            return;
+        }
+        let directive = format!("parallel{clause}");
+        match self.dice.below(10) {
+            // A region with no effect, whose clauses must not reach the next one.
+            0 | 1 => {
+                self.team(&directive, |this| {
+                    this.context.rights -= Rights::ACT;
+                    this.statements(this.dice.below(3));
+                });
+                if self.dice.percent(60) && self.prepare_fork() {
+                    self.team("parallel", |this| this.observe("omp_get_num_threads()"));
+                }
+            }
+            // A region whose only effect may be on a variable.
+            2 | 3 => {
+                let result = self.fresh("result");
+                self.line(format!("int {result} = 1;"));
+                self.team(&directive, |this| {
+                    this.statements(this.dice.below(2));
+                    let value = this.value();
+                    this.line(this.dice.pick(&[
+                        "#pragma omp master",
+                        "#pragma omp atomic",
+                        "#pragma omp critical",
+                    ]));
+                    this.line(format!("{result} += ({value});"));
+                });
+                self.observe(&result);
+            }
+            _ => self.team(&directive, |this| this.statements(1 + this.dice.below(4))),
+        }
+        if self.dice.percent(50) {
+            self.observe_state();
+        }
+    }
+
+    pub(super) fn task(&mut self) {
+        let clause =
+            self.dice.pick(&["", "", " if(0)", " if(0) final(1)", " final(1)", " if(a > 1)"]);
+        // Copies keep the task from reading variables that change or die before it runs.
+        self.line(format!("#pragma omp task default(firstprivate){clause}"));
+        let is_undeferred = clause.contains("if(0)");
+        let adjust =
+            if is_undeferred { Context::enter_region } else { Context::enter_anonymous_region };
+        self.block("", adjust, Self::few_statements);
+        if self.dice.percent(50) {
+            self.observe_state();
+        }
+    }
+
+    /// Code for one thread of the team, and near misses of that.
+    pub(super) fn some_threads(&mut self) {
+        let body = |this: &mut Self| {
+            if this.claim(Rights::THREAD_NUMBER) {
+                this.observe("omp_get_thread_num()");
+            }
+            this.few_statements();
+        };
+        match self.dice.below(8) {
+            // What the chosen thread sets stays with it, so the block runs in a task of its own.
+            0 | 1 if self.claim(Rights::BARRIER) => {
+                self.line(format!("#pragma omp single{}", self.dice.maybe(30, " nowait")));
+                self.block("", Context::enter_anonymous_region, |this| {
+                    this.observe_state();
+                    this.line("#pragma omp task default(firstprivate) if(0)");
+                    this.block("", |_| {}, Self::few_statements);
+                });
+            }
+            // These need no barrier, but like one they may not be directly inside a task.
+            2..=4 if self.claim(Rights::THREAD_NUMBER | Rights::BARRIER) => {
+                let directive = self.dice.pick(&[
+                    "master",
+                    "master",
+                    "masked",
+                    "masked filter(1)",
+                    "masked filter(a & 1)",
+                ]);
+                self.line(format!("#pragma omp {directive}"));
+                self.block("", Context::enter_region, body);
+            }
+            _ if self.claim(Rights::THREAD_NUMBER) => {
+                let test = self.dice.pick(&[
+                    "N == 0",
+                    "0 == N",
+                    "!N",
+                    "N != 0",
+                    "N >= 0",
+                    "N == 1",
+                    "N < 1",
+                    "N == 0 || a > 1",
+                ]);
+                self.conditional(
+                    &format!("if ({}) ", test.replace('N', "omp_get_thread_num()")),
+                    body,
+                );
+                if self.dice.percent(40) {
+                    self.conditional("else ", body);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn wait(&mut self) {
+        if self.dice.percent(60) && self.claim(Rights::BARRIER) {
+            self.line("#pragma omp barrier");
+        } else {
+            self.line(format!(
+                "#pragma omp {}",
+                self.dice.pick(&["taskwait", "taskyield", "flush"])
+            ));
+        }
+    }
+
+    /// Constructs that are deterministic only outside all others.
+    pub(super) fn special_region(&mut self) {
+        if !self.claim(Rights::ALONE | Rights::ACT) || !self.prepare_fork() {
+            return;
+        }
+        match self.dice.below(5) {
+            0 | 1 => {
+                let clause =
+                    self.dice.pick(&["", " num_teams(2)", " num_teams(1) thread_limit(2)"]);
+                self.line(format!("#pragma omp teams{clause}"));
+                let adjust = |context: &mut Context| {
+                    context.enter_anonymous_region();
+                    context.rights -= Rights::FORK_TWICE;
+                };
+                self.block("", adjust, |this| this.team("parallel", Self::few_statements));
+            }
+            // A loop that reads the schedule with no getter.
+            2 => {
+                self.line(format!("omp_set_schedule(1, {});", self.dice.within(1..=3)));
+                self.line("#pragma omp parallel for schedule(runtime) num_threads(2)");
+                self.line("for (int i = 0; i < 8; i++)");
+                self.observe("i * 4 + omp_get_thread_num()");
+                self.write(State::Schedule);
+            }
+            // One thread writes what all of them share.
+            3 => self.team("parallel", |this| {
+                this.observe("omp_get_max_teams()");
+                this.line("#pragma omp barrier\n#pragma omp single");
+                this.line(format!("omp_set_num_teams({});", this.dice.within(1..=3)));
+                this.observe("omp_get_max_teams()");
+            }),
+            // With no device, this is a plain call.
+            _ => {
+                self.line("#pragma omp target");
+                let adjust = |context: &mut Context| {
+                    context.enter_region();
+                    context.rights -= Rights::FORK;
+                };
+                self.block("", adjust, |this| {
+                    this.observe_state();
+                    this.write(this.state());
+                });
+            }
+        }
+        self.observe_state();
+    }
+}

@@ -1,0 +1,256 @@
+//! Allocas and globals: whole, partial and type-punned accesses, copies, aliases and escapes.
+
+use super::builder::{Builder, Int, Place};
+use super::plan::{Effect, File, POINTEE_BYTES, STASH};
+
+impl Place {
+    /// A pointer that a function is handed.
+    pub(super) fn handed(name: String, is_writable: bool, is_local: bool) -> Self {
+        Self { name, bytes: POINTEE_BYTES, unit: 32, is_writable, is_local }
+    }
+
+    /// A pointer that equals one of `places`.
+    pub(super) fn one_of(name: String, places: &[&Self]) -> Self {
+        Self {
+            name,
+            bytes: places.iter().map(|place| place.bytes).min().unwrap_or_default(),
+            unit: places[0].unit,
+            is_writable: places.iter().all(|place| place.is_writable),
+            is_local: places.iter().any(|place| place.is_local),
+        }
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn use_memory(&mut self) {
+        let choices: [(usize, fn(&mut Self)); 7] = [
+            (3, |this| drop(this.new_local(4))),
+            (9, Self::load),
+            (8, Self::store),
+            (2, Self::copy_or_fill),
+            (3, Self::derive_pointer),
+            (1, Self::compare_pointers),
+            (1, Self::use_stash),
+        ];
+        self.dice.weighted(&choices)(self);
+    }
+
+    /// A pointer to at least `bytes` bytes on which this function may have `effect`.
+    pub(super) fn place(&mut self, bytes: u32, effect: Effect) -> Place {
+        let fits = |place: &Place| {
+            place.bytes >= bytes
+                && (place.is_writable || effect < Effect::Writes)
+                && (place.is_local || self.may(effect))
+        };
+        self.dice.recent(&self.scope.places, fits).unwrap_or_else(|| self.new_local(bytes))
+    }
+
+    fn new_local(&mut self, least_bytes: u32) -> Place {
+        let unit = self.dice.pick(&[32, 32, 32, 32, 8, 16, 64]);
+        let bytes = self.dice.pick(&[4, 8, 8, 16]).max(least_bytes).max(unit / 8);
+        let length = bytes / (unit / 8);
+        let ty = match length {
+            1 => format!("i{unit}"),
+            2 => format!("{{ i{unit}, i{unit} }}"),
+            _ => format!("[{length} x i{unit}]"),
+        };
+        let place =
+            Place { name: self.alloca(&ty), bytes, unit, is_writable: true, is_local: true };
+        if length > 4 || self.dice.percent(15) {
+            self.fill(&place.name, bytes);
+        } else if length == 2 && self.dice.percent(25) {
+            let (first, second) = (self.constant(unit), self.constant(unit));
+            self.emit(format!("store {ty} {{ {first}, {second} }}, ptr {}, align 8", place.name));
+        } else {
+            for element in 0..length {
+                let (value, address) = (self.int(unit), self.offset(&place, element * unit / 8));
+                self.emit(format!("store {value}, ptr {address}"));
+            }
+        }
+        self.scope.places.push(place.clone());
+        place
+    }
+
+    fn offset(&mut self, place: &Place, offset: u32) -> String {
+        let (name, flags) = (&place.name, self.dice.pick(&["", " inbounds", " inbounds nuw"]));
+        if offset == 0 && self.dice.percent(90) {
+            name.clone()
+        } else if name.starts_with('@') && !self.is_thread_local(name) && self.dice.percent(50) {
+            format!("getelementptr{flags} (i8, ptr {name}, i64 {offset})")
+        } else if offset.is_multiple_of(4) && self.dice.percent(50) {
+            self.assign(format!("getelementptr{flags} i32, ptr {name}, i32 {}", offset / 4))
+        } else {
+            self.assign(format!("getelementptr{flags} i8, ptr {name}, i64 {offset}"))
+        }
+    }
+
+    fn is_thread_local(&self, name: &str) -> bool {
+        let mut lines = self.plan.globals.iter().map(|global| &global.seen);
+        lines.any(|line| line.starts_with(name) && line.contains("thread_local"))
+    }
+
+    /// The width and the address of an access within `place`.
+    fn access(&mut self, place: &Place) -> (u32, String) {
+        let is_punned = self.dice.percent(15);
+        let width = if is_punned { self.dice.pick(&[8, 16, 32, 64]) } else { place.unit };
+        let width = width.min(8 << place.bytes.ilog2());
+        let elements = place.bytes / (width / 8);
+        if is_punned {
+            let offset = self.dice.below((place.bytes - width / 8 + 1) as usize);
+            return (width, self.offset(place, offset as u32));
+        }
+        if elements > 1 && self.dice.percent(20) {
+            let unknown = self.int(32);
+            let index = self.with_constant("urem", &unknown, elements.into());
+            let address = format!("getelementptr inbounds i{width}, ptr {}, {index}", place.name);
+            return (width, self.assign(address));
+        }
+        let element = if self.dice.percent(50) { 0 } else { self.dice.below(elements as usize) };
+        (width, self.offset(place, element as u32 * width / 8))
+    }
+
+    fn load(&mut self) {
+        let place = self.place(1, Effect::Reads);
+        let value = self.load_from(&place);
+        if self.dice.percent(50) {
+            self.observe(&value);
+        }
+    }
+
+    pub(super) fn load_from(&mut self, place: &Place) -> Int {
+        let (width, address) = self.access(place);
+        let volatile = self.dice.maybe(3, "volatile ");
+        let hint = self.dice.within(0..=4);
+        if width == 32 && self.dice.percent(4) {
+            let vector = self.assign(format!("load <2 x i16>, ptr {address}, align 1"));
+            return self.define(16, hint, format!("extractelement <2 x i16> {vector}, i32 1"));
+        }
+        self.define(width, hint, format!("load {volatile}i{width}, ptr {address}, align 1"))
+    }
+
+    fn store(&mut self) {
+        let place = self.place(1, Effect::Writes);
+        let (width, address) = self.access(&place);
+        let value = if self.dice.percent(40) { self.constant(width) } else { self.int(width) };
+        match self.dice.below(25) {
+            // One byte is always aligned, as an atomic access must be.
+            0 => {
+                let (operation, byte) = (self.dice.pick(&["add", "xchg", "or"]), self.int(8));
+                self.define(8, 1, format!("atomicrmw {operation} ptr {address}, {byte} seq_cst"));
+            }
+            1 => {
+                let (old, new) = (self.constant(8), self.int(8));
+                self.assign(format!("cmpxchg ptr {address}, {old}, {new} monotonic monotonic"));
+            }
+            2 if width == 32 => self.emit(format!("store float 1.5, ptr {address}, align 1")),
+            3 => self.emit(format!("store volatile {value}, ptr {address}, align 1")),
+            _ => self.emit(format!("store {value}, ptr {address}, align 1")),
+        }
+    }
+
+    fn fill(&mut self, address: &str, bytes: u32) {
+        let byte = if self.dice.percent(60) { Int::constant(8, 0) } else { self.int(8) };
+        self.declare("declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)".to_owned());
+        self.emit(format!(
+            "call void @llvm.memset.p0.i64(ptr {address}, {byte}, i64 {bytes}, i1 false)"
+        ));
+    }
+
+    fn copy_or_fill(&mut self) {
+        let bytes: u32 = self.dice.pick(&[1, 3, 4, 4, 8, 8]);
+        let part = |this: &mut Self, effect| {
+            let place = this.place(bytes.next_power_of_two(), effect);
+            let offset = this.dice.pick(&[0, 0, place.bytes - bytes]);
+            (this.offset(&place, offset), place.name)
+        };
+        let (target, target_base) = part(self, Effect::Writes);
+        if self.dice.percent(30) {
+            return self.fill(&target, bytes);
+        }
+        let (source, source_base) = part(self, Effect::Reads);
+        let is_object = |name: &str| name.starts_with('@') || name.starts_with("%slot");
+        let are_apart =
+            target_base != source_base && is_object(&target_base) && is_object(&source_base);
+        let callee =
+            format!("void @llvm.{}.p0.p0.i64", if are_apart { "memcpy" } else { "memmove" });
+        let mut length = Int::constant(64, bytes.into());
+        if self.dice.percent(20) {
+            let unknown = self.int(64);
+            length = self.with_constant("urem", &unknown, i128::from(bytes) + 1);
+        }
+        self.declare(format!("declare {callee}(ptr, ptr, i64, i1)"));
+        self.emit(format!("call {callee}(ptr {target}, ptr {source}, {length}, i1 false)"));
+    }
+
+    /// Another name for memory that already has one.
+    fn derive_pointer(&mut self) {
+        let (first, second) = (self.place(4, Effect::Reads), self.place(4, Effect::Reads));
+        let derived = match self.dice.below(5) {
+            0 => {
+                let offset = if first.bytes > 4 { 4 } else { 0 };
+                let name =
+                    self.assign(format!("getelementptr i8, ptr {}, i64 {offset}", first.name));
+                Place { name, bytes: first.bytes - offset, ..first }
+            }
+            1 => {
+                let mut address = self.assign(format!("ptrtoint ptr {} to i64", first.name));
+                if self.dice.percent(50) {
+                    address = self.assign(format!("call i64 @conceal(i64 {address})"));
+                }
+                Place { name: self.assign(format!("inttoptr i64 {address} to ptr")), ..first }
+            }
+            2 => {
+                let condition = self.condition();
+                let select = format!("select {condition}, ptr {}, ptr {}", first.name, second.name);
+                Place::one_of(self.assign(select), &[&first, &second])
+            }
+            _ => {
+                let slot = self.alloca("ptr");
+                self.emit(format!("store ptr {}, ptr {slot}", first.name));
+                if self.dice.percent(50) {
+                    let condition = self.condition();
+                    self.when(&condition, |this| {
+                        this.emit(format!("store ptr {}, ptr {slot}", second.name))
+                    });
+                }
+                Place::one_of(self.assign(format!("load ptr, ptr {slot}")), &[&first, &second])
+            }
+        };
+        self.scope.places.push(derived);
+    }
+
+    fn compare_pointers(&mut self) {
+        let first = self.place(1, Effect::None).name;
+        // Equal constants may be merged, so only the address of writable memory is its own.
+        let second = if self.dice.percent(30) {
+            "null".to_owned()
+        } else {
+            self.place(1, Effect::Writes).name
+        };
+        let predicate = self.dice.pick(&["eq", "ne"]);
+        let answer = self.define(1, 1, format!("icmp {predicate} ptr {first}, {second}"));
+        self.observe(&answer);
+    }
+
+    pub(super) fn sees_stash(&self) -> bool {
+        self.plan.shares_stash || self.file == File::Seen
+    }
+
+    /// Borrows the pointer that a caller has lent, or lends one for the time of a call.
+    fn use_stash(&mut self) {
+        if !self.sees_stash() || !self.may(Effect::Writes) {
+            return;
+        }
+        let borrowed = self.assign(format!("load ptr, ptr {STASH}"));
+        if self.dice.percent(50) {
+            self.scope.places.push(Place::handed(borrowed, true, false));
+            return self.store();
+        }
+        let lent = self.place(POINTEE_BYTES, Effect::Writes);
+        self.emit(format!("store ptr {}, ptr {STASH}", lent.name));
+        self.call_forwards();
+        self.emit(format!("store ptr {borrowed}, ptr {STASH}"));
+        let value = self.load_from(&lent);
+        self.observe(&value);
+    }
+}

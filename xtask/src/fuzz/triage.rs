@@ -1,0 +1,93 @@
+//! Making a failure easy to understand: the rewrite that causes it, and a smaller input.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::campaign::Failure;
+use super::case::{Case, Fault, Tools, Verdict};
+use crate::llvm::CURRENT;
+use crate::optimizer::Choice;
+use crate::process::{Run, limited};
+use crate::project;
+
+/// More rewrites than any generated program gets.
+const MOST_REWRITES: u64 = 1 << 16;
+
+#[derive(clap::Args)]
+pub(crate) struct Replay {
+    /// The folder of a saved failure
+    folder: PathBuf,
+    /// Try this module instead of the folder's input.ll
+    module: Option<PathBuf>,
+    /// Succeed only on this kind of failure, as llvm-reduce wants of its test
+    #[arg(long, value_name = "FAULT")]
+    expect: Option<Fault>,
+    #[command(flatten)]
+    optimizer: Choice,
+}
+
+pub(crate) fn replay(options: &Replay) -> Result<ExitCode> {
+    let mut case = Case::load(&options.folder)?;
+    if let Some(module) = &options.module {
+        case.ir = project::read_text(module)?;
+    }
+    let verdict = case.judge(&super::tools(&options.optimizer)?)?;
+    println!("{verdict}");
+    let as_expected = match verdict {
+        Verdict::Passed => options.expect.is_none(),
+        Verdict::Unusable(_) => false,
+        Verdict::Failed(fault, _) => options.expect == Some(fault),
+    };
+    Ok(if as_expected { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Finds the first rewrite with which the case fails, and saves the IR on both sides of it.
+pub(super) fn bisect(failure: &Failure, tools: &Tools, folder: &Path) -> Result<String> {
+    let limited = |rewrites: u64| failure.case.with_flags(&["--bisect", &rewrites.to_string()]);
+    let fails = |rewrites| -> Result<bool> {
+        Ok(matches!(limited(rewrites).judge(tools)?, Verdict::Failed(..)))
+    };
+    if fails(0)? {
+        return Ok("it fails with no rewrite at all".to_owned());
+    }
+    let (mut good, mut bad) = (0, 64);
+    while !fails(bad)? {
+        if bad >= MOST_REWRITES {
+            return Ok("it does not fail under --bisect".to_owned());
+        }
+        (good, bad) = (bad, bad * 4);
+    }
+    while bad - good > 1 {
+        let middle = good.midpoint(bad);
+        if fails(middle)? { bad = middle } else { good = middle }
+    }
+    for (name, rewrites) in [("good.ll", good), ("bad.ll", bad)] {
+        if let Ok(optimized) =
+            limited(rewrites).with_flags(&["--reprint"]).optimize(&tools.optimizer)
+        {
+            project::write(&folder.join(name), optimized.ir)?;
+        }
+    }
+    Ok(format!("it first fails with --bisect {bad}: compare good.ll and bad.ll"))
+}
+
+/// Leaves in `reduced.ll` the smallest failing input that llvm-reduce finds in the time given.
+pub(super) fn reduce(fault: Fault, tools: &Tools, folder: &Path, seconds: u32) -> Result<String> {
+    let mut reducer = limited(CURRENT.bin_dir()?.join("llvm-reduce"), seconds);
+    reducer.current_dir(folder).args(["input.ll", "-o", "reduced.ll", "--test"]);
+    reducer.arg(env::current_exe()?);
+    let fault = format!("--expect={fault:?}").to_lowercase();
+    let optimizer = format!("--attributor={}", tools.optimizer.path.display());
+    for word in ["fuzz-replay", &fault, &optimizer, "."] {
+        reducer.arg(format!("--test-arg={word}"));
+    }
+    // Running out of time is the usual end, and the best input so far is on disk by then.
+    reducer.capture()?;
+    Ok(match project::read_text(&folder.join("reduced.ll")) {
+        Ok(reduced) => format!("reduced.ll has {} lines", reduced.lines().count()),
+        Err(_) => "llvm-reduce found nothing smaller".to_owned(),
+    })
+}
