@@ -77,6 +77,7 @@ fn version_1_getters() {
     let plain = Read::default;
     let nested = plain().giving(Term::Current.compare(IntPredicate::Sgt, 1)).speculatable();
     assert_eq!(gets(0, "i32 @rt_get_level()"), plain());
+    assert!(gets(0, "i32 @rt_first_level()").starts_runtime);
     assert_eq!(gets(0, "i32 @rt_is_nested()"), nested);
     let fallible = plain().keyed_by(0).through(1, Status::SuccessIs(0));
     assert_eq!(gets(1, "i32 @rt_get_slot(i32, ptr)"), fallible);
@@ -88,9 +89,11 @@ fn version_1_touches() {
     use Touch::{No, Reads, ReadsAndWrites as Both, Unknown};
     let states = states(VERSION_1);
     for (declaration, expected, self_contained) in [
-        ("void @rt_set_level(i32)", [Unknown, Both, Both], false),
+        ("void @rt_set_level(i32)", [Unknown; 3], false),
         ("i32 @rt_try_level(i32)", [Unknown, No, No], true),
-        ("i32 @rt_get_slot(i32, ptr)", [No, Unknown, Both], false),
+        ("i32 @rt_get_slot(i32, ptr)", [No, Unknown, Unknown], false),
+        ("i32 @rt_set_slot(i32, ptr)", [Both, Unknown, Both], false),
+        ("void @rt_leave()", [Unknown, Both, Both], false),
         ("void @rt_print_all()", [Reads; 3], false),
         ("void @rt_reset()", [Both; 3], false),
         ("void @stranger()", [Unknown; 3], false),
@@ -115,6 +118,8 @@ fn version_1_brackets_and_spawns() {
     assert_eq!(level.entry, Term::Current.binary(BinaryOp::Add, 1));
     assert_eq!(level.entry_pointer, Some(0));
     assert_eq!((slot.entry, slot.entry_pointer), (Term::Unknown, None));
+    let job = ask("void @rt_run_job(ptr, ptr)", |f| states[0].spawns(f)).unwrap();
+    assert_eq!((job.entry, job.broker.waits), (Term::WhenMade(1), false));
 }
 
 #[test]
@@ -211,6 +216,7 @@ fn bad_functions_are_refused() {
         ("signature = §'i32'", "looks like"),
         ("signature = 'void ()'\nreturns = §'s'", "returns nothing"),
         ("opens = { bracket = §'b', state = 's' }", "one that closes it"),
+        ("opens = { bracket = 'b', state = 's' }\n§closes = {}", "not both"),
         ("[[function]]\nname = ['g', §'f']", "described twice"),
     ] {
         refused(&format!("{HEADER}{lines}"), words);
@@ -226,6 +232,7 @@ fn bad_functions_are_refused() {
         ("writes = { state = 's', arg = 0, key = 1 }\nreturns = §'s'", "or none has"),
         ("writes = { state = 's', arg = 0, result = 0 }\n§returns = 's'", "only once"),
         ("returns = { state = 's', out = §0 }", "not a pointer"),
+        ("returns = { state = §'s', out = 2 }", "needs a `type`"),
         ("returns = { state = 's', §success = 0 }", "with `out`"),
         ("returns = { state = 's', out = 2, success = 0, speculatable = §true }", "can fail"),
         ("returns = { state = 's', removable = §true }\nclobbers = 's'", "cannot be removable"),
@@ -248,7 +255,8 @@ fn bad_expressions_are_refused() {
         ("'arg0 & §0777'", "0o777"),
         ("'§new'", "`new` is not"),
         ("'§*old'", "as in `*arg0`"),
-        ("§'*arg0'", "not a pointer"),
+        ("§'*arg0 + arg0'", "not a pointer"),
+        ("§'*arg2'", "needs a `type`"),
         ("§'arg7'", "no argument 7"),
         ("§'arg0 + arg1'", "argument 1 is `i64` where `i32`"),
         ("§'arg2 + 1'", "for integers"),

@@ -1,6 +1,6 @@
 //! What a model file says for one target, with its constants filled in.
 
-use attributor_core::{Bracket, Properties, Read, Spawn, Touch, Write};
+use attributor_core::{Bracket, Properties, Read, Spawn, Term, Touch, Write};
 use hashbrown::HashMap;
 
 use super::signature::{Signature, ValueType};
@@ -66,6 +66,24 @@ impl Entry {
     fn owns(&self) -> bool {
         let defines = |e: &Effect| e.gets_or_sets() || e.bracket.is_some() || e.spawn.is_some();
         self.self_contained || self.effects.iter().any(defines)
+    }
+
+    /// Whether it is a getter or setter that does nothing else for some arguments.
+    pub(super) fn may_be_removed(&self) -> bool {
+        self.is_accessor_where(|removable| *removable != Term::Constant(0))
+    }
+
+    /// Whether it is a getter or setter that never does anything else.
+    pub(super) fn is_always_removable(&self) -> bool {
+        self.is_accessor_where(|removable| *removable == Term::Constant(1))
+    }
+
+    fn is_accessor_where(&self, accept: impl Fn(&Term) -> bool) -> bool {
+        let is_accepted = |effect: &Effect| {
+            effect.write.as_ref().is_none_or(|write| accept(&write.removable))
+                && effect.read.as_ref().is_none_or(|read| read.removable)
+        };
+        self.effects.iter().any(Effect::gets_or_sets) && self.effects.iter().all(is_accepted)
     }
 
     fn touches(&self) -> bool {

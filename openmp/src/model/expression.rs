@@ -66,7 +66,7 @@ pub(super) fn is_free_name(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name.chars().all(is_word_character)
         && built_in(name).is_none()
-        && !matches!(name, "min" | "max")
+        && !matches!(name, "min" | "max" | "when_made")
 }
 
 fn is_word_character(character: char) -> bool {
@@ -84,7 +84,7 @@ fn built_in(word: &str) -> Option<Term> {
 }
 
 /// 1 where `term` is not 0.
-fn truth(term: Term) -> Term {
+pub(super) fn truth(term: Term) -> Term {
     fn is_boolean(term: &Term) -> bool {
         match term {
             Term::Binary(BinaryOp::And | BinaryOp::Or, pair) => pair.iter().all(is_boolean),
@@ -200,6 +200,15 @@ impl<'p> Parser<'p> {
                 self.advance()?;
                 let inner = self.conditional()?;
                 return self.expect(")").map(|()| inner);
+            }
+            "when_made" => {
+                self.advance()?;
+                self.expect("(")?;
+                let Some(Term::Argument(index)) = built_in(self.peek()) else {
+                    return Err(self.unexpected("an argument"));
+                };
+                self.advance()?;
+                return self.expect(")").map(|()| Term::WhenMade(index));
             }
             "min" | "max" => {
                 self.advance()?;

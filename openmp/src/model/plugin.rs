@@ -43,6 +43,10 @@ impl ModelledState {
         }
     }
 
+    fn is_restored_by_calls(&self) -> bool {
+        self.model.any_target().states[self.index].properties.restored_by_calls
+    }
+
     fn effect(&self, callee: &Callee<'_>) -> Option<&Effect> {
         let Binding::Bound(entry) = self.bind(callee) else { return None };
         Some(&entry.effects[self.index])
@@ -57,7 +61,11 @@ impl HiddenState for ModelledState {
             Binding::Bound(entry) => match &entry.effects[self.index] {
                 Effect { touch: Some(touch), .. } => *touch,
                 effect if effect.gets_or_sets() => Touch::Unknown,
+                Effect { bracket: Some(Bracket::Close(_)), .. } => Touch::Unknown,
                 _ if entry.self_contained => Touch::No,
+                // To name a write here would keep the call from being deleted.
+                _ if entry.may_be_removed() && !self.is_restored_by_calls() => Touch::Unknown,
+                _ if entry.is_always_removable() => Touch::Unknown,
                 // The exemptions are for strangers, and this function is the runtime's own.
                 _ => Touch::ReadsAndWrites,
             },

@@ -23,8 +23,17 @@ const FUNCTION_KEYS: [&str; 11] = [
     "spawns",
 ];
 const WRITE_KEYS: [&str; 6] = ["state", "arg", "value", "key", "result", "removable"];
-const READ_KEYS: [&str; 8] =
-    ["state", "value", "out", "key", "status", "success", "removable", "speculatable"];
+const READ_KEYS: [&str; 9] = [
+    "state",
+    "value",
+    "out",
+    "key",
+    "status",
+    "success",
+    "removable",
+    "speculatable",
+    "starts_runtime",
+];
 const SPAWN_KEYS: [&str; 6] =
     ["function", "arguments", "forwards_variadic", "waits", "entry", "entry_pointer"];
 
@@ -48,8 +57,15 @@ struct Reader<'r, 'd> {
     description: Description,
     constants: &'r Constants<'d>,
     obligations: Vec<Obligation>,
-    /// Each bracket's first mention, and the ends that each state has of it. The index is its number.
-    brackets: Vec<(Node<'d>, Vec<(usize, Bracket)>)>,
+    /// The index of a bracket is its number.
+    brackets: Vec<NamedBracket<'d>>,
+}
+
+struct NamedBracket<'d> {
+    /// Its first mention.
+    name: Node<'d>,
+    states: Option<Vec<usize>>,
+    ends: Vec<Bracket>,
 }
 
 impl<'d> Reader<'_, 'd> {
@@ -80,10 +96,11 @@ impl<'d> Reader<'_, 'd> {
         for node in table.list("returns") {
             self.read(node, does_more, &mut entry)?;
         }
-        for node in table.list("opens") {
+        table.exclusive("opens", "closes")?;
+        if let Some(node) = table.get("opens") {
             self.bracket(node, Bracket::Open, &mut entry)?;
         }
-        for node in table.list("closes") {
+        if let Some(node) = table.get("closes") {
             self.bracket(node, Bracket::Close, &mut entry)?;
         }
         if let Some(node) = table.get("spawns") {
@@ -203,7 +220,9 @@ impl<'d> Reader<'_, 'd> {
         write.removable = match table.get("removable").map(|node| (node, node.as_boolean())) {
             None => Term::Constant(does_more.is_none().into()),
             Some((_, Some(removable))) => Term::Constant(removable.into()),
-            Some((node, None)) => self.term(node, Role::Condition, state, entry)?,
+            Some((node, None)) => {
+                expression::truth(self.term(node, Role::Condition, state, entry)?)
+            }
         };
         check_removable(table, write.removable != Term::Constant(0), does_more)?;
         let effect = &mut entry.effects[state];
@@ -235,12 +254,13 @@ impl<'d> Reader<'_, 'd> {
                 return Err(value.problem("a getter with a `key` hands back the state unchanged"));
             }
         }
-        let role = if get("out").is_some() { Role::State } else { Role::Result };
+        let role = if get("out").is_some() { Role::Stored } else { Role::Result };
         self.oblige(get("value").unwrap_or(named), &read.value, role, state, entry);
         if let Some(table) = &table {
             read.status = self.status(table, state, entry)?;
             read.removable = table.boolean("removable")?.unwrap_or(read.removable);
             read.speculatable = table.flag("speculatable")?;
+            read.starts_runtime = table.flag("starts_runtime")?;
             check_removable(table, read.removable, does_more)?;
             let may_fail = matches!(read.status, Status::SuccessIs(_));
             if read.speculatable && (may_fail || !read.removable) {
@@ -273,31 +293,36 @@ impl<'d> Reader<'_, 'd> {
         let table = node.table(&["bracket", "state"])?;
         let name = table.require("bracket")?;
         let text = Some(name.string()?);
-        let known = self.brackets.iter().position(|(first, _)| first.as_string() == text);
+        let known = self.brackets.iter().position(|known| known.name.as_string() == text);
         let number = known.unwrap_or_else(|| {
-            self.brackets.push((name, Vec::new()));
+            self.brackets.push(NamedBracket { name, states: None, ends: Vec::new() });
             self.brackets.len() - 1
         });
+        let (bracket, mut states) = (end(number as u32), Vec::new());
         for named in table.require("state")?.one_or_more()? {
-            let (state, bracket) = (self.state(named)?, end(number as u32));
-            self.brackets[number].1.push((state, bracket));
+            let state = self.state(named)?;
             set_once(&mut entry.effects[state].bracket, bracket, named)?;
+            states.push(state);
         }
+        states.sort_unstable();
+        let known = &mut self.brackets[number];
+        if *known.states.get_or_insert_with(|| states.clone()) != states {
+            return Err(table
+                .require("state")?
+                .problem("all ends of a bracket have the same states"));
+        }
+        known.ends.push(bracket);
         Ok(())
     }
 
     fn check_brackets(&self) -> Checked<()> {
-        for ((name, ends), number) in self.brackets.iter().zip(0..) {
-            let both = [Bracket::Open(number), Bracket::Close(number)];
-            let paired = |state| both.iter().all(|&end| ends.contains(&(state, end)));
-            if let Some(&(state, _)) = ends.iter().find(|&&(state, _)| !paired(state)) {
-                return Err(name.problem(format!(
-                    "this bracket needs a function that opens it for `{}` and one that closes it",
-                    self.description.states[state].properties.name
-                )));
-            }
+        match self.brackets.iter().find(|known| known.ends.iter().all(|&end| end == known.ends[0]))
+        {
+            Some(one_sided) => Err(one_sided
+                .name
+                .problem("a bracket needs a function that opens it and one that closes it")),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     fn spawn(&mut self, table: &Table<'_>, entry: &mut Entry) -> Checked<()> {

@@ -23,6 +23,8 @@ pub(super) struct Obligation {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     State,
+    /// Through an out-parameter, with the type of the state.
+    Stored,
     Result,
     Condition,
 }
@@ -31,6 +33,15 @@ pub(super) fn check(states: &mut [State], obligations: &[Obligation]) -> Checked
     for obligation in obligations {
         let state = &mut states[obligation.state];
         state.ty = state.ty.take().or_else(|| obligation.implied_state_type().cloned());
+    }
+    // A pointer does not tell how many bytes are meant, and a guess could be wrong code.
+    for obligation in obligations.iter().filter(|obligation| obligation.accesses_memory()) {
+        let state = &states[obligation.state];
+        if state.ty.as_ref().and_then(ValueType::predefined).is_none() {
+            let name = &state.properties.name;
+            let message = format!("`{name}` is passed through a pointer, so it needs a `type`");
+            return Err(Problem { offset: obligation.offset, message });
+        }
     }
     for state in states.iter_mut() {
         let ty = state.ty.get_or_insert(ValueType::Integer(32));
@@ -49,6 +60,10 @@ pub(super) fn check(states: &mut [State], obligations: &[Obligation]) -> Checked
 }
 
 impl Obligation {
+    fn accesses_memory(&self) -> bool {
+        self.role == Role::Stored || self.term.walk().any(|term| matches!(term, Term::Pointee(_)))
+    }
+
     fn implied_state_type(&self) -> Option<&ValueType> {
         match (self.role, &self.term) {
             (Role::State, term) => Scope { signature: &self.signature, state: None }.type_of(term),
@@ -60,7 +75,7 @@ impl Obligation {
     fn check(&self, state: &State) -> Result<(), String> {
         let scope = Scope { signature: &self.signature, state: Some(state) };
         let expected = match self.role {
-            Role::State => state.ty.as_ref(),
+            Role::State | Role::Stored => state.ty.as_ref(),
             Role::Result => Some(self.signature.returned()?),
             Role::Condition => scope.type_of(&self.term),
         };
@@ -79,7 +94,7 @@ impl<'s> Scope<'s> {
     /// `None` if the term takes the type of what it is combined with.
     fn type_of(self, term: &Term) -> Option<&'s ValueType> {
         match term {
-            Term::Current | Term::Pointee(_) => self.state?.ty.as_ref(),
+            Term::Current | Term::Pointee(_) | Term::WhenMade(_) => self.state?.ty.as_ref(),
             Term::Argument(index) => self.signature.parameter(*index).ok(),
             Term::Result => self.signature.returned().ok(),
             Term::Compare(..) => None,
@@ -120,6 +135,9 @@ impl<'s> Scope<'s> {
             }
             Term::Pointee(index) => {
                 self.signature.require_pointer(*index).map(|()| format!("`*arg{index}`"))?
+            }
+            Term::WhenMade(index) => {
+                self.signature.parameter(*index).map(|_| format!("`when_made(arg{index})`"))?
             }
             Term::Argument(index) => {
                 self.signature.parameter(*index).map(|_| format!("argument {index}"))?
