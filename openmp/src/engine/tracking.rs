@@ -95,7 +95,10 @@ impl<'a> Tracker<'a> {
             steps[func.index()] =
                 sites[func.index()].iter().map(|site| tracker.step(program, func, site)).collect();
         }
-        close_brackets(program, &mut steps);
+        // The brackets of different plugins need not nest, and may use the same numbers.
+        for (variable, _) in descriptions.states() {
+            close_brackets(program, &mut steps, variable);
+        }
         let writers = sites.iter().zip(&tracker.summaries).map(|(sites, own)| {
             let writes = |site: &&Site| {
                 !(site.effect(|callee| tracker.summaries[callee.index()]).writes - own.accesses)
@@ -194,8 +197,9 @@ fn assignments(description: &Description) -> Vec<Assignment> {
 
 /// Makes each closing call restore what its opening call found. If any function leaves a scope open
 /// or closes its caller's, no pairing can be trusted, and closing calls go on clobbering.
-fn close_brackets(program: &Program<'_>, steps: &mut [Vec<Step<'_>>]) {
-    let bracket_of = |step: &Step<'_>| Some(step.description?.brackets.first()?.1);
+fn close_brackets(program: &Program<'_>, steps: &mut [Vec<Step<'_>>], variable: Variable) {
+    let bracket_of =
+        |step: &Step<'_>| Some(step.description?.brackets.iter().find(|(v, _)| *v == variable)?.1);
     let mut paired: Vec<(Func, Pairs)> = Vec::new();
     for (func, _) in program.module().bodies() {
         let steps = &steps[func.index()];
@@ -212,9 +216,7 @@ fn close_brackets(program: &Program<'_>, steps: &mut [Vec<Step<'_>>]) {
             let Some((&opening, description)) = pairs.get(&step.inst).zip(step.description) else {
                 continue;
             };
-            for &(variable, _) in
-                description.brackets.iter().filter(|(v, _)| !description.clobbers.contains(*v))
-            {
+            if !description.clobbers.contains(variable) {
                 step.transfer.clobbers = step.transfer.clobbers - variable.into();
                 step.transfer.assignments.push(Assignment::new(
                     Target::Variable,
