@@ -3,6 +3,7 @@
 
 #[cfg(unix)]
 mod launcher;
+mod limits;
 mod messages;
 mod options;
 #[cfg(unix)]

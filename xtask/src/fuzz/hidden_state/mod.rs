@@ -225,9 +225,12 @@ impl<'a> Generator<'a> {
             "OMP_NUM_THREADS=1 OMP_SCHEDULE=guided,3 OMP_DEFAULT_DEVICE=2",
             "OMP_NUM_THREADS=3 OMP_MAX_ACTIVE_LEVELS=2 OMP_CANCELLATION=true OMP_NUM_TEAMS=2",
             "OMP_NUM_THREADS=2 OMP_MAX_ACTIVE_LEVELS=0 OMP_MAX_TASK_PRIORITY=5",
-            "OMP_NUM_THREADS=3 OMP_THREAD_LIMIT=2",
             "OMP_NUM_THREADS=2 OMP_PROC_BIND=spread,close",
         ];
+        // After `teams`, libomp miscounts its idle threads and may exceed the limit.
+        if !self.text.contains("#pragma omp teams") {
+            varied.push("OMP_NUM_THREADS=3 OMP_THREAD_LIMIT=2");
+        }
         if self.states.contains(&State::Dynamic) {
             varied.push("OMP_NUM_THREADS=2 OMP_DYNAMIC=true");
         }

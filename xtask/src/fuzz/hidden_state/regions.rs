@@ -93,6 +93,10 @@ impl Generator<'_> {
                 });
                 self.observe(&result);
             }
+            4 | 5 => self.team(&directive, |this| {
+                this.some_threads();
+                this.statements(this.dice.below(2));
+            }),
             _ => self.team(&directive, |this| this.statements(1 + this.dice.below(4))),
         }
         if self.dice.percent(50) {

@@ -228,7 +228,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn odd_control(&mut self) {
-        match self.dice.below(8) {
+        match self.dice.below(10) {
             0..=2 if self.index > 0 => {
                 let condition = self.condition();
                 self.leave_when(&condition, |this, _| this.leave());
@@ -247,15 +247,24 @@ impl Builder<'_> {
                 self.fork(&condition, &both, &both);
                 self.start(&both);
             }
-            6 if self.may(Effect::Any) && self.index > 0 => {
-                let value = self.any_int();
-                let is_hit = self.icmp("eq", &value, &self.near(&value));
-                self.leave_when(&is_hit, |this, _| {
-                    this.emit("call void @exit(i32 0)\n  unreachable")
-                });
-            }
+            6 | 7 if self.may(Effect::Any) && self.index > 0 => self.maybe_exit(),
             _ => self.impossible_path(),
         }
+    }
+
+    /// Seldom ends the program, directly or through a function that is not marked `noreturn`.
+    fn maybe_exit(&mut self) {
+        const EXIT: &str = "call void @exit(i32 0)\n  unreachable";
+        let value = self.any_int();
+        let is_hit = self.icmp("eq", &value, &self.near(&value));
+        if self.dice.percent(25) {
+            return self.leave_when(&is_hit, |this, _| this.emit(EXIT));
+        }
+        self.declare(format!("define internal void @quit() {{\n  {EXIT}\n}}"));
+        self.when(&is_hit, |this| {
+            this.emit("call void @quit()");
+            this.statements(1);
+        });
     }
 
     /// Code that never runs, and that would be undefined or endless if it did.
