@@ -20,6 +20,8 @@ bitflags::bitflags! {
         const RECURSES = 1 << 5;
         /// It may do what `mustprogress` counts as progress: I/O, or a volatile or atomic access.
         const INTERACTS = 1 << 6;
+        /// It may prefetch, which changes no behaviour but is meant to happen.
+        const PREFETCHES = 1 << 7;
     }
 }
 
@@ -101,6 +103,15 @@ impl Behaviour {
     /// Keeps only the hazards and the accesses that `bound` has too.
     pub(super) fn limited_to(self, bound: &Self) -> Self {
         Self { hazards: self.hazards & bound.hazards, memory: self.memory & bound.memory, ..self }
+    }
+
+    /// Gives a function that only reads and prefetches the hidden write that LLVM gives a prefetch,
+    /// so that its calls are not deleted.
+    pub(super) fn keeping_prefetches(mut self) -> Self {
+        if self.hazards.contains(Hazards::PREFETCHES) && !self.writes() {
+            self.memory |= MemoryEffects::INACCESSIBLE;
+        }
+        self
     }
 
     /// The attributes that deny the hazards that are absent.

@@ -25,6 +25,7 @@ pub(crate) fn known_intrinsic(module: &Module, call: &Call<'_>) -> Option<Behavi
         | "floor" | "ceil" | "trunc" | "round" | "roundeven" | "copysign" | "minnum" | "maxnum"
         | "minimum" | "maximum" | "sin" | "cos" | "pow" | "powi" | "exp" | "exp2" | "log"
         | "log2" | "log10" => {}
+        "prefetch" => behaviour.hazards = Hazards::PREFETCHES,
         // A marker makes the contents undefined, which is a write.
         "lifetime" => accesses(u32::MAX, PointerUse::WRITE, MemoryEffects::WRITE_ARGUMENT),
         "memset" | "memcpy" | "memmove" => {
@@ -45,7 +46,7 @@ fn allowed_by(flags: AttrFlags, memory: MemoryEffects) -> Behaviour {
     }
     // Freeing, I/O, and ordered or volatile accesses all count as writes.
     if !memory.intersects(MemoryEffects::WRITE) {
-        hazards -= Hazards::FREES | Hazards::INTERACTS;
+        hazards -= Hazards::FREES | Hazards::INTERACTS | Hazards::PREFETCHES;
         if !flags.contains(AttrFlags::CONVERGENT) {
             hazards -= Hazards::SYNCHRONISES;
         }

@@ -173,9 +173,15 @@ struct Scanner<'s> {
 
 impl Scanner<'_> {
     fn visit_parameters(&mut self) {
+        let function = self.module.function(self.facts.func);
+        if function.variadic {
+            // The extra arguments come back out of memory, so they have escaped.
+            let first_extra = Origin::bit(function.parameters.len() as u32);
+            self.scan.own.add_uses(!(first_extra - 1), PointerUse::all());
+        }
         // The callee destroys these arguments, whatever its instructions do.
         let consumed = AttrFlags::IN_ALLOCA | AttrFlags::PREALLOCATED;
-        for (index, parameter) in (0..).zip(&self.module.function(self.facts.func).parameters) {
+        for (index, parameter) in (0..).zip(&function.parameters) {
             if self.module.attrs(parameter.attrs).has(consumed) {
                 self.scan.own.memory |= MemoryEffects::ARGUMENT;
                 self.scan.own.add_uses(Origin::bit(index), PointerUse::all());
@@ -355,6 +361,12 @@ impl Scanner<'_> {
         if bound.hazards.contains(Hazards::UNWINDS) {
             bound.hazards.set(Hazards::UNWINDS, self.facts.call_may_unwind(inst));
             is_caught = self.is_caught(inst);
+        }
+        // A forced tail call hands on the extra arguments without naming them.
+        if self.facts.body.inst(inst).flags.contains(InstFlags::MUSTTAIL)
+            && self.module.function(self.facts.func).variadic
+        {
+            self.scan.own.memory |= ADDRESSABLE;
         }
         let start = self.scan.pointers.len() as u32;
         for (index, &argument) in (0..).zip(call.arguments) {

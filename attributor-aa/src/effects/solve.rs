@@ -108,7 +108,8 @@ fn solve(analysis: &Analysis<'_>, mut scans: Vec<Option<Scan>>, postorder: Vec<F
     for &func in &postorder {
         let declared = declared::of_function(analysis.module(), func);
         let solved = solution.get(key, Position::Function(func));
-        behaviours[func.index()] = solved.map(|behaviour| behaviour.limited_to(&declared));
+        behaviours[func.index()] =
+            solved.map(|behaviour| behaviour.keeping_prefetches().limited_to(&declared));
     }
     Solved { behaviours, postorder }
 }
