@@ -29,6 +29,7 @@
 //! }
 //! ```
 
+mod checks;
 mod cli;
 mod commands;
 mod console;

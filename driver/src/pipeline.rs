@@ -8,7 +8,7 @@ use attributor_core::{Arena, HiddenState, Journal, Program};
 use attributor_ir::Module;
 use attributor_openmp::{Descriptions, IcvSemantics, Registry, Tracker, icv_states};
 
-use crate::rounds;
+use crate::{checks, rounds};
 
 bitflags::bitflags! {
     /// The groups of rewrites that a [`Pipeline`] may make.
@@ -77,6 +77,9 @@ pub struct Report {
 impl Pipeline {
     /// Optimizes `module`, and records each rewrite in `journal`.
     pub fn run(&self, module: &mut Module, journal: &mut Journal) -> Report {
+        if self.check_facts {
+            return checks::insert(self, module, journal);
+        }
         self.with_descriptions(module, |module, descriptions| {
             rounds::run(self, descriptions, module, journal)
         })

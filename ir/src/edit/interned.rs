@@ -50,6 +50,9 @@ impl Module {
             match new.recipe {
                 Recipe::Plain { .. } | Recipe::StackSlot(_) => {}
                 Recipe::Phi { ty, .. } => self.intern_operand(Operand::Poison(ty), interned),
+                Recipe::Call { callee, .. } => {
+                    interned.addresses.insert(callee, self.intern_address(callee));
+                }
                 Recipe::CopyCall { of, .. } => {
                     self.intern_abi_attrs(func, of, interned);
                     interned.funclet = Some(self.context.intern_symbol(b"funclet"));

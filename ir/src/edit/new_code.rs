@@ -2,7 +2,9 @@
 
 use super::draft::{Draft, Fate};
 use super::patch::{NewInst, Recipe};
-use crate::{Access, Block, Body, Bundle, CallData, Detail, Inst, Opcode, Span, Type, Value};
+use crate::{
+    Access, Attrs, Block, Body, Bundle, CallData, Detail, Func, Inst, Opcode, Span, Type, Value,
+};
 
 impl Draft<'_> {
     /// Appends the instructions in order, or gives up if one of them cannot be made.
@@ -33,6 +35,13 @@ impl Draft<'_> {
                     let slot = self.append(Opcode::Alloca, Type::PTR, &[], first);
                     self.inst_mut(slot).detail = Detail::Alloca { ty, align_log2: None };
                     (first, slot)
+                }
+                Recipe::Call { before, callee } => {
+                    let before = self.insertion_point(before)?;
+                    let block = self.original.inst(before).block;
+                    let pads = funclets.get_or_insert_with(|| find_funclets(self.original));
+                    pads[block.index()].is_none().then_some(())?;
+                    (before, self.plain_call(callee, operands, before)?)
                 }
                 Recipe::CopyCall { before, of } => {
                     let before = self.insertion_point(before)?;
@@ -65,6 +74,30 @@ impl Draft<'_> {
         let before = self.first_ordinary(before)?;
         let tail_call = self.forced_tail_call(self.original.inst(before).block);
         Some(tail_call.map_or(before, |call| call.min(before)))
+    }
+
+    /// Appends a call of `callee`, with the debug location of `near`.
+    fn plain_call(&mut self, callee: Func, mut operands: Vec<Value>, near: Inst) -> Option<Inst> {
+        let (function, count) = (self.module.function(callee), operands.len());
+        let expected = function.parameters.iter().map(|parameter| parameter.ty);
+        expected.eq(operands.iter().map(|&operand| self.type_of(operand))).then_some(())?;
+        operands.push(Value::Const(self.interned.addresses[&callee]));
+        let inst = self.append(Opcode::Call, function.result_type, &operands, near);
+        self.copy_attachments(inst, near, |kind| kind == b"dbg");
+
+        let address_space = self.module.symbol_of(callee).address_space;
+        let body = self.body.to_mut();
+        body.insts[inst.index()].detail = Detail::Call(body.calls.len() as u32);
+        body.calls.push(CallData {
+            signature: function.signature,
+            convention: function.convention,
+            address_space: Some(address_space).filter(|&space| space != 0),
+            function_attrs: Attrs::NONE,
+            result_attrs: Attrs::NONE,
+            argument_attrs: Span::push(&mut body.argument_attrs, vec![Attrs::NONE; count]),
+            bundles: Span::default(),
+        });
+        Some(inst)
     }
 
     /// Appends a copy of a call, for a place in the funclet of `pad`.

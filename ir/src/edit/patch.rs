@@ -57,6 +57,10 @@ pub(super) enum Recipe {
         before: Inst,
         of: Inst,
     },
+    Call {
+        before: Inst,
+        callee: Func,
+    },
     Phi {
         block: Block,
         ty: Type,
@@ -250,7 +254,7 @@ impl Patch {
     }
 }
 
-/// Adds instructions at one place; see [`Patch::before`]. All but stores vanish unless they are used.
+/// Adds instructions at one place; see [`Patch::before`]. Most vanish unless they are used.
 #[derive(Debug)]
 pub struct Builder<'a> {
     patch: &'a mut Patch,
@@ -294,6 +298,15 @@ impl Builder<'_> {
     /// What else `of` says may hold only where it stands.
     pub fn copy_call(&mut self, of: Inst, arguments: &[Operand]) -> Operand {
         self.patch.add(Recipe::CopyCall { before: self.before, of }, arguments)
+    }
+
+    /// Adds a `call` without attributes, which stays even if its result is unused.
+    ///
+    /// The whole patch is refused if the arguments do not fit `callee`, or the place is in a funclet.
+    pub fn call(&mut self, callee: Func, arguments: &[Operand]) -> Operand {
+        let call = self.patch.add(Recipe::Call { before: self.before, callee }, arguments);
+        self.patch.keep(call);
+        call
     }
 
     fn plain(&mut self, opcode: Opcode, ty: Option<Type>, operands: &[Operand]) -> Operand {

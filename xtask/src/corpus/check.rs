@@ -40,6 +40,32 @@ pub(super) fn run(
     tally.finish()
 }
 
+/// A false fact aborts the program, and the checks must not change what it prints.
+pub(super) fn run_with_checked_facts(
+    corpus: &Corpus,
+    modules: &[Module],
+    optimizer: &Optimizer,
+) -> ExitCode {
+    let mut tally = Tally::default();
+    tally.check_all(modules, Module::to_string, |&module| {
+        let path = corpus.path(module);
+        let checked = optimizer.run(&path, &["--check-facts", "--stats"])?;
+        module.llvm().verify(&checked.ir)?;
+        let counts = checked.stats.0.iter().filter(|(name, _)| name.starts_with("checks-"));
+        let count: u64 = counts.map(|&(_, count)| count).sum();
+        let Some(language) = module.program_language() else {
+            println!("ok {module}: {count} checks are valid IR, with no main to run them");
+            return Ok(());
+        };
+        let toolchain = Toolchain { llvm: module.llvm(), language, link: Vec::new() };
+        let actual = output(&toolchain, &checked.ir, Level::O0)?;
+        require_same(&expected_output(module, &toolchain, &project::read(&path)?)?, &actual)?;
+        println!("ok {module}: none of {count} checks failed");
+        Ok(())
+    });
+    tally.finish()
+}
+
 fn check_module(
     corpus: &Corpus,
     module: Module,

@@ -30,6 +30,9 @@ pub(crate) struct Options {
     /// Also check how each result behaves when built at -O2
     #[arg(long, requires = "check")]
     optimized: bool,
+    /// Instead of optimizing, run each program with a check of every deduced fact
+    #[arg(long, requires = "check", conflicts_with = "optimized")]
+    check_facts: bool,
     #[command(flatten)]
     optimizer: optimizer::Choice,
 }
@@ -99,6 +102,9 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let optimizer = options.optimizer.build("release", LONG_LIMIT)?;
+    if options.check_facts {
+        return Ok(check::run_with_checked_facts(&corpus, &modules, &optimizer));
+    }
     let levels: &[Level] = if options.optimized { &[Level::O0, Level::O2] } else { &[Level::O0] };
     Ok(check::run(&corpus, &modules, &optimizer, levels))
 }
