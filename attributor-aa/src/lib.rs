@@ -27,6 +27,7 @@
 mod copies;
 mod effects;
 mod fact;
+mod fact_table;
 mod graph;
 mod integer;
 mod library;

@@ -2,6 +2,10 @@
 
 use std::process::ExitCode;
 
+// An analysis makes many small tables, and the system's allocator would take a fifth of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     attributor_driver::Driver::new().main()
 }

@@ -140,7 +140,7 @@ impl Run<'_> {
         }
         let mut frees_more = false;
         if self.runs(Passes::HIDDEN_STATE) && round < MAX_ROUNDS {
-            frees_more |= !tracker.rewrite(analysis, patches, self.journal).is_empty();
+            frees_more |= tracker.rewrite(analysis, patches, self.journal).may_free_more();
             // Dead code can hide that a function leaves the state alone.
             frees_more |=
                 round == 1 && self.runs(Passes::VALUES) && tracker.has_dead_writes(analysis);

@@ -9,6 +9,7 @@ use hashbrown::HashMap;
 use super::phi_placement::{self, Definition};
 use super::{Edge, Edges, Graph, Node, NodeData, Op, Survey};
 use crate::fact::{Doubts, Fact, Values, is_scalar, small_struct, tracked_width};
+use crate::fact_table::FactTable;
 use crate::integer::{ConstantRange, Integers};
 use crate::pointers::{Cells, FunctionPointers, Object};
 
@@ -68,10 +69,12 @@ pub(super) struct Builder<'a> {
 pub(super) fn build(survey: &Survey<'_>, func: Func) -> Graph {
     let Some((body, flow)) = survey.program.body(func) else { return Graph::default() };
     let module = survey.program.module();
+    let mut literals = FactTable::with_capacity(body.inst_count() / 2 + 4, 0);
+    literals.push(&Fact::UNKNOWN);
     let graph = Graph {
         nodes: Vec::with_capacity(body.inst_count() + 8),
         operands: Vec::with_capacity(2 * body.inst_count()),
-        literals: vec![Fact::UNKNOWN],
+        literals,
         edges: number_edges(body, flow),
         block_start: vec![Node::UNKNOWN; body.block_count()],
         block_end: vec![Node::UNKNOWN; body.block_count()],
@@ -108,6 +111,8 @@ pub(super) fn build(survey: &Survey<'_>, func: Func) -> Graph {
     builder.declare_phis(flow);
     builder.walk(flow);
     builder.graph.call_nodes.sort_unstable();
+    builder.graph.nodes.shrink_to_fit();
+    builder.graph.operands.shrink_to_fit();
     builder.graph.index_users();
     builder.graph
 }
@@ -154,8 +159,7 @@ impl Builder<'_> {
         if fact == Fact::UNKNOWN {
             return NO_PROMISE;
         }
-        self.graph.literals.push(fact);
-        self.graph.literals.len() as u32 - 1
+        self.graph.literals.push(&fact)
     }
 
     pub(super) fn constant(&mut self, fact: Fact, ty: Type) -> Node {

@@ -25,7 +25,7 @@ use hashbrown::HashMap;
 
 pub(crate) use self::builder::MAX_PARAMETERS;
 use crate::Trust;
-use crate::fact::Fact;
+use crate::fact_table::FactTable;
 use crate::integer::Intrinsic;
 use crate::pointers::{Cells, Globals, Pointers};
 
@@ -188,7 +188,7 @@ pub(crate) struct Graph {
     first_user: Vec<u32>,
     /// Each user with the position of the operand.
     users: Vec<(Node, u32)>,
-    pub(crate) literals: Vec<Fact>,
+    pub(crate) literals: FactTable,
     pub(crate) calls: Vec<CallNode>,
     pub(crate) tables: Vec<Table>,
     pub(crate) edges: Edges,

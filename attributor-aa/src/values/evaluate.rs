@@ -4,6 +4,7 @@ use attributor_ir::{BinaryOp, InstFlags, IntPredicate, Module, Type};
 use smallvec::SmallVec;
 
 use crate::fact::{Doubts, Fact, Values, tracked_width, truncate};
+use crate::fact_table::FactTable;
 use crate::graph::{Graph, Node, Op, Table};
 use crate::integer::{self, Integers, Intrinsic, Outcome};
 use crate::pointers::read_constant;
@@ -15,7 +16,7 @@ const MAX_LOOKED_UP: usize = 64;
 pub(super) fn evaluate(
     module: &Module,
     graph: &Graph,
-    facts: &[Fact],
+    facts: &FactTable,
     node: Node,
     cap: usize,
 ) -> Fact {
@@ -186,7 +187,7 @@ fn look_up(module: &Module, table: &Table, index: &Integers, ty: Type, cap: usiz
 pub(crate) fn copied_operand(
     module: &Module,
     graph: &Graph,
-    facts: &[Fact],
+    facts: &FactTable,
     node: Node,
 ) -> Option<Node> {
     let (data, operands) = (graph.node(node), graph.operands(node));

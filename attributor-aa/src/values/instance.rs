@@ -11,6 +11,7 @@ use super::contexts::Binding;
 use super::evaluate::evaluate;
 use super::{Shared, Summary};
 use crate::fact::{Fact, tracked_width};
+use crate::fact_table::FactTable;
 use crate::graph::{Graph, Node, Op};
 
 /// The wake-up tag for changed arguments. Any other tag is a node.
@@ -38,7 +39,7 @@ pub(super) struct NodeState {
 /// The facts of one function.
 pub(crate) struct Instance {
     /// By node.
-    pub(crate) facts: Vec<Fact>,
+    pub(crate) facts: FactTable,
     pub(super) states: Vec<NodeState>,
     pub(crate) live_edges: Vec<bool>,
     pub(crate) live_blocks: Vec<bool>,
@@ -52,12 +53,19 @@ pub(crate) struct Instance {
 
 impl Instance {
     fn new(graph: &Graph) -> Self {
-        let initial = |op: Op| match op {
-            Op::Constant(literal) | Op::Opaque(literal) => graph.literals[literal as usize].clone(),
-            _ => Fact::UNREACHED,
-        };
+        let detailed =
+            graph.literals.detailed_count() + graph.parameters.len() + graph.nodes.len() / 8;
+        let mut facts = FactTable::with_capacity(graph.nodes.len(), detailed);
+        for node in &graph.nodes {
+            match node.op {
+                Op::Constant(literal) | Op::Opaque(literal) => {
+                    facts.push(&graph.literals[literal as usize])
+                }
+                _ => facts.push(&Fact::UNREACHED),
+            };
+        }
         Self {
-            facts: graph.nodes.iter().map(|node| initial(node.op)).collect(),
+            facts,
             states: vec![NodeState::default(); graph.nodes.len()],
             live_edges: vec![false; graph.edges.data.len()],
             live_blocks: vec![false; graph.block_start.len()],
@@ -204,6 +212,7 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
                 self.visit_terminator(node);
                 return false;
             }
+            _ if facts.is_worst(node.index()) => {}
             _ => {
                 let fact = evaluate(self.module, graph, facts, node, cap);
                 self.update(node, &fact);
@@ -218,7 +227,7 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
             Op::Parameter(_) | Op::Call(_) | Op::Output | Op::LoadGlobal(..) => {
                 self.join_widening(node, fact)
             }
-            _ => self.instance.facts[node.index()].join(fact, self.shared.cap),
+            _ => self.instance.facts.join(node.index(), fact, self.shared.cap),
         };
         // Users come after the node, so none has been reached before it. Parameters never are.
         if changed && (self.instance.is_reached(node) || node < self.graph.block_start[0]) {
@@ -243,12 +252,15 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
 
     /// Joins in one operand of a phi, so that a phi with many edges is never evaluated whole.
     fn arrive(&mut self, phi: Node, edge: usize) {
+        if self.instance.facts.is_worst(phi.index()) {
+            return;
+        }
         let edge = self.graph.edges.data[edge];
         let fact = self.fact(self.graph.operands(phi)[edge.slot as usize]).clone();
         let changed = if edge.retreats {
             self.join_widening(phi, &fact)
         } else {
-            self.instance.facts[phi.index()].join(&fact, self.shared.cap)
+            self.instance.facts.join(phi.index(), &fact, self.shared.cap)
         };
         if changed && self.instance.is_reached(phi) {
             self.enqueue(phi);

@@ -21,14 +21,15 @@ const MAX_SEARCHED: usize = 48;
 impl Run<'_, '_, '_> {
     /// Joins `fact` into that of `node`, so that it can change only a few times. Says if it did.
     pub(super) fn join_widening(&mut self, node: Node, fact: &Fact) -> bool {
-        let (cap, slot) = (self.shared.cap, &mut self.instance.facts[node.index()]);
-        if !matches!(slot.values, Values::Integers(_) | Values::Fields(_)) {
-            return slot.join(fact, cap);
-        }
-        let previous = slot.values.clone();
-        if !slot.join(fact, cap) {
+        let (cap, facts) = (self.shared.cap, &mut self.instance.facts);
+        let previous = match &facts[node.index()].values {
+            growing @ (Values::Integers(_) | Values::Fields(_)) => growing.clone(),
+            _ => return facts.join(node.index(), fact, cap),
+        };
+        if !facts.join(node.index(), fact, cap) {
             return false;
         }
+        let slot = &facts[node.index()];
         // A set can only grow as far as its cap.
         let is_small =
             matches!(&slot.values, Values::Integers(now) if now.potential_values(cap).is_some());

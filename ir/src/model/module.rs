@@ -129,8 +129,13 @@ impl Module {
     }
 
     /// The name of an intrinsic after `llvm.`, type suffixes included.
+    #[inline]
     pub fn intrinsic_name(&self, func: Func) -> Option<&str> {
-        let Name::Text(symbol) = self.symbol_of(func).name else { return None };
+        let function = self.function(func);
+        if !function.is_declaration() {
+            return None;
+        }
+        let Name::Text(symbol) = self.global(function.global).name else { return None };
         str::from_utf8(self.text(symbol).strip_prefix(b"llvm.")?).ok()
     }
 
@@ -180,6 +185,7 @@ impl Module {
     }
 
     /// The attributes of an argument of `call` together with those of the callee's parameter.
+    #[inline]
     pub fn argument_flags(&self, call: &Call<'_>, index: usize) -> AttrFlags {
         let parameter =
             self.callee(call).and_then(|func| self.function(func).parameters.get(index));

@@ -179,6 +179,7 @@ impl<'f> Getters<'f, '_> {
                 .is_some_and(|accessor| !accessor.is_needed && !accessor.has_out_parameters);
         if is_unused && self.permit(UNUSED, getter, "is deleted: nothing uses its result") {
             self.retire(getter, None);
+            self.rewrites.conclusive += 1;
         }
         is_unused
     }
@@ -221,6 +222,10 @@ impl<'f> Getters<'f, '_> {
         };
         if self.permit(topic, getter, &what) {
             self.retire(getter, Some(value));
+            // A function that has lost its getter may have become one whose calls can go.
+            let is_root =
+                self.findings.analysis.program().call_graph().callers(self.facts.func()).is_empty();
+            self.rewrites.conclusive += u64::from(topic == FOLDED && is_root);
         }
         true
     }

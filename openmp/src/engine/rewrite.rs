@@ -6,7 +6,7 @@ use attributor_ir::{Block, Func, Inst, Patch};
 use hashbrown::{HashMap, HashSet};
 
 use super::entry::Holders;
-use super::tracking::Tracker;
+use super::tracking::{Step, Tracker};
 use super::wrappers::Wrappers;
 use super::{getters, setters};
 
@@ -39,24 +39,38 @@ pub struct Rewrites {
     pub(crate) answered: HashSet<(Func, Inst)>,
     /// What the new calls at the end of a block read.
     pub(crate) new_reads: HashMap<(Func, Block), VariableSet>,
+    /// How many getters went because they were unused or constant. Nothing follows from that.
+    pub(crate) conclusive: u64,
     count: u64,
 }
 
 impl Rewrites {
-    /// Whether nothing was rewritten. Otherwise another round may find more.
-    pub fn is_empty(&self) -> bool {
-        self.count == 0
+    /// Whether another round may find more.
+    pub fn may_free_more(&self) -> bool {
+        self.count > self.conclusive
     }
 }
 
 impl Tracker<'_> {
-    /// Whether a function that is only summarised has dead code, so that its summary may be too harsh.
+    /// Whether dead code makes the summary of a function too harsh, where a function that follows the
+    /// state calls it. Summaries ignore liveness, so they improve once that code is gone.
     pub fn has_dead_writes(&self, analysis: &Analysis<'_>) -> bool {
-        let is_too_harsh = |facts: &attributor_aa::FunctionFacts<'_>| {
-            let writers = self.writers.get(facts.func().index()).map_or(&[][..], Vec::as_slice);
-            writers.iter().any(|&inst| !facts.is_live(inst))
-        };
-        analysis.functions().any(|facts| is_too_harsh(&facts))
+        let (graph, mut keeps) = (analysis.program().call_graph(), HashSet::new());
+        for &func in graph.bottom_up() {
+            let Some(facts) = analysis.function(func).filter(|_| !self.writers.is_empty()) else {
+                continue;
+            };
+            let is_harmless = |&(inst, callee): &(Inst, Option<Func>)| {
+                !facts.is_live(inst) || callee.is_some_and(|callee| keeps.contains(&callee))
+            };
+            let writers = &self.writers[func.index()];
+            if !writers.is_empty() && writers.iter().all(is_harmless) {
+                keeps.insert(func);
+            }
+        }
+        let is_too_harsh =
+            |step: &Step<'_>| step.callee.is_some_and(|callee| keeps.contains(&callee));
+        analysis.functions().any(|facts| self.steps(facts.func()).iter().any(is_too_harsh))
     }
 
     /// Adds to `patches` the edits that forward, merge, hoist and delete getters and setters.

@@ -71,8 +71,9 @@ pub struct Tracker<'a> {
     /// By function index.
     pub(crate) summaries: Vec<Effect>,
     steps: Vec<Vec<Step<'a>>>,
-    /// By function index: the instructions that may write a variable which the function does not follow.
-    pub(crate) writers: Vec<Vec<Inst>>,
+    /// By function index: the instructions that may write a variable which the function does not
+    /// follow, each with its callee.
+    pub(crate) writers: Vec<Vec<(Inst, Option<Func>)>>,
 }
 
 impl<'a> Tracker<'a> {
@@ -104,7 +105,7 @@ impl<'a> Tracker<'a> {
                 !(site.effect(|callee| tracker.summaries[callee.index()]).writes - own.accesses)
                     .is_empty()
             };
-            sites.iter().filter(writes).map(|site| site.inst).collect()
+            sites.iter().filter(writes).map(|site| (site.inst, site.callee)).collect()
         });
         Self { steps, writers: writers.collect(), ..tracker }
     }
