@@ -116,9 +116,15 @@ impl IcvState {
         }
     }
 
-    /// In libomp, the nthreads of a nested one-thread region can leak out of it.
+    /// Whether the end of a nested one-thread region may fail to bring back the outer value, as in
+    /// libomp. The inner default device stays, and the allocator goes back to that of the outermost
+    /// such region. The inner nthreads stays only under a list in the environment.
     fn may_leak(&self) -> bool {
-        self.icv == Icv::NThreads && self.semantics == IcvSemantics::Strict
+        match self.icv {
+            Icv::DefaultDevice | Icv::DefAllocator => true,
+            Icv::NThreads => self.semantics == IcvSemantics::Strict,
+            _ => false,
+        }
     }
 
     fn touched_by(&self, entry: Entry) -> Touch {

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::case::{Case, Fault, Tools, Verdict};
 use super::execute::{Backend, Executable, Patience, Unit, merge};
+use crate::project;
 
 /// One program in this many is also built at `-O2`, which costs several times as much.
 const O2_SHARE: u64 = 4;
@@ -124,7 +125,8 @@ impl Campaign<'_> {
             Verdict::Passed => return Ok(true),
             Verdict::Unusable(reason) => findings.skip(&case, &format!("the original: {reason}")),
             Verdict::Failed(fault, detail) => {
-                println!("FAIL {} ({fault:?})", case.name);
+                // Saving at once keeps the failure if a long run is interrupted.
+                println!("FAIL {} ({fault:?})", project::short_name(&super::save(&case)?));
                 findings.failures.push(Failure { case, fault, detail });
             }
         }

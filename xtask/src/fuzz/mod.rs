@@ -178,9 +178,9 @@ fn print_counts(findings: &Findings) {
     }
 }
 
-/// Saves and prints a failure. With `reduce_seconds`, also looks for its cause.
+/// Prints a saved failure. With `reduce_seconds`, also looks for its cause.
 fn explain(failure: &Failure, tools: &Tools, reduce_seconds: Option<u32>) -> Result<()> {
-    let place = save(&failure.case)?;
+    let place = folder()?.join(&failure.case.name);
     let detail = failure.detail.trim_end().replace('\n', "\n    ");
     let flags = failure.case.flags.join(" ");
     println!("\n{:?} {} {flags}\n    {detail}", failure.fault, project::short_name(&place));

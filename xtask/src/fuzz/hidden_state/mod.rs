@@ -161,11 +161,12 @@ impl<'a> Generator<'a> {
             self.function(&name, statements);
             self.line("}");
             if linkage == "WEAK" && self.dice.percent(70) {
-                self.needs |= Rights::ACT;
+                let state = self.state();
+                self.needs |= state.rights_to_write();
                 other += &format!(
                     "define i32 @{name}(i32 %a, ptr %p) {{\n  store i32 2, ptr %p\n  \
                      %r = call i32 @meddle(i32 {}, i32 %a)\n  ret i32 %r\n}}\n",
-                    self.dice.pick(&self.states).meddling()
+                    state.meddling()
                 );
             }
             self.functions.push(Function { name, needs: self.needs, cost: self.cost });

@@ -53,9 +53,12 @@ impl State {
         }
     }
 
-    fn rights_to_write(self) -> Rights {
+    pub(super) fn rights_to_write(self) -> Rights {
         match self {
             Self::Teams | Self::TeamsThreadLimit => Rights::ACT | Rights::ALONE,
+            // Not two regions deep, where whether libomp lets the value out of a one-thread region
+            // depends on which other setters have run, dead ones included.
+            Self::Device => Rights::ACT | Rights::FORK,
             _ => Rights::ACT | self.rights_to_read(),
         }
     }
@@ -272,7 +275,7 @@ impl Generator<'_> {
             self.line(format!("kmp_set_defaults(\"{setting}\");"));
         } else if state == State::Rounding && self.claim(state.rights_to_write()) {
             self.observe(&format!("meddle_with_rounding({argument})"));
-        } else if self.claim(Rights::ACT) {
+        } else if self.claim(state.rights_to_write()) {
             let action =
                 if self.dice.percent(70) { state.meddling() } else { State::Rounding.meddling() };
             self.line(format!("meddle({action}, {argument});"));
