@@ -1,4 +1,4 @@
-//! The C and C++ library functions whose behaviour is known by name.
+//! The C, C++ and Fortran library functions whose behaviour is known by name.
 //!
 //! None of them takes a callback or runs other code of the user's. That assumes what the standards
 //! do: the program does not define these names, and no `fopencookie` stream, `printf` handler,
@@ -37,13 +37,17 @@ const SOLITARY: &str = "abs labs llabs div ldiv lldiv atoi atol atoll atof strto
     _Znwm _Znam _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZnwmSt11align_val_t _ZnamSt11align_val_t \
     _ZdlPvSt11align_val_t _ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t \
     __cxa_allocate_exception __cxa_free_exception __cxa_begin_catch __cxa_get_exception_ptr \
+    __cxa_throw __cxa_rethrow \
     _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv";
 
 const SYNCHRONISING: &str = "fopen fopen64 fclose fread fgets fgetc getc getchar ungetc fseek ftell \
     rewind feof ferror scanf fscanf __isoc99_scanf __isoc99_fscanf __isoc23_scanf __isoc23_fscanf \
     open open64 close read write lseek rand srand random srandom drand48 srand48 sleep usleep \
     nanosleep sched_yield pthread_join pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock \
-    sem_wait sem_post __cxa_guard_acquire __cxa_guard_release __cxa_guard_abort";
+    sem_wait sem_post __cxa_guard_acquire __cxa_guard_release __cxa_guard_abort \
+    _FortranAioBeginExternalListOutput _FortranAioBeginExternalFormattedOutput _FortranAioOutputAscii \
+    _FortranAioOutputInteger32 _FortranAioOutputInteger64 _FortranAioOutputReal32 \
+    _FortranAioOutputReal64 _FortranAioOutputLogical _FortranAioEndIoStatement";
 
 impl LibraryKind {
     /// The kind of `func`, if it is the declaration of a known library function.

@@ -31,6 +31,8 @@ pub enum RemarkKind {
     Missed,
     /// A fact.
     Analysis,
+    /// A likely mistake in the program.
+    Warning,
 }
 
 /// Where a remark points. It stays valid when the module changes.

@@ -154,6 +154,8 @@ pub struct Transfer {
     pub clobbers: VariableSet,
     /// The variables that may hold anything if it unwinds.
     pub unwind_clobbers: VariableSet,
+    /// Whether the call cannot unwind, whatever its attributes say.
+    pub never_unwinds: bool,
     /// The variables that end up as the body of the callee, which tracks them, leaves them.
     pub follows: VariableSet,
     /// What it computes. All terms see the state before the call.

@@ -34,6 +34,8 @@ pub enum Term {
     Before(Inst),
     /// The state before the call that made the argument with this index, such as a task's descriptor.
     WhenMade(u32),
+    /// 1 if a getter of this state is seen to have handed back the argument with this index, else 0.
+    IsSaved(u32),
     /// Wrapping integer arithmetic.
     Binary(BinaryOp, Box<[Term; 2]>),
     /// 1 if the comparison holds, else 0.

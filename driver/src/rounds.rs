@@ -5,7 +5,10 @@ use std::time::Instant;
 use attributor_aa::{Analysis, AttributePlan, CopyPlanner, Effects, Trust};
 use attributor_core::{Journal, Location, Stop, Topic};
 use attributor_ir::{Exactness, Func, Module, Patch};
-use attributor_openmp::{Descriptions, Domains, Tracker, delete_regions, report_initial_values};
+use attributor_openmp::{
+    Descriptions, Domains, Tracker, annotate_getters, delete_regions, report_initial_values,
+    report_lost_setters,
+};
 
 use crate::{Passes, Pipeline, Report};
 
@@ -46,6 +49,9 @@ pub(crate) fn run(
     let mut round = 1;
     while !pipeline.passes.is_empty() && !run.round(module, round) {
         round += 1;
+    }
+    if run.runs(Passes::OPENMP) && descriptions.has_state() {
+        annotate_getters(module, pipeline.icv_semantics, run.journal);
     }
     run.report
 }
@@ -137,6 +143,10 @@ impl Run<'_> {
         analysis.count_work(self.journal);
         if self.pipeline.print_icv_values && round == 1 {
             tracker.report_values(analysis, self.journal);
+        }
+        if self.runs(Passes::OPENMP) && round == 1 && self.journal.wants_remarks() {
+            report_lost_setters(analysis, tracker, self.journal);
+            Domains::new(analysis, self.descriptions).report(analysis.module(), self.journal);
         }
         let mut frees_more = false;
         if self.runs(Passes::HIDDEN_STATE) && round < MAX_ROUNDS {

@@ -21,11 +21,15 @@
 
 mod domains;
 mod engine;
+mod getter_attributes;
 mod icv;
+mod lost_setters;
 pub mod model;
 mod regions;
 
 pub use domains::{Domain, Domains};
 pub use engine::{Descriptions, Registry, Rewrites, Tracker};
-pub use icv::{IcvSemantics, icv_states, report_initial_values};
+pub use getter_attributes::annotate_getters;
+pub use icv::{IcvSemantics, icv_states, initial_values, report_initial_values};
+pub use lost_setters::report_lost_setters;
 pub use regions::delete_regions;

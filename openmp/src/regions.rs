@@ -125,7 +125,10 @@ impl Requests {
             .functions()
             .filter(|&func| module.function_name(func).starts_with("__kmpc_push_"))
         {
-            let is_plain = matches!(routines.0.get(&push), Some(Routine::Entry(_)));
+            let is_plain = matches!(
+                routines.0.get(&push),
+                Some(Routine::Entry(Entry::PushNumThreads | Entry::PushProcBind))
+            );
             for site in analysis.program().call_graph().callers(push) {
                 if !analysis.is_live(attributor_core::Position::CallSite(site.caller, site.inst)) {
                     continue;
@@ -150,7 +153,7 @@ impl Requests {
     }
 }
 
-/// The calls that may take the request made by `push`; `None` if it may get out of sight.
+/// The regions that may obey the request made by `push`; `None` if it may get out of sight.
 fn consumers(
     module: &Module,
     routines: &Routines,
@@ -170,15 +173,9 @@ fn consumers(
             };
             match (routines.called_by(module, facts.func(), inst), body.inst(inst).opcode) {
                 _ if distance > MAX_DISTANCE => return None,
-                (
-                    Some((
-                        Routine::Entry(
-                            Entry::Fork | Entry::ForkIf | Entry::ForkTeams | Entry::BeginSerialized,
-                        ),
-                        _,
-                    )),
-                    _,
-                ) => {
+                // The other arm of an `if` clause drops the request.
+                (Some((Routine::Entry(Entry::BeginSerialized), _)), _) => continue 'paths,
+                (Some((Routine::Entry(Entry::Fork | Entry::ForkIf | Entry::ForkTeams), _)), _) => {
                     found.extend((!found.contains(&inst)).then_some(inst));
                     continue 'paths;
                 }

@@ -26,6 +26,8 @@ const STEPS: &[&str] = &[
     "clippy --locked --package attributor-ir --features llvm-ir --all-targets -- --deny warnings",
     "test --locked --package attributor-ir --features llvm-ir --test import",
     "test --locked --package attributor-ir --features llvm-ir --doc import",
+    "clippy --locked --package attributor-openmp --features real-runtimes --tests -- --deny warnings",
+    "test --locked --package attributor-openmp --features real-runtimes --lib icv",
     "xtask cross-check",
     "xtask examples",
     "xtask crates",

@@ -59,6 +59,8 @@ pub(super) struct Builder<'a> {
     undo: Vec<Undo>,
     /// By block that ends in an invoke: the variables that differ on its unwind edge.
     pub(super) unwind_versions: HashMap<Block, Vec<(u32, Node)>>,
+    /// The versions that getters have handed back.
+    pub(super) saved_versions: hashbrown::HashSet<(Node, Variable)>,
     constants: HashMap<Const, Node>,
     /// By block, with one more at the end: where its phis are in `phis`.
     first_phi: Vec<u32>,
@@ -101,6 +103,7 @@ pub(super) fn build(survey: &Survey<'_>, func: Func) -> Graph {
         names: Vec::with_capacity(body.inst_count() + 8),
         undo: Vec::new(),
         unwind_versions: HashMap::new(),
+        saved_versions: hashbrown::HashSet::new(),
         constants: HashMap::new(),
         first_phi: Vec::new(),
         phis: Vec::new(),

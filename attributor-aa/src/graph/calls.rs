@@ -38,6 +38,7 @@ impl<'a> Builder<'a> {
         let before = transfer.map(|_| self.record_hidden_versions());
         let assigned = transfer.map(|transfer| self.lower_assignments(transfer, &call));
         let mut node = self.describe(inst, &call);
+        node.may_unwind &= !transfer.is_some_and(|transfer| transfer.never_unwinds);
         let mut operands = Nodes::new();
         for &site in self.survey.program.call_graph().calls_at(self.func, inst) {
             if site.is_callback() {
@@ -298,6 +299,10 @@ impl<'a> Builder<'a> {
                 Target::Probe => self.condition(&assignment.term, variable_type, bindings),
                 _ => self.lower(&assignment.term, variable_type, bindings),
             };
+            if assignment.term == Term::Current && assignment.target == Target::Result {
+                let version = self.original(node);
+                self.saved_versions.extend(assignment.variable.map(|variable| (version, variable)));
+            }
             if assignment.target == Target::Result && !needs_result {
                 assigned.result = Some(node);
             }

@@ -45,6 +45,20 @@ impl Builder<'_> {
         Some(self.renamed(self.graph.recorded[start + self.graph.tracked.position(variable)?]))
     }
 
+    /// Whether `node` came from a getter of `variable`, directly or through memory.
+    fn is_saved(&self, node: Node, variable: Variable) -> bool {
+        let stored = match (
+            self.graph.node(self.original(node)).op,
+            self.graph.operands(self.original(node)),
+        ) {
+            (Op::Observe, &[stored]) => stored,
+            _ => node,
+        };
+        [node, stored]
+            .iter()
+            .any(|&node| self.saved_versions.contains(&(self.original(node), variable)))
+    }
+
     fn try_lower(&mut self, term: &Term, ty: Type, bindings: Bindings<'_>) -> Option<Node> {
         let width = tracked_width(self.module, ty);
         let argument = |index: &u32| bindings.call.arguments.get(*index as usize).copied();
@@ -67,6 +81,11 @@ impl Builder<'_> {
                 let maker = self.graph.node(self.original(made));
                 let is_call = matches!(maker.op, Op::Call(_));
                 return self.version_before(is_call.then_some(maker.inst)?, bindings.variable?);
+            }
+            Term::IsSaved(index) => {
+                let passed = self.value(argument(index)?);
+                let is_saved = self.is_saved(passed, bindings.variable?);
+                return Some(self.constant(Fact::integer(width?, is_saved.into()), ty));
             }
             Term::Select(parts) => {
                 let condition = self.condition(&parts[0], ty, bindings);

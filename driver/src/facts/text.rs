@@ -4,11 +4,16 @@ use std::io::{self, Write};
 
 use attributor_core::{Journal, Position};
 use attributor_ir::{Annotator, Block, Func, Inst};
+use attributor_openmp::{IcvSemantics, icv_states, initial_values};
 
 use super::Known;
 
 pub(super) fn write(known: &Known<'_>, mut out: &mut dyn Write) -> io::Result<()> {
     known.module.write_annotated(&mut out, known)?;
+    if !icv_states(known.module, IcvSemantics::default()).is_empty() {
+        writeln!(out)?;
+        initial_values().try_for_each(|line| writeln!(out, "; {line}"))?;
+    }
     let mut work = Journal::default();
     known.analysis.count_work(&mut work);
     let count = |wanted: &str| {

@@ -50,6 +50,7 @@ impl<'a> Viewer<'a> {
         let level = match remark.kind {
             RemarkKind::Passed => Level::HELP.with_name("remark"),
             RemarkKind::Missed => Level::WARNING.with_name("missed"),
+            RemarkKind::Warning => Level::WARNING,
             _ => Level::INFO.with_name("analysis"),
         };
         let function = &remark.location.function;

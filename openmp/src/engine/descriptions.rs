@@ -189,6 +189,14 @@ impl Description {
         !self.getters.is_empty() || !self.setters.is_empty()
     }
 
+    /// Whether it always does just what its getters and setters say. C++ cannot tell that from a
+    /// header, and takes such a function to throw.
+    pub(crate) fn never_fails(&self) -> bool {
+        self.is_removable
+            && self.setters.iter().all(|(_, write)| write.removable == Term::Constant(1))
+            && self.getters.iter().all(|(_, read)| read.speculatable)
+    }
+
     pub(crate) fn gets(&self) -> VariableSet {
         self.getters.iter().map(|(variable, _)| *variable).collect()
     }
@@ -237,6 +245,11 @@ impl Descriptions<'_> {
     /// Each piece of state that is followed, with its name.
     pub fn states(&self) -> impl Iterator<Item = (Variable, &str)> {
         (0..).map(Variable).zip(self.properties.iter().map(|properties| properties.name.as_str()))
+    }
+
+    /// The variable for the state with this name, if it is followed.
+    pub(crate) fn variable(&self, name: &str) -> Option<Variable> {
+        self.states().find(|&(_, known)| known == name).map(|(variable, _)| variable)
     }
 
     pub(crate) fn of(&self, func: Func) -> Option<&Description> {

@@ -9,7 +9,7 @@ use hashbrown::HashSet;
 
 use super::getters::{self, Getter, is_pinned};
 use super::rewrite::Findings;
-use super::tracking::Tracker;
+use super::tracking::{Step, Tracker};
 
 const KEPT: Topic = Topic::new("hidden-state", "getter-kept");
 const VALUE: Topic = Topic::new("hidden-state", "state-value");
@@ -33,9 +33,7 @@ impl Tracker<'_> {
                     continue;
                 };
                 if let Some(variable) = description.gets().iter().next() {
-                    journal.remark(|| {
-                        self.kept(analysis.module(), &facts, classes, &getter, variable)
-                    });
+                    journal.remark(|| self.kept(analysis, &facts, classes, &getter, variable));
                 }
             }
         }
@@ -98,12 +96,13 @@ impl Tracker<'_> {
 
     fn kept(
         &self,
-        module: &Module,
+        analysis: &Analysis<'_>,
         facts: &FunctionFacts<'_>,
         classes: &Equalities,
         getter: &Getter<'_>,
         variable: Variable,
     ) -> Remark {
+        let module = analysis.module();
         let (func, state) = (facts.func(), self.descriptions.name(variable));
         let name_of = |inst: Inst| {
             let callee = facts.body().call(inst).map(|call| module.callee(&call));
@@ -123,9 +122,22 @@ impl Tracker<'_> {
             _ if is_pinned(module, &getter.call) => {
                 "it is convergent or nomerge, and its value is not a constant".to_owned()
             }
-            Some(inst) => format!("{} may change {state}", name_of(inst)),
+            Some(inst) => {
+                let advice = self.advice(module, facts, inst, variable);
+                format!("{} may change {state}; {advice}", name_of(inst))
+            }
+            None if self.descriptions.properties[variable.index()].restored_by_calls => {
+                format!(
+                    "{state} depends on the caller; if it has the value, pass it as an argument"
+                )
+            }
+            None if analysis.program().call_graph().has_unknown_callers(func) => format!(
+                "{state} may come from a caller that is unknown; set it in this function, \
+                 make the function static, or use --whole-program"
+            ),
             None => format!(
-                "{state} may come from a caller that is unknown, or does not agree with the others"
+                "{state} comes from callers that do not all give it one known value; \
+                 pass it as an argument"
             ),
         };
         let message = format!("{} stays: {reason}", name_of(getter.inst));
@@ -143,6 +155,30 @@ impl Tracker<'_> {
         };
         remark.notes.extend(blocker.map(note));
         remark
+    }
+
+    /// What the user can do about `blocker`, after which `variable` is not known.
+    fn advice(
+        &self,
+        module: &Module,
+        facts: &FunctionFacts<'_>,
+        blocker: Inst,
+        variable: Variable,
+    ) -> String {
+        let step = self.step_at(facts.func(), blocker).filter(|step| step.callee.is_none());
+        let callee = facts.body().call(blocker).and_then(|call| module.callee(&call));
+        let is_unknown = |step: &&Step<'_>| {
+            callee.is_some() && step.description.is_none_or(|it| it.undescribed.contains(variable))
+        };
+        let mut assumptions = self.descriptions.assumptions.iter();
+        let assumption = assumptions.rfind(|(_, _, variables)| variables.contains(variable));
+        match (step.filter(is_unknown), assumption) {
+            (Some(_), Some((name, ..))) => {
+                format!("if it does not, declare it with the assumption \"{name}\"")
+            }
+            (Some(_), None) => "if it does not, describe it in a model file".to_owned(),
+            (None, _) => "if the value is known there, keep it in a variable".to_owned(),
+        }
     }
 }
 

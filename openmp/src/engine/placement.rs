@@ -6,7 +6,10 @@
 
 use attributor_aa::{ConstantRange, Definition};
 use attributor_core::{Topic, VariableSet};
-use attributor_ir::{Block, Func, Inst, IntPredicate, Loops, Opcode, Operand, Type, Value};
+use attributor_ir::{
+    Block, ConstKind, Detail, Func, GlobalKind, Inst, IntPredicate, Loops, Opcode, Operand, Type,
+    Value,
+};
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
@@ -153,8 +156,40 @@ impl<'f> Placer<'_, 'f, '_> {
         facts.is_live(terminator)
             && self.getters.outputs(first).iter().all(|output| is_plain(output.pointer))
             && accessor.gets.iter().all(has_version)
-            && (accessor.is_speculatable || self.is_certain_after(block, group))
+            && ((accessor.is_speculatable && self.has_harmless_arguments(first))
+                || self.is_certain_after(block, group))
             && self.arguments_at(terminator, first).is_some()
+    }
+
+    /// Whether the arguments of a wrapper, such as `this`, keep the promises of its parameters even
+    /// where the program would not have made the call.
+    fn has_harmless_arguments(&self, getter: &Getter<'f>) -> bool {
+        let Getters { module, facts, classes, .. } = *self.getters;
+        let Some(wrapper) = getter.step.callee else { return true };
+        let size_behind = |index: usize| match *getter.call.arguments.get(index)? {
+            Value::Inst(slot) if facts.body().inst(slot).opcode == Opcode::Alloca => {
+                let Detail::Alloca { ty, .. } = facts.body().inst(slot).detail else { return None };
+                module.alloc_size(ty)
+            }
+            Value::Const(constant) => {
+                let ConstKind::Global(global) = module.constant(constant).kind else { return None };
+                let GlobalKind::Variable(variable) = &module.global(global).kind else {
+                    return None;
+                };
+                variable.initializer.and(module.alloc_size(variable.ty))
+            }
+            _ => match facts.definition(classes.leader(facts.argument(getter.inst, index)?)) {
+                Definition::Argument(own) => {
+                    let own = module.function(facts.func()).parameters.get(own as usize)?;
+                    Some(module.attrs(own.attrs).dereferenceable())
+                }
+                _ => None,
+            },
+        };
+        module.function(wrapper).parameters.iter().enumerate().all(|(index, parameter)| {
+            let needed = module.attrs(parameter.attrs).dereferenceable().max(1);
+            size_behind(index).is_some_and(|size| size >= needed)
+        })
     }
 
     /// The arguments for a call like `getter` just before `at`. Out-parameters are left as they are.
@@ -162,16 +197,13 @@ impl<'f> Placer<'_, 'f, '_> {
         let (getters, mut arguments) = (&mut *self.getters, SmallVec::new());
         let outputs = getters.outputs(getter);
         for (index, &argument) in getter.call.arguments.iter().enumerate() {
-            arguments.push(match argument {
-                Value::Inst(inst)
-                    if !outputs.iter().any(|output| output.index == index)
-                        && !getters.supply.precedes(inst, at) =>
-                {
-                    getters.supply.value(
-                        getters.facts.argument(getter.inst, index)?,
-                        at,
-                        getters.patch,
-                    )?
+            let node = getters.facts.argument(getter.inst, index);
+            arguments.push(match (argument, node.map(|node| getters.identity(node))) {
+                _ if outputs.iter().any(|output| output.index == index) => argument.into(),
+                // A variable may equal this constant only under the branch that the call leaves.
+                (_, Some(Identity::Constant(constant))) => constant,
+                (Value::Inst(inst), _) if !getters.supply.precedes(inst, at) => {
+                    getters.supply.value(node?, at, getters.patch)?
                 }
                 _ => argument.into(),
             });

@@ -132,6 +132,7 @@ impl<'a> Tracker<'a> {
         let mut assigned = transfer.follows;
         if let Some(description) = description {
             transfer.assignments = assignments(description);
+            transfer.never_unwinds = description.never_fails();
             assigned |= description.sets();
             // An opening call that neither sets nor clobbers leaves the state as it is.
             let opens = description

@@ -2,7 +2,7 @@
 
 use attributor_aa::{Analysis, FunctionFacts};
 use attributor_core::{CallSimplifier, Destination, Status, Target, VariableSet};
-use attributor_ir::{AttrFlags, BinaryOp, Func, Inst, InstFlags, Opcode, Operand, Value};
+use attributor_ir::{AttrFlags, BinaryOp, CastOp, Func, Inst, InstFlags, Opcode, Operand, Value};
 use hashbrown::HashMap;
 
 use super::tracking::{Step, Tracker};
@@ -93,8 +93,10 @@ impl Wrappers {
         facts: &FunctionFacts<'_>,
     ) -> Option<Accessor> {
         let (body, module) = (facts.body(), analysis.module());
-        // What is known about the arguments need not hold where a call is moved to.
-        let is_speculatable = module.function(facts.func()).parameters.is_empty();
+        // What is known about the arguments and the state need not hold where a call is moved to,
+        // so dead code may run there, and a computation on an argument may give poison.
+        let has_parameters = !module.function(facts.func()).parameters.is_empty();
+        let is_speculatable = body.blocks().all(|block| facts.is_block_live(block));
         let (gets, sets) = Default::default();
         let mut summary =
             Accessor { gets, sets, is_speculatable, is_needed: false, has_out_parameters: false };
@@ -116,23 +118,27 @@ impl Wrappers {
                 }
                 // Floating-point code may read state of its own.
                 opcode
-                    if opcode.is_computation() && tracker.step_at(facts.func(), inst).is_none() => {
+                    if opcode.is_computation() && tracker.step_at(facts.func(), inst).is_none() =>
+                {
+                    let is_widening = matches!(opcode, Opcode::Cast(CastOp::SExt | CastOp::ZExt));
+                    summary.is_speculatable &= !has_parameters || is_widening;
                 }
-                Opcode::Ret | Opcode::Br | Opcode::Switch | Opcode::Alloca => {}
+                Opcode::Br | Opcode::Switch => summary.is_speculatable &= !has_parameters,
+                Opcode::Ret | Opcode::Alloca => {}
                 Opcode::Load | Opcode::Store
                     if data.is_simple_access() && is_own_slot(*operands.last()?) => {}
                 Opcode::Call if is_marker(inst) => {}
                 Opcode::Call | Opcode::Invoke => {
-                    let inner =
-                        self.accessor(analysis, facts, tracker.step_at(facts.func(), inst)?)?;
-                    let is_convergent =
-                        module.call_flags(&body.call(inst)?).contains(AttrFlags::CONVERGENT);
+                    let (step, call) = (tracker.step_at(facts.func(), inst)?, body.call(inst)?);
+                    let inner = self.accessor(analysis, facts, step)?;
+                    let is_convergent = module.call_flags(&call).contains(AttrFlags::CONVERGENT);
                     if inner.has_out_parameters || is_convergent {
                         return None;
                     }
                     summary.gets |= inner.gets;
                     summary.sets |= inner.sets;
-                    summary.is_speculatable &= inner.is_speculatable;
+                    summary.is_speculatable &= inner.is_speculatable
+                        && (step.callee.is_none() || call.arguments.is_empty());
                     summary.is_needed |= inner.is_needed;
                 }
                 _ => return None,

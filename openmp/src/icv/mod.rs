@@ -3,7 +3,7 @@
 mod runtime;
 mod setters;
 mod table;
-#[cfg(test)]
+#[cfg(all(test, feature = "real-runtimes"))]
 mod tests;
 
 use attributor_core::{
@@ -13,9 +13,8 @@ use attributor_core::{
 use attributor_ir::{BinaryOp, Callback, IntPredicate, Module, Type};
 
 use self::runtime::Passing;
-pub(crate) use self::runtime::{Entry, Routine};
-use self::table::Owner;
-pub(crate) use self::table::{Icv, TABLE};
+pub(crate) use self::runtime::{Entry, Routine, is_for_gpu, routine};
+pub(crate) use self::table::{Icv, Owner, TABLE};
 
 /// What OpenMP's routines are taken to do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,25 +46,24 @@ pub fn icv_states(module: &Module, semantics: IcvSemantics) -> Vec<Box<dyn Hidde
     TABLE.iter().filter(|_| declares && !defines).map(state).collect()
 }
 
-/// Adds an analysis remark, in each function, for how each settable variable starts out.
+/// A sentence on how each variable with an environment variable starts out.
+pub fn initial_values() -> impl Iterator<Item = String> {
+    TABLE.values().filter_map(|row| {
+        let value = row.initial.map_or("implementation-defined".to_owned(), |v| v.to_string());
+        let mut text =
+            format!("{} starts as {value}, unless {} is set", row.name, row.environment?);
+        text.extend(row.clause.map(|name| format!("; the {name} clause overrides it")));
+        Some(text)
+    })
+}
+
+/// Adds an analysis remark, in each function, for each of the [`initial_values`].
 pub fn report_initial_values(module: &Module, journal: &mut Journal) {
     const INITIAL: Topic = Topic::new("openmp", "icv-initial-value");
     for (func, _) in module.bodies() {
-        for row in TABLE.values().filter(|row| row.environment.is_some()) {
-            journal.remark(|| {
-                let value = row
-                    .initial
-                    .map_or("implementation-defined".to_owned(), |value| value.to_string());
-                let mut message = format!("{} starts as {value}", row.name);
-                message.extend(row.environment.map(|name| format!(", unless {name} is set")));
-                message.extend(row.clause.map(|name| format!("; the {name} clause overrides it")));
-                Remark::new(
-                    RemarkKind::Analysis,
-                    INITIAL,
-                    Location::new(module, func, None),
-                    message,
-                )
-            });
+        for message in initial_values() {
+            let place = || Location::new(module, func, None);
+            journal.remark(|| Remark::new(RemarkKind::Analysis, INITIAL, place(), message));
         }
     }
 }
@@ -127,6 +125,13 @@ impl IcvState {
         }
     }
 
+    /// In libomp, what a region inside `teams` sets is still there for the next region.
+    fn is_inherited_by_teams(&self) -> bool {
+        self.is_copied_into_tasks()
+            && self.icv != Icv::NThreads
+            && self.semantics != IcvSemantics::Strict
+    }
+
     fn touched_by(&self, entry: Entry) -> Touch {
         let writes_if = |writes: bool| if writes { Touch::ReadsAndWrites } else { Touch::Reads };
         let owner = self.owner();
@@ -145,6 +150,8 @@ impl IcvState {
             // A task's destructors run at its end.
             Entry::EndUndeferred => writes_if(owner == Owner::ImplicitTask),
             Entry::BeginSerialized | Entry::BeginUndeferred | Entry::AllocateTask => Touch::Reads,
+            Entry::PushNumTeams => writes_if(self.icv == Icv::ThreadLimit),
+            Entry::TaskLoop => writes_if(owner != Owner::Position),
             Entry::Single if owner == Owner::Device => Touch::ReadsAndWrites,
             Entry::SetNested | Entry::GetNested if self.icv == Icv::MaxActiveLevels => Touch::Reads,
             _ => Touch::No,
@@ -185,6 +192,10 @@ impl HiddenState for IcvState {
             }
             Routine::Entry(Entry::SetNested) if self.icv == Icv::MaxActiveLevels => {
                 Some(setters::set_nested())
+            }
+            // Its last argument, if any, runs the user's copy constructors in the calling task.
+            Routine::Entry(Entry::TaskLoop) if self.owner() == Owner::Task => {
+                inside(Term::Argument(10).select(Term::Unknown, Term::Current))
             }
             Routine::Entry(Entry::BeginSerialized) if self.is_bracketed(SERIALIZED_REGION) => {
                 inside(self.in_parallel(true))
@@ -285,11 +296,7 @@ impl HiddenState for IcvState {
         Some(match entry {
             Entry::Fork => region(&[], true, self.in_parallel(false)),
             Entry::ForkIf => region(&[Some(4)], false, self.in_parallel(false)),
-            Entry::ForkTeams => region(
-                &[],
-                true,
-                inherited_if(self.is_copied_into_tasks() && self.icv != Icv::NThreads),
-            ),
+            Entry::ForkTeams => region(&[], true, inherited_if(self.is_inherited_by_teams())),
             Entry::AllocateTask => {
                 let is_plain = Term::Argument(2)
                     .binary(BinaryOp::And, TASK_KIND)

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use attributor_core::Callee;
+use attributor_ir::{Func, Module};
 use enum_map::{Enum, EnumMap, enum_map};
 
 use super::table::{Icv, TABLE};
@@ -20,6 +21,8 @@ pub(crate) enum Entry {
     EndUndeferred,
     PushNumThreads,
     PushProcBind,
+    PushNumTeams,
+    TaskLoop,
     Master,
     Masked,
     Single,
@@ -29,7 +32,7 @@ pub(crate) enum Entry {
 }
 
 /// The name and signature of each.
-static ENTRIES: LazyLock<EnumMap<Entry, (&str, &str)>> = LazyLock::new(|| {
+pub(super) static ENTRIES: LazyLock<EnumMap<Entry, (&str, &str)>> = LazyLock::new(|| {
     enum_map! {
         Entry::Fork => ("__kmpc_fork_call", "void (ptr, i32, ptr, ...)"),
         Entry::ForkIf => ("__kmpc_fork_call_if", "void (ptr, i32, ptr, i32, ptr)"),
@@ -41,6 +44,8 @@ static ENTRIES: LazyLock<EnumMap<Entry, (&str, &str)>> = LazyLock::new(|| {
         Entry::EndUndeferred => ("__kmpc_omp_task_complete_if0", "void (ptr, i32, ptr)"),
         Entry::PushNumThreads => ("__kmpc_push_num_threads", "void (ptr, i32, i32)"),
         Entry::PushProcBind => ("__kmpc_push_proc_bind", "void (ptr, i32, i32)"),
+        Entry::PushNumTeams => ("__kmpc_push_num_teams", "void (ptr, i32, i32, i32)"),
+        Entry::TaskLoop => ("__kmpc_taskloop", "void (ptr, i32, ptr, i32, ptr, ptr, i64, i32, i32, i64, ptr)"),
         Entry::Master => ("__kmpc_master", "i32 (ptr, i32)"),
         Entry::Masked => ("__kmpc_masked", "i32 (ptr, i32, i32)"),
         Entry::Single => ("__kmpc_single", "i32 (ptr, i32)"),
@@ -65,7 +70,9 @@ const WAITING: &str = "omp_init_lock omp_destroy_lock omp_set_lock omp_unset_loc
     __kmpc_end_ordered __kmpc_dispatch_init_4 __kmpc_dispatch_init_4u __kmpc_dispatch_init_8 \
     __kmpc_dispatch_init_8u __kmpc_dispatch_next_4 __kmpc_dispatch_next_4u __kmpc_dispatch_next_8 \
     __kmpc_dispatch_next_8u __kmpc_dispatch_fini_4 __kmpc_dispatch_fini_4u __kmpc_dispatch_fini_8 \
-    __kmpc_dispatch_fini_8u __kmpc_dispatch_deinit __kmpc_cancel __kmpc_cancellationpoint";
+    __kmpc_dispatch_fini_8u __kmpc_dispatch_deinit __kmpc_cancel __kmpc_cancellationpoint \
+    omp_alloc omp_aligned_alloc omp_calloc omp_free __kmpc_alloc __kmpc_aligned_alloc __kmpc_free \
+    __kmpc_doacross_init __kmpc_doacross_wait __kmpc_doacross_post __kmpc_doacross_fini";
 
 /// They may also run explicit tasks, which have their own task variables.
 const SCHEDULING: &str = "__kmpc_barrier __kmpc_cancel_barrier __kmpc_omp_task __kmpc_omp_task_with_deps \
@@ -127,6 +134,9 @@ impl Routine {
         {
             return Self::Entry(entry);
         }
+        if name == "__kmpc_end_taskgroup" && !has_task_reductions(callee.module()) {
+            return Self::Scheduling;
+        }
         let lists = [
             (QUIET, Self::Quiet),
             (WAITING, Self::Waiting),
@@ -137,6 +147,14 @@ impl Routine {
             lists.into_iter().find(|(names, _)| names.split(' ').any(|known| known == stem));
         listed.map_or(Self::Unlisted, |(_, routine)| routine)
     }
+}
+
+/// Whether the end of a task group may have combiners to run. They are given where the group begins.
+fn has_task_reductions(module: &Module) -> bool {
+    module.functions().any(|func| {
+        let name = module.function_name(func);
+        name.starts_with("__kmpc_taskred") || name.starts_with("__kmpc_task_reduction")
+    })
 }
 
 pub(crate) fn is_runtime_name(name: &str) -> bool {
@@ -164,7 +182,7 @@ fn getter_signature(icv: Icv, passing: Passing) -> Option<&'static str> {
     }
 }
 
-fn setter_signature(icv: Icv, passing: Passing) -> Option<&'static str> {
+pub(super) fn setter_signature(icv: Icv, passing: Passing) -> Option<&'static str> {
     match (icv, passing) {
         (Icv::ScheduleKind | Icv::ScheduleChunk, Passing::ByValue) => Some("void (i32, i32)"),
         (Icv::ScheduleKind | Icv::ScheduleChunk, Passing::ByReference) => Some("void (ptr, ptr)"),
@@ -174,4 +192,14 @@ fn setter_signature(icv: Icv, passing: Passing) -> Option<&'static str> {
         (_, Passing::ByValue) => Some("void (i32)"),
         (_, Passing::ByReference) => Some("void (ptr)"),
     }
+}
+
+/// What `func` is to the runtime; `None` if the module defines it.
+pub(crate) fn routine(module: &Module, func: Func) -> Option<Routine> {
+    Callee::new(module, func).map(|callee| Routine::of(&callee))
+}
+
+/// Whether the module is the device's side of an offloading program.
+pub(crate) fn is_for_gpu(module: &Module) -> bool {
+    ["nvptx", "amdgcn", "spir"].iter().any(|target| module.triple().starts_with(target))
 }

@@ -2,7 +2,7 @@
 
 use attributor_core::{Term, Write};
 use attributor_ir::BinaryOp::{And, Or};
-use attributor_ir::IntPredicate::{Eq, Ne, Sge, Sgt, Sle, Slt};
+use attributor_ir::IntPredicate::{Eq, Ne, Sge, Sgt, Sle, Slt, Ule};
 
 use super::IcvSemantics;
 use super::runtime::Passing;
@@ -15,6 +15,8 @@ const STATIC: i128 = 1;
 const WITHOUT_MODIFIER: i128 = i32::MAX as i128;
 /// libgomp keeps max-active-levels in a byte.
 const MOST_ACTIVE_LEVELS: i128 = 255;
+/// libomp may cap the settings for teams at what the system allows, which is at least this.
+const MOST_TEAMS: i128 = 1 << 10;
 /// `omp_default_mem_alloc`
 const DEFAULT_ALLOCATOR: i128 = 1;
 
@@ -30,26 +32,34 @@ pub(super) fn write(icv: Icv, passing: Passing, semantics: IcvSemantics) -> Opti
     {
         return Some(Write::new(n()));
     }
+    // What a getter gave can be put back, whichever runtime gave it.
+    let unless_saved = |value: Term| match passing {
+        Passing::ByValue => Term::IsSaved(0).select(n(), value),
+        Passing::ByReference => value,
+    };
     // A call with an invalid argument stays, because libomp prints a warning for it.
     Some(match icv {
         Icv::NThreads if semantics == IcvSemantics::Strict => {
             Write::new(n().compare(Sle, 1).select(1, Term::Unknown))
         }
         Icv::NThreads => Write::new(n().at_least(1)),
-        Icv::Dyn => Write::new(n().compare(Ne, 0)),
+        Icv::Dyn => Write::new(n().compare(Ule, 1).select(n(), 1)),
         Icv::MaxActiveLevels => {
             let valid = n().compare(Sle, MOST_ACTIVE_LEVELS).select(n(), Term::Unknown);
-            Write::new(n().compare(Slt, 0).select(Term::Current, valid))
+            Write::new(unless_saved(n().compare(Slt, 0).select(Term::Current, valid)))
                 .removable_if(n().compare(Sge, 0))
         }
-        Icv::DefaultDevice => Write::new(n().compare(Sge, 0).select(n(), Term::Unknown)),
+        Icv::DefaultDevice => {
+            Write::new(unless_saved(n().compare(Sge, 0).select(n(), Term::Unknown)))
+        }
         Icv::NTeams | Icv::TeamsThreadLimit => {
             let invalid = n().compare(Slt, 0).select(Term::Current, Term::Unknown);
-            // libomp also caps them at what the system allows, which is at least this.
-            let valid = n().compare(Sle, 1 << 10).select(n(), Term::Unknown);
+            let valid = n().compare(Sle, MOST_TEAMS).select(n(), Term::Unknown);
             Write::new(n().compare(Sgt, 0).select(valid, invalid)).removable_if(n().compare(Sgt, 0))
         }
-        Icv::DefAllocator => Write::new(n().compare(Eq, 0).select(DEFAULT_ALLOCATOR, n())),
+        Icv::DefAllocator => {
+            Write::new(unless_saved(n().compare(Eq, 0).select(DEFAULT_ALLOCATOR, n())))
+        }
         Icv::ScheduleKind | Icv::ScheduleChunk => {
             let (kind, chunk) = (|| n().binary(And, WITHOUT_MODIFIER), || argument(1));
             let is_valid = || kind().is_between(STATIC, AUTO);

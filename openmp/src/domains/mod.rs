@@ -1,0 +1,266 @@
+//! Execution domains: which threads of a team can be running a block.
+//!
+//! **The fact.** A block is `primary` if every path to it passes a test that the thread number is 0,
+//! and `one` if every path passes a test that lets one thread through. A function starts with what
+//! all its call sites share.
+//!
+//! **Why it is sound.** A frame stays on its thread, and the thread's number changes only inside a
+//! region. So the body of a region or task inherits nothing, and the code after a serialized region
+//! forgets what was tested inside it.
+//!
+//! **Why it ends.** Each block's domain can get worse three times.
+
+mod conditions;
+mod remarks;
+mod roles;
+
+use attributor_aa::{Analysis, FunctionFacts, is_editable};
+use attributor_core::{
+    Attribute, Bounded, Change, Journal, Key, Lattice, Location, Order, Position, Query, Solver,
+    Topic, Variable,
+};
+use attributor_ir::{Block, Func, Inst, InstFlags, Operand, Patch, Type, Value};
+use hashbrown::HashMap;
+
+use self::conditions::{Tests, find_tests};
+use self::roles::{Role, Roles};
+use crate::Descriptions;
+use crate::icv::{Icv, TABLE};
+
+const FOLDED: Topic = Topic::new("openmp", "thread-numbers-folded");
+
+/// Which threads of each team may run some code, from the fewest to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Domain {
+    /// None: the code is dead.
+    Unreached,
+    /// Thread 0.
+    Primary,
+    /// One thread.
+    One,
+    /// Any of them.
+    Any,
+}
+
+impl Lattice for Domain {
+    fn join(&mut self, other: &Self) -> Change {
+        Change::when(std::mem::replace(self, *other.max(self)) < *other)
+    }
+}
+
+impl Bounded for Domain {
+    fn best() -> Self {
+        Self::Unreached
+    }
+
+    fn worst() -> Self {
+        Self::Any
+    }
+}
+
+/// The execution domain of every block.
+pub struct Domains {
+    /// For each function that was solved, by block: the domain at its start.
+    blocks: HashMap<Func, Vec<Domain>>,
+    calls: Vec<DomainCall>,
+}
+
+/// A live call that has a role, and who runs it.
+#[derive(Clone, Copy)]
+struct DomainCall {
+    func: Func,
+    inst: Inst,
+    role: Role,
+    domain: Domain,
+}
+
+impl Domains {
+    /// Solves the domains. `analysis` must have followed the state that `descriptions` has.
+    pub fn new(analysis: &Analysis<'_>, descriptions: &Descriptions<'_>) -> Self {
+        let module = analysis.module();
+        let (roles, thread_number) =
+            (Roles::new(module), descriptions.variable(TABLE[Icv::ThreadNum].name));
+        let mut domains = Self { blocks: HashMap::new(), calls: Vec::new() };
+        if thread_number.is_none() && !roles.matter() {
+            return domains;
+        }
+        let mut solver = Solver::new(analysis.program());
+        solver.set_budget(analysis.options().budget);
+        let mut attribute = DomainAttribute {
+            analysis,
+            roles,
+            thread_number,
+            entries: solver.add_pushed(),
+            found: HashMap::new(),
+        };
+        let key = solver.add(&mut attribute);
+        module.bodies().for_each(|(func, _)| solver.seed(key, Position::Function(func)));
+        let solution = solver.solve();
+        for (func, _) in
+            module.bodies().filter(|&(func, _)| solution.is_final(key, Position::Function(func)))
+        {
+            if let Some(Found { blocks, calls, .. }) = attribute.found.remove(&func) {
+                domains.blocks.insert(func, blocks);
+                let is_understood =
+                    |call: &DomainCall| call.role != Role::ThreadNumber || thread_number.is_some();
+                domains.calls.extend(calls.into_iter().filter(is_understood));
+            }
+        }
+        domains
+    }
+
+    /// Which threads may enter `block`.
+    pub fn of(&self, func: Func, block: Block) -> Domain {
+        self.blocks.get(&func).map_or(Domain::Any, |blocks| blocks[block.index()])
+    }
+
+    /// Adds the edits that replace the thread number by 0 in primary code, and says whether there are any.
+    ///
+    /// `patches` must be sorted by function.
+    pub fn fold_thread_numbers(
+        &self,
+        analysis: &Analysis<'_>,
+        patches: &mut [Patch],
+        journal: &mut Journal,
+    ) -> bool {
+        let (module, before) = (analysis.module(), journal.rewrites());
+        let gives_zero = |call: &&DomainCall| {
+            (call.role, call.domain) == (Role::ThreadNumber, Domain::Primary)
+                && is_editable(module, call.func)
+        };
+        for &DomainCall { func, inst, .. } in self.calls.iter().filter(gives_zero) {
+            let (Some(facts), Ok(index)) =
+                (analysis.function(func), patches.binary_search_by_key(&func, Patch::func))
+            else {
+                continue;
+            };
+            let describe = || {
+                (
+                    Location::new(module, func, Some(inst)),
+                    "only thread 0 runs this, so its number is 0".to_owned(),
+                )
+            };
+            if facts.constant(facts.node(Value::Inst(inst))).is_none()
+                && !facts.body().inst(inst).flags.contains(InstFlags::MUSTTAIL)
+                && journal.permit(FOLDED, describe)
+            {
+                patches[index].replace(Value::Inst(inst), Operand::Int(Type::I32, 0));
+                patches[index].discard(inst);
+            }
+        }
+        journal.rewrites() > before
+    }
+}
+
+/// What is known about one function.
+struct Found {
+    tests: Tests,
+    blocks: Vec<Domain>,
+    calls: Vec<DomainCall>,
+}
+
+struct DomainAttribute<'a> {
+    analysis: &'a Analysis<'a>,
+    roles: Roles<'a>,
+    thread_number: Option<Variable>,
+    /// What the call sites of each function share.
+    entries: Key<Domain>,
+    found: HashMap<Func, Found>,
+}
+
+impl Attribute for DomainAttribute<'_> {
+    type State = Domain;
+
+    fn update(&mut self, position: Position, query: &mut Query<'_, Domain>) -> Domain {
+        let (graph, Some(func)) = (query.program().call_graph(), position.function()) else {
+            return Domain::Any;
+        };
+        let entry = if graph.has_unknown_callers(func) {
+            Domain::Any
+        } else {
+            *query.get(self.entries, position)
+        };
+        let Some(facts) = self.analysis.function(func) else {
+            for call in graph.calls(func).iter().filter(|_| self.analysis.is_live(position)) {
+                query.push(self.entries, Position::Function(call.callee), &Domain::Any);
+            }
+            return Domain::Any;
+        };
+        let tests = self.found.remove(&func).map_or_else(
+            || find_tests(&self.roles, self.thread_number, &facts),
+            |found| found.tests,
+        );
+        let mut found = Found {
+            tests,
+            blocks: vec![Domain::Unreached; facts.body().block_count()],
+            calls: Vec::new(),
+        };
+        found.blocks[0] = entry;
+        let mut pending = vec![Block::ENTRY];
+        while let Some(block) = pending.pop() {
+            let at_end = self.cross(&facts, block, found.blocks[block.index()], |_, _| {});
+            for (index, &next) in facts.body().successors(block).iter().enumerate() {
+                let on_edge =
+                    found.tests.get(&(block, index)).map_or(at_end, |&tested| tested.min(at_end));
+                if facts.is_edge_live(block, index)
+                    && found.blocks[next.index()].join(&on_edge).is_changed()
+                {
+                    pending.push(next);
+                }
+            }
+        }
+        for block in
+            facts.body().blocks().filter(|block| found.blocks[block.index()] != Domain::Unreached)
+        {
+            self.cross(&facts, block, found.blocks[block.index()], |inst, domain| {
+                for call in graph
+                    .calls_at(func, inst)
+                    .iter()
+                    .filter(|call| !graph.has_unknown_callers(call.callee))
+                {
+                    query.push(
+                        self.entries,
+                        Position::Function(call.callee),
+                        if call.is_callback() { &Domain::Any } else { &domain },
+                    );
+                }
+                let role = self.roles.of(&facts, inst);
+                found.calls.extend(role.map(|role| DomainCall { func, inst, role, domain }));
+            });
+        }
+        query.spend(facts.body().block_count() as u64);
+        self.found.insert(func, found);
+        entry
+    }
+
+    fn order(&self) -> Order {
+        Order::CallersFirst
+    }
+}
+
+impl DomainAttribute<'_> {
+    /// The domain at the end of `block`. `visit` gets each call with the domain in which it runs.
+    fn cross(
+        &self,
+        facts: &FunctionFacts<'_>,
+        block: Block,
+        mut domain: Domain,
+        mut visit: impl FnMut(Inst, Domain),
+    ) -> Domain {
+        // Compilers open and close a scope in one block, unless its body can throw.
+        let mut saved: Vec<Domain> = Vec::new();
+        for inst in
+            facts.live_insts_in(block).filter(|&inst| facts.body().inst(inst).opcode.is_call())
+        {
+            visit(inst, domain);
+            match self.roles.of(facts, inst).filter(|_| domain != Domain::Unreached) {
+                Some(Role::Opens) => saved.push(std::mem::replace(&mut domain, Domain::Any)),
+                Some(Role::Closes) => domain = saved.pop().unwrap_or(Domain::Any),
+                Some(Role::Suspends) => domain = Domain::Any,
+                _ => {}
+            }
+        }
+        domain
+    }
+}

@@ -1,0 +1,41 @@
+//! What execution domains tell the user about barriers and globalized variables.
+
+use attributor_core::{Journal, Location, Remark, RemarkKind, Topic};
+use attributor_ir::Module;
+
+use super::roles::Role;
+use super::{Domain, Domains};
+use crate::icv::is_for_gpu;
+
+const LONE_BARRIER: Topic = Topic::new("openmp", "barrier-one-thread");
+const GLOBALIZED: Topic = Topic::new("openmp", "variable-globalized");
+
+impl Domains {
+    /// Warns of each barrier that one thread reaches, and says who allocates each globalized variable.
+    pub fn report(&self, module: &Module, journal: &mut Journal) {
+        for call in &self.calls {
+            let (kind, topic, message) = match (call.role, call.domain) {
+                // In the sequential code of a kernel, thread 0 is the whole team.
+                (Role::Barrier, Domain::Primary) if is_for_gpu(module) => continue,
+                (Role::Barrier, Domain::Primary | Domain::One) => (
+                    RemarkKind::Warning,
+                    LONE_BARRIER,
+                    "only one thread of the team reaches this barrier, so a larger team may hang",
+                ),
+                (Role::Globalizes, Domain::Primary | Domain::One) => (
+                    RemarkKind::Analysis,
+                    GLOBALIZED,
+                    "a variable is globalized here; one thread of each team allocates it",
+                ),
+                (Role::Globalizes, _) => (
+                    RemarkKind::Analysis,
+                    GLOBALIZED,
+                    "a variable is globalized here; all threads may allocate it",
+                ),
+                _ => continue,
+            };
+            let place = || Location::new(module, call.func, Some(call.inst));
+            journal.remark(|| Remark::new(kind, topic, place(), message.to_owned()));
+        }
+    }
+}
