@@ -18,6 +18,7 @@ pub(crate) struct Layout {
     program_space: u32,
     alloca_space: u32,
     global_space: u32,
+    is_big_endian: Option<bool>,
 }
 
 /// One set of rules, and the types measured by them.
@@ -65,7 +66,14 @@ impl Default for Layout {
         };
         let mut loosest = Target::default();
         loosest.integers.extend([(64, 8), (128, 16)]);
-        Self { tightest, loosest, program_space: 0, alloca_space: 0, global_space: 0 }
+        Self {
+            tightest,
+            loosest,
+            program_space: 0,
+            alloca_space: 0,
+            global_space: 0,
+            is_big_endian: None,
+        }
     }
 }
 
@@ -107,6 +115,7 @@ impl Layout {
         let bytes = |bits: u32| u64::from(bits / 8).max(1);
         let target = &mut self.tightest;
         match letter {
+            "e" | "E" => self.is_big_endian = Some(letter == "E"),
             "P" => self.program_space = number()?,
             "A" => self.alloca_space = number()?,
             "G" => self.global_space = number()?,
@@ -288,6 +297,18 @@ impl Module {
             }
             _ => None,
         })
+    }
+
+    /// The lowest bit of the integer `part` within the integer `whole`, if in memory it starts
+    /// `offset` bytes later.
+    ///
+    /// `None` if it does not lie inside, if either has a partial byte, or if the module does not give
+    /// the byte order.
+    pub fn bit_position(&self, whole: Type, part: Type, offset: u64) -> Option<u32> {
+        let bits = |ty: Type| self.integer_width(ty).filter(|width| width % 8 == 0);
+        let before = u32::try_from(offset).ok()?.checked_mul(8)?;
+        let after = bits(whole)?.checked_sub(bits(part)?)?.checked_sub(before)?;
+        Some(if self.layout.is_big_endian? { after } else { before })
     }
 
     /// The width in bits of address arithmetic in `address_space`; 64 if the module does not say.

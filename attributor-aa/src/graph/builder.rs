@@ -445,8 +445,9 @@ impl Builder<'_> {
                 }
             }
         }
-        if let &[only] = self.graph.edges.incoming(block) {
-            self.cross(only as usize);
+        match self.graph.edges.incoming(block) {
+            &[only] => self.cross(only as usize),
+            _ => self.learn_from_join(block),
         }
         for inst in self.body.block_insts(block) {
             self.inst = inst;

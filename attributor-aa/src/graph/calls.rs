@@ -238,7 +238,10 @@ impl<'a> Builder<'a> {
         }
         for cell in self.survey.cells[site.callee.index()].behind_parameters() {
             let Object::Argument(parameter) = cell.object else { continue };
-            let pointer = passed(parameter as usize);
+            let index = parameter as usize;
+            let is_copied = !site.is_callback()
+                && module.argument_flags(call, index).contains(AttrFlags::BY_VAL);
+            let pointer = if is_copied { Some(call.arguments[index]) } else { passed(index) };
             let known =
                 pointer.and_then(|pointer| self.read_for_callee(pointer, cell.offset, cell.ty));
             nodes.push(known.unwrap_or(Node::UNKNOWN));

@@ -3,16 +3,19 @@
 //! Branching on undef or poison is undefined behaviour (LangRef, `br`), so on an edge the test holds
 //! for every value that the operands may take.
 
-use attributor_ir::{BinaryOp, CastOp, Inst, InstFlags, IntPredicate, Opcode, Type};
+use attributor_ir::{BinaryOp, Block, CastOp, Inst, InstFlags, IntPredicate, Opcode, Type, Value};
 
 use super::builder::Builder;
 use super::{Node, Op};
-use crate::fact::{Fact, Values, tracked_width};
+use crate::fact::{Doubts, Fact, Values, tracked_width};
+use crate::integer::Integers;
 
 /// How far a condition is taken apart.
 const MAX_DEPTH: u32 = 4;
 /// The most cases that the default edge of a switch rules out.
 const MAX_EXCLUDED_CASES: usize = 8;
+/// The most constants that the edges into a block are summed up as.
+const SET_SIZE: usize = crate::Options::DEFAULT_POTENTIAL_VALUES;
 
 impl Builder<'_> {
     /// Narrows what `terminator` tests, for the edge to its successor with this index.
@@ -35,6 +38,52 @@ impl Builder<'_> {
             }
             _ => {}
         }
+    }
+
+    /// Narrows a value that every edge into `block` has compared with a constant, as the cases of a
+    /// switch that share a body do.
+    pub(super) fn learn_from_join(&mut self, block: Block) {
+        let mut union: Option<(Node, Integers)> = None;
+        for &edge in self.graph.edges.incoming(block) {
+            let Some((subject, allowed)) = self.allowed_on(edge as usize) else { return };
+            match &mut union {
+                None => union = Some((subject, allowed)),
+                Some((shared, all)) if *shared == subject => _ = all.join(&allowed, SET_SIZE),
+                Some(_) => return,
+            }
+        }
+        if let Some((subject, all)) = union.filter(|(_, all)| !all.is_full()) {
+            let fact = Fact::from_integers(all, Doubts::empty());
+            let bound = self.constant(fact, self.graph.node(subject).ty);
+            self.learn_relation(subject, IntPredicate::Eq, bound, MAX_DEPTH);
+        }
+    }
+
+    /// The value that a forward edge compares with a constant, and what it may be on that edge.
+    fn allowed_on(&self, edge: usize) -> Option<(Node, Integers)> {
+        let (graph, data) = (&self.graph, self.graph.edges.data[edge]);
+        let end = graph.block_end[data.from.index()];
+        let successor = edge - graph.edges.out_of(data.from).start;
+        let tested = || self.original(graph.operands(end)[0]);
+        let (subject, predicate, constant) = match graph.node(end).op {
+            _ if data.retreats => return None,
+            Op::Switch if successor > 0 => {
+                let Value::Const(case) = self.body.operands(graph.node(end).inst)[successor] else {
+                    return None;
+                };
+                (tested(), IntPredicate::Eq, self.module.integer(case)?)
+            }
+            Op::Branch => {
+                let Op::Compare(predicate, _) = graph.node(tested()).op else { return None };
+                let &[left, right] = graph.operands(tested()) else { return None };
+                let predicate = if successor == 0 { predicate } else { predicate.inverse() };
+                (self.original(left), predicate, self.literal_integer(right)?)
+            }
+            _ => return None,
+        };
+        let width = tracked_width(self.module, graph.node(subject).ty)?;
+        let constant = Integers::constant(width, constant);
+        Some((subject, Integers::full(width).satisfying(predicate, &constant, SET_SIZE)))
     }
 
     /// From here down, `condition` is known to be true.
@@ -71,6 +120,12 @@ impl Builder<'_> {
             Op::Binary(BinaryOp::Xor, _) if self.literal_integer(operand(self, 1)) == Some(1) => {
                 self.learn(operand(self, 0), !holds, depth);
             }
+            Op::Cast(CastOp::Trunc, _) => {
+                if let Some(flag) = self.widened_flag(operand(self, 0)) {
+                    self.learn(flag, holds, depth);
+                }
+            }
+            Op::Phi => self.learn_from_phi(condition, holds, depth),
             // `select c, x, false` is "c and x"; `select c, true, x` is "c or x".
             Op::Select => {
                 let (ruled_out, taken) = if holds { (2, 1) } else { (1, 2) };
@@ -80,6 +135,49 @@ impl Builder<'_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// The `i1` that `node` is an extension of, so that its lowest bit and its being nonzero say the same.
+    fn widened_flag(&self, mut node: Node) -> Option<Node> {
+        for _ in 0..MAX_DEPTH {
+            node = self.original(node);
+            let is_extension = matches!(
+                self.graph.node(node).op,
+                Op::Cast(CastOp::ZExt | CastOp::SExt, _) | Op::Restrict(_)
+            );
+            node = *self.graph.operands(node).first().filter(|_| is_extension)?;
+            if self.graph.node(node).ty == Type::I1 {
+                return Some(node);
+            }
+        }
+        None
+    }
+
+    /// Front ends make `a && b` a phi of `false` and `b`. If only one forward edge can have given
+    /// `phi` its value, control came that way, and past the branch that leads only there.
+    fn learn_from_phi(&mut self, phi: Node, holds: bool, depth: u32) {
+        const MAX_EDGES: usize = 8;
+        let edges = self.graph.edges.incoming(self.graph.node(phi).block);
+        if edges.len() > MAX_EDGES {
+            return;
+        }
+        let mut possible = (edges.iter().zip(self.graph.operands(phi)))
+            .filter(|&(_, &value)| self.literal_integer(value) != Some((!holds).into()));
+        let (Some((&edge, &value)), None) = (possible.next(), possible.next()) else { return };
+        let mut edge = self.graph.edges.data[edge as usize];
+        if edge.retreats {
+            return;
+        }
+        self.learn(value, holds, depth);
+        for _ in 0..depth {
+            let &[only] = self.graph.edges.incoming(edge.from) else { return };
+            edge = self.graph.edges.data[only as usize];
+            let end = self.graph.block_end[edge.from.index()];
+            if self.graph.node(end).op == Op::Branch {
+                let is_taken = only as usize == self.graph.edges.out_of(edge.from).start;
+                self.learn(self.graph.operands(end)[0], is_taken, depth);
+            }
         }
     }
 
@@ -115,8 +213,8 @@ impl Builder<'_> {
         let inner_type = self.graph.node(inner).ty;
         let is_zero_test = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne)
             && self.literal_integer(bound) == Some(0);
-        if is_zero_test && inner_type == Type::I1 && matches!(data.op, Op::Cast(..)) {
-            self.learn(inner, predicate == IntPredicate::Ne, depth);
+        if is_zero_test && let Some(flag) = self.widened_flag(original) {
+            self.learn(flag, predicate == IntPredicate::Ne, depth);
         }
         let inverse = inverse.filter(|_| self.is_worth_narrowing(self.original(inner)));
         if inverse.is_none() && !self.is_worth_narrowing(original) {

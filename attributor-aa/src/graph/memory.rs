@@ -1,6 +1,6 @@
 //! The nodes for loads, stores and the calls that write followed memory.
 
-use attributor_ir::{Call, Detail, Inst, Type, Value};
+use attributor_ir::{BinaryOp, Call, CastOp, Detail, Inst, InstFlags, Type, Value};
 use smallvec::SmallVec;
 
 use super::builder::{Builder, NO_PROMISE};
@@ -21,9 +21,12 @@ impl Builder<'_> {
         let cell = Cell { object, offset: start.checked_add(offset)?, ty };
         let Object::Global(global) = object else {
             let version = self.version(self.cell_variable(self.cells.find(cell)?))?;
-            // Where a caller says "anything", two reads behind a parameter may differ.
-            let is_shared = matches!(object, Object::Argument(_));
-            return Some(if is_shared { self.emit(Op::Observe, ty, &[version]) } else { version });
+            return Some(match (object, self.graph.node(self.original(version)).op) {
+                // Where a caller says "anything", two reads behind a parameter may differ.
+                (Object::Argument(_), _) => self.emit(Op::Observe, ty, &[version]),
+                (_, Op::Opaque(NO_PROMISE) | Op::Phi) => self.assemble(cell).unwrap_or(version),
+                _ => version,
+            });
         };
         let contents = self.survey.globals.contents(global)?;
         let initial = read_constant(self.module, contents.initializer, cell.offset.into(), ty);
@@ -35,6 +38,39 @@ impl Builder<'_> {
             }
             None => (!contents.is_written(self.module, cell)).then(|| self.constant(initial, ty)),
         }
+    }
+
+    /// The integer in `whole`, from narrower cells that cover it.
+    ///
+    /// This is done at the read. Merging each store into the old value would keep a poison that has
+    /// been overwritten.
+    fn assemble(&mut self, whole: Cell) -> Option<Node> {
+        let (module, cells) = (self.module, self.cells);
+        let (mut pieces, mut covered) = (SmallVec::<[(Node, u32); 4]>::new(), 0);
+        for index in cells.in_object(whole.object) {
+            let piece = cells.all()[index];
+            if piece.offset == whole.offset + covered as i32 && piece.is_piece_of(module, &whole) {
+                let position = module.bit_position(whole.ty, piece.ty, covered)?;
+                let version = self.version(self.cell_variable(index))?;
+                pieces.push((version, position));
+                covered += u64::from(module.integer_width(piece.ty)? / 8);
+            }
+        }
+        (covered * 8 == u64::from(module.integer_width(whole.ty)?)).then_some(())?;
+        let mut result = None;
+        for (piece, position) in pieces {
+            let wide = self.emit(Op::Cast(CastOp::ZExt, InstFlags::empty()), whole.ty, &[piece]);
+            let placed = self.shift(BinaryOp::Shl, wide, position)?;
+            let or = Op::Binary(BinaryOp::Or, InstFlags::empty());
+            result = Some(result.map_or(placed, |rest| self.emit(or, whole.ty, &[rest, placed])));
+        }
+        result
+    }
+
+    fn shift(&mut self, op: BinaryOp, value: Node, bits: u32) -> Option<Node> {
+        let ty = self.graph.node(value).ty;
+        let amount = self.constant(Fact::integer(tracked_width(self.module, ty)?, bits.into()), ty);
+        Some(self.emit(Op::Binary(op, InstFlags::empty()), ty, &[value, amount]))
     }
 
     /// Like [`Builder::read`], for a value that a callee may rely on until the present call returns.
@@ -137,6 +173,12 @@ impl Builder<'_> {
         if let Value::Const(constant) = value {
             let fact = read_constant(self.module, constant, offset.into(), wanted);
             return (!fact.is_unknown()).then(|| self.constant(fact, wanted));
+        }
+        if tracked_width(self.module, ty).is_some() {
+            let position = self.module.bit_position(ty, wanted, u64::try_from(offset).ok()?)?;
+            let whole = self.value(value);
+            let low = self.shift(BinaryOp::LShr, whole, position)?;
+            return Some(self.emit(Op::Cast(CastOp::Trunc, InstFlags::empty()), wanted, &[low]));
         }
         let starts_there =
             |index: usize| self.module.field_offset(ty, index as u64) == u64::try_from(offset).ok();

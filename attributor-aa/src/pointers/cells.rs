@@ -9,7 +9,7 @@ use attributor_core::{CallSimplifier, Program, Term};
 use attributor_ir::{AttrFlags, Body, Func, Module, Type, Value};
 
 use super::{MemoryIntrinsic, Object, PointerUse, Pointers, Use, UseKind};
-use crate::fact::{is_scalar, small_struct};
+use crate::fact::{is_scalar, small_struct, tracked_width};
 
 /// A scalar at a fixed place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +28,14 @@ impl Cell {
         };
         !ends_by(offset, size, self.offset)
             && !ends_by(self.offset, module.store_size(self.ty), offset)
+    }
+
+    /// Whether it is a narrower integer inside the integer `whole`, of the same object.
+    pub(crate) fn is_piece_of(&self, module: &Module, whole: &Self) -> bool {
+        self.ty != whole.ty
+            && tracked_width(module, whole.ty).is_some()
+            && u64::try_from(self.offset - whole.offset)
+                .is_ok_and(|offset| module.bit_position(whole.ty, self.ty, offset).is_some())
     }
 
     /// Whether it lies within `size` bytes at `offset`.
@@ -150,6 +158,10 @@ impl Finder<'_> {
             return Cells::default();
         }
         let mut cells = self.trimmed(cells);
+        let pieces = self.pieces_of(&cells);
+        if !pieces.is_empty() {
+            cells = self.trimmed([cells.0, pieces].concat());
+        }
         for _ in 0..Cells::MAX_COPIES.min(copies.len()) {
             let mut more = cells.0.clone();
             for &((object, from), (target, to, length)) in &copies {
@@ -166,10 +178,40 @@ impl Finder<'_> {
         cells
     }
 
+    /// Cells that cover each integer of `cells` which is stored piece by piece.
+    fn pieces_of(&self, cells: &Cells) -> Vec<Cell> {
+        let (module, mut stored) = (self.module, Vec::new());
+        for found in &self.pointers.of(self.func).uses {
+            if let (UseKind::Store(ty), Some((object, offset))) = (found.kind, found.origin.exact())
+            {
+                let piece = Cell { object, offset, ty };
+                let wholes = cells.0[cells.in_object(object)].iter();
+                stored.extend(
+                    wholes.filter(|it| piece.is_piece_of(module, it)).map(|&it| (it, piece)),
+                );
+            }
+        }
+        stored.sort_unstable();
+        stored.dedup();
+        let mut pieces: Vec<Cell> = stored.iter().map(|&(_, piece)| piece).collect();
+        for group in stored.chunk_by(|a, b| a.0 == b.0) {
+            let whole = group[0].0;
+            let bytes = (whole.offset..).map(|offset| Cell { offset, ty: Type::I8, ..whole });
+            let is_gap = |byte: &Cell| {
+                !group.iter().any(|(_, piece)| piece.overlaps(module, Some(byte.offset), Some(1)))
+            };
+            pieces.extend(bytes.take_while(|byte| byte.is_piece_of(module, &whole)).filter(is_gap));
+        }
+        pieces
+    }
+
     fn only_reads(&self, index: usize) -> bool {
         let parameter = &self.module.function(self.func).parameters[index];
         (self.pointers.parameter_use(self.func, index) - PointerUse::COMPARE) == PointerUse::READ
-            && !self.module.attrs(parameter.attrs).has(AttrFlags::PASSED_BY_COPY)
+            && !self
+                .module
+                .attrs(parameter.attrs)
+                .has(AttrFlags::PASSED_BY_COPY - AttrFlags::BY_VAL)
     }
 
     /// Reports the offset and type of each scalar that `found` reads.
@@ -184,13 +226,12 @@ impl Finder<'_> {
                     }
                 }
             }
-            UseKind::Argument { receiver: Some((callee, index)), .. } => {
-                let cells = &finished[callee.index()];
-                for cell in &cells.0[cells.in_object(Object::Argument(index))] {
-                    want(cell.offset, cell.ty);
+            UseKind::Argument { index, receiver } => {
+                if let Some((callee, index)) = receiver.or_else(|| self.copier(found, index)) {
+                    let cells = &finished[callee.index()];
+                    let behind = &cells.0[cells.in_object(Object::Argument(index))];
+                    return behind.iter().for_each(|cell| want(cell.offset, cell.ty));
                 }
-            }
-            UseKind::Argument { index, receiver: None } => {
                 let transfer = self.simplifier.transfer(self.func, found.inst);
                 for assignment in transfer.iter().flat_map(|transfer| &transfer.assignments) {
                     if let Some(variable) = assignment.variable
@@ -202,6 +243,14 @@ impl Finder<'_> {
             }
             UseKind::Store(_) | UseKind::Other => {}
         }
+    }
+
+    /// The `byval` parameter that gets a copy of what the argument `index` points to.
+    fn copier(&self, found: &Use, index: u32) -> Option<(Func, u32)> {
+        let call = self.body.call(found.inst)?;
+        let callee = self.module.callee(&call)?;
+        let parameter = self.module.function(callee).parameters.get(index as usize)?;
+        self.module.attrs(parameter.attrs).has(AttrFlags::BY_VAL).then_some((callee, index))
     }
 
     /// Where and how much the `memcpy` that `source` feeds writes.

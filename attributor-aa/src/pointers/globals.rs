@@ -8,7 +8,7 @@ use attributor_core::Program;
 use attributor_ir::{Const, ConstKind, Exactness, Global, GlobalKind, Module, Type, TypeData};
 
 use super::{Cell, Object, PointerUse, Pointers, UseKind};
-use crate::fact::{Fact, is_scalar};
+use crate::fact::{Fact, is_scalar, tracked_width};
 
 /// What is known about the contents of a global.
 #[derive(Clone)]
@@ -113,8 +113,21 @@ impl Contents {
 pub(crate) fn read_constant(module: &Module, constant: Const, offset: i64, ty: Type) -> Fact {
     u64::try_from(offset)
         .ok()
-        .and_then(|at| descend(module, constant, at, ty))
+        .and_then(|at| {
+            descend(module, constant, at, ty).or_else(|| read_bytes(module, constant, at, ty))
+        })
         .unwrap_or(Fact::UNKNOWN)
+}
+
+/// An integer that straddles the scalars of `constant`, as when a small struct is passed in one.
+fn read_bytes(module: &Module, constant: Const, offset: u64, ty: Type) -> Option<Fact> {
+    let width = tracked_width(module, ty).filter(|&width| width > 8)?;
+    let mut value = 0;
+    for index in 0..u64::from(width / 8) {
+        let position = module.bit_position(ty, Type::I8, index)?;
+        value |= descend(module, constant, offset + index, Type::I8)?.as_integer()? << position;
+    }
+    Some(Fact::integer(width, value))
 }
 
 fn descend(module: &Module, mut constant: Const, mut offset: u64, ty: Type) -> Option<Fact> {
@@ -128,6 +141,13 @@ fn descend(module: &Module, mut constant: Const, mut offset: u64, ty: Type) -> O
                 let fits =
                     offset.checked_add(module.store_size(ty)?)? <= module.store_size(data.ty)?;
                 return fits.then(|| Fact::zero(module, ty));
+            }
+            (ConstKind::Int(value), _) => {
+                let position = module.bit_position(data.ty, ty, offset)?;
+                return Some(Fact::integer(
+                    tracked_width(module, ty)?,
+                    value.checked_shr(position)?,
+                ));
             }
             (ConstKind::Bytes(bytes), _) if ty == Type::I8 => {
                 let byte = *module.text(*bytes).get(usize::try_from(offset).ok()?)?;

@@ -47,7 +47,9 @@ impl MemoryIntrinsic {
             return Some(Self::Lifetime);
         }
         let [_, _, _, Value::Const(volatile)] = call.arguments else { return None };
-        match name.split_once(".p")?.0 {
+        let (base, suffix) = name.split_once(".p")?;
+        match base {
+            _ if !suffix.starts_with(|first: char| first.is_ascii_digit()) => None,
             _ if module.integer(*volatile) != Some(0) => None,
             "memset" => Some(Self::Set),
             "memcpy" | "memmove" => Some(Self::Copy),

@@ -1,6 +1,6 @@
 //! The transfer functions of the nodes that only compute.
 
-use attributor_ir::{BinaryOp, InstFlags, IntPredicate, Module, Type};
+use attributor_ir::{BinaryOp, ConstKind, InstFlags, IntPredicate, Module, Type};
 use smallvec::SmallVec;
 
 use crate::fact::{Doubts, Fact, Values, tracked_width, truncate};
@@ -64,7 +64,7 @@ pub(super) fn evaluate(
         }
         Op::Compare(predicate, flags) => {
             let values = if module.is_pointer(graph.node(operands[0]).ty) {
-                compare_pointers(predicate, fact(0), fact(1))
+                compare_pointers(module, predicate, fact(0), fact(1))
             } else {
                 integer::compare(predicate, &integers(0), &integers(1))
             };
@@ -123,10 +123,17 @@ pub(super) fn evaluate(
     }
 }
 
-fn compare_pointers(predicate: IntPredicate, left: &Fact, right: &Fact) -> Integers {
+fn compare_pointers(
+    module: &Module,
+    predicate: IntPredicate,
+    left: &Fact,
+    right: &Fact,
+) -> Integers {
+    let is_unique = |address| matches!(module.constant(address).kind, ConstKind::Global(global) if module.has_own_address(global));
     let are_equal = match (&left.values, &right.values) {
         (Values::Null, Values::Null) => true,
         (Values::Address(a), Values::Address(b)) if a == b => true,
+        (&Values::Address(a), &Values::Address(b)) if is_unique(a) && is_unique(b) => false,
         (Values::Null, _) if right.is_non_null() => false,
         (_, Values::Null) if left.is_non_null() => false,
         _ => return Integers::full(1),

@@ -221,6 +221,14 @@ impl Module {
         }
     }
 
+    /// Whether `global` is a variable whose address no other global can share. Aliases do not count.
+    pub fn has_own_address(&self, global: Global) -> bool {
+        let data = self.global(global);
+        let GlobalKind::Variable(variable) = &data.kind else { return false };
+        let size = variable.initializer.and_then(|it| self.store_size(self.constant(it).ty));
+        data.unnamed_addr.is_none() && self.exactness(global) == Exactness::Exact && size > Some(0)
+    }
+
     /// Whether code that the model cannot see may name `global`.
     pub fn is_visible_outside(&self, global: Global) -> bool {
         let data = self.global(global);
