@@ -4,8 +4,7 @@
 
 use attributor_core::{Journal, Location, Topic};
 use attributor_ir::{
-    AttrFlags, Attrs, Block, Func, Inst, InstFlags, MemoryEffects, Module, Opcode, Operand, Patch,
-    Type, Value,
+    AttrFlags, Block, Func, Inst, InstFlags, Module, Opcode, Operand, Patch, Type, Value,
 };
 
 use crate::graph::Op;
@@ -25,9 +24,8 @@ impl Analysis<'_> {
         if let Some(facts) =
             self.function(patch.func()).filter(|f| is_editable(self.module(), f.func))
         {
-            let (used, may_name_globals) = (used_values(&facts), may_name_globals(&facts));
-            Simplifier { module: self.module(), facts, patch, journal, used, may_name_globals }
-                .run();
+            let used = used_values(&facts);
+            Simplifier { module: self.module(), facts, patch, journal, used }.run();
         }
     }
 }
@@ -47,30 +45,12 @@ fn used_values(facts: &FunctionFacts<'_>) -> Vec<bool> {
     used
 }
 
-/// Whether a global may take the place of a pointer. An access through a parameter is then one to
-/// other memory, which `memory(...)` on the function or on a call of it may forbid.
-fn may_name_globals(facts: &FunctionFacts<'_>) -> bool {
-    use MemoryEffects as M;
-    let module = facts.analysis.module();
-    let allows = |attrs: Attrs| {
-        let memory = module.attrs(attrs).memory();
-        [(M::READ_ARGUMENT, M::READ_OTHER), (M::WRITE_ARGUMENT, M::WRITE_OTHER)]
-            .iter()
-            .all(|&(argument, other)| !memory.contains(argument) || memory.contains(other))
-    };
-    let callers = facts.analysis.program().call_graph().callers(facts.func);
-    let mut calls =
-        callers.iter().filter_map(|site| module.function(site.caller).body()?.call(site.inst));
-    allows(module.function(facts.func).attrs) && calls.all(|call| allows(call.function_attrs))
-}
-
 struct Simplifier<'s> {
     module: &'s Module,
     facts: FunctionFacts<'s>,
     patch: &'s mut Patch,
     journal: &'s mut Journal,
     used: Vec<bool>,
-    may_name_globals: bool,
 }
 
 impl Simplifier<'_> {
@@ -86,8 +66,7 @@ impl Simplifier<'_> {
 
     /// The constant that may replace `value`, which has the type `ty`.
     fn constant(&self, value: Value, ty: Type) -> Option<Operand> {
-        let fact = self.facts.fact(self.facts.node(value));
-        fact.as_operand(ty).filter(|_| self.may_name_globals || !fact.is_non_null())
+        self.facts.fact(self.facts.node(value)).as_operand(ty)
     }
 
     fn run(&mut self) {

@@ -203,6 +203,8 @@ pub(crate) struct Graph {
     /// The function's own parameters, then the cells behind them, then the hidden variables. They
     /// are the nodes from 1 up. For each: the literal promised, and the one for an unknown caller.
     pub(crate) parameters: Vec<(u32, u32)>,
+    /// The pointer parameters for which no global's name may stand, here or in a callee, in order.
+    pub(crate) anonymous_parameters: Vec<u16>,
     pub(crate) tracked: VariableSet,
     pub(crate) snapshots: HashMap<Inst, Snapshot>,
     /// By block, if anything is tracked: where the variables before its terminator are recorded.

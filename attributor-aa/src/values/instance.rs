@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::contexts::Binding;
 use super::evaluate::evaluate;
 use super::{Shared, Summary};
-use crate::fact::{Fact, tracked_width};
+use crate::fact::{Fact, Values, tracked_width};
 use crate::fact_table::FactTable;
 use crate::graph::{Graph, Node, Op};
 
@@ -123,7 +123,12 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         let mut run = Run { shared, query, module, body, graph, is_context, instance, steps: 0 };
         for (index, fact) in arguments.into_iter().flatten().enumerate() {
             let promise = &graph.literals[graph.parameters[index].0 as usize];
-            let fact = Fact { equals: Some(index as u16), ..fact.restricted(promise) };
+            let mut fact = Fact { equals: Some(index as u16), ..fact.restricted(promise) };
+            if fact.is_non_null()
+                && graph.anonymous_parameters.binary_search(&(index as u16)).is_ok()
+            {
+                fact.values = Values::NonNull;
+            }
             run.update(Graph::parameter(index), &fact);
         }
         run.enter(Block::ENTRY);
