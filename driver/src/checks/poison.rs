@@ -1,8 +1,8 @@
 //! Which values may be poison in a correct run.
 //!
 //! A fact says nothing about poison, and at run time poison looks like any other number. So a value
-//! that may have been computed ahead of the test that guards it is not checked. One that its own block
-//! goes on to branch on, store, pass or return is taken to be meant, and so not to be poison.
+//! that may be poison is checked only if its own block goes on to use it in a way that would make
+//! poison undefined behaviour.
 
 use attributor_aa::Analysis;
 use attributor_core::Position;
@@ -27,14 +27,17 @@ pub(super) struct Suspects<'a> {
 impl<'a> Suspects<'a> {
     pub(super) fn find(analysis: &Analysis<'a>, func: Func, body: &Body) -> Self {
         let module = analysis.module();
-        let mut arguments = vec![false; module.function(func).parameters.len()];
-        for site in analysis.program().call_graph().callers(func) {
-            let call = module.function(site.caller).body().and_then(|body| body.call(site.inst));
-            let passed = call.filter(|_| !site.is_callback()).map_or(&[][..], |it| it.arguments);
-            for (is_suspect, &value) in arguments.iter_mut().zip(passed) {
-                *is_suspect |= is_undefined(module, value);
-            }
-        }
+        let meant = find_meant(module, func, body);
+        // What comes from elsewhere is harmless if nothing is claimed about it, since the facts built
+        // on it then hold for any bits.
+        let is_doubtful = |position: Position| {
+            !analysis.is_well_defined(position)
+                && (analysis.is_non_null(position)
+                    || analysis.range(position).is_some_and(|range| !range.is_full()))
+        };
+        let arguments = (0..module.function(func).parameters.len() as u32)
+            .map(|index| is_doubtful(Position::Argument(func, index)))
+            .collect();
         let mut suspects = Self { module, insts: vec![false; body.inst_count()], arguments };
         let mut users: Vec<Vec<Inst>> = vec![Vec::new(); body.inst_count()];
         for inst in body.insts().filter(|&inst| passes_poison_on(module, body, inst)) {
@@ -44,18 +47,22 @@ impl<'a> Suspects<'a> {
                 }
             }
         }
-        let is_defined = |inst: Inst| analysis.is_well_defined(Position::Floating(func, inst));
-
-        // Compilers do pass and store a literal poison or undef, so no use clears that.
-        let has_literal = |&inst: &Inst| {
-            passes_poison_on(module, body, inst)
-                && body.operands(inst).iter().any(|&operand| suspects.contains(operand))
+        let is_source = |&inst: &Inst| match passes_poison_on(module, body, inst) {
+            true => {
+                may_make_poison(module, body, inst)
+                    || body.operands(inst).iter().any(|&operand| suspects.contains(operand))
+            }
+            false => is_doubtful(Position::Floating(func, inst)),
         };
-        let literals = body.insts().filter(has_literal).collect();
-        suspects.spread(literals, &users, is_defined);
-        let meant = find_meant(module, body);
-        let makers = body.insts().filter(|&inst| may_make_poison(module, body, inst)).collect();
-        suspects.spread(makers, &users, |inst| meant[inst.index()] || is_defined(inst));
+        let mut pending: Vec<Inst> = body.insts().filter(is_source).collect();
+        while let Some(inst) = pending.pop() {
+            if !meant[inst.index()]
+                && !analysis.is_well_defined(Position::Floating(func, inst))
+                && !std::mem::replace(&mut suspects.insts[inst.index()], true)
+            {
+                pending.extend(&users[inst.index()]);
+            }
+        }
         suspects
     }
 
@@ -64,14 +71,6 @@ impl<'a> Suspects<'a> {
             Value::Inst(inst) => self.insts[inst.index()],
             Value::Arg(index) => self.arguments[index as usize],
             _ => is_undefined(self.module, value),
-        }
-    }
-
-    fn spread(&mut self, mut pending: Vec<Inst>, users: &[Vec<Inst>], stop: impl Fn(Inst) -> bool) {
-        while let Some(inst) = pending.pop() {
-            if !stop(inst) && !std::mem::replace(&mut self.insts[inst.index()], true) {
-                pending.extend(&users[inst.index()]);
-            }
         }
     }
 }
@@ -88,7 +87,7 @@ fn calls_intrinsic(module: &Module, body: &Body, inst: Inst) -> bool {
 
 fn passes_poison_on(module: &Module, body: &Body, inst: Inst) -> bool {
     match body.inst(inst).opcode {
-        Opcode::Freeze | Opcode::Load => false,
+        Opcode::Freeze | Opcode::Load | Opcode::ExtractValue => false,
         Opcode::Call | Opcode::Invoke => calls_intrinsic(module, body, inst),
         _ => true,
     }
@@ -96,37 +95,40 @@ fn passes_poison_on(module: &Module, body: &Body, inst: Inst) -> bool {
 
 fn may_make_poison(module: &Module, body: &Body, inst: Inst) -> bool {
     let data = body.inst(inst);
-    let has = |kind| module.attachment(body.attachments(inst), kind).is_some();
-    let has_soft_promise = body.call(inst).is_some_and(|call| {
-        let attrs = module.attrs(call.result_attrs);
-        attrs.has(AttrFlags::RANGE | AttrFlags::NON_NULL) && !attrs.has(AttrFlags::NO_UNDEF)
-    });
     data.flags.intersects(PROMISES)
         || matches!(data.opcode, Opcode::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr)
             if !matches!(body.operands(inst)[1], Value::Const(amount)
                 if module.integer(amount) < module.integer_width(data.ty).map(u128::from)))
         || matches!(data.opcode, Opcode::Cast(CastOp::FpToSi | CastOp::FpToUi))
         || calls_intrinsic(module, body, inst)
-        || has_soft_promise
-        || ((has("range") || has("nonnull")) && !has("noundef"))
 }
 
-/// By instruction: whether its block goes on to act on it, whatever any condition says.
-fn find_meant(module: &Module, body: &Body) -> Vec<bool> {
+/// By instruction: whether its block would have undefined behaviour if it were poison.
+fn find_meant(module: &Module, func: Func, body: &Body) -> Vec<bool> {
+    use BinaryOp::{SDiv, SRem, UDiv, URem};
     let mut meant = vec![false; body.inst_count()];
+    let returns_defined = module.attrs(module.function(func).result_attrs).has(AttrFlags::NO_UNDEF);
     for inst in body.insts().rev() {
-        let (data, operands) = (body.inst(inst), body.operands(inst));
-        let needed = match data.opcode {
-            Opcode::Phi | Opcode::Freeze | Opcode::InsertValue => &[],
-            Opcode::Select if meant[inst.index()] => &operands[..1],
-            Opcode::Load | Opcode::Store => operands,
-            Opcode::Call if !calls_intrinsic(module, body, inst) => operands,
-            opcode if opcode.is_terminator() || meant[inst.index()] => operands,
-            _ => &[],
+        let (data, call, is_meant) = (body.inst(inst), body.call(inst), meant[inst.index()]);
+        let is_needed = |index: usize| match (data.opcode, &call) {
+            (_, Some(call)) => {
+                index < call.arguments.len()
+                    && module.argument_flags(call, index).contains(AttrFlags::NO_UNDEF)
+            }
+            (Opcode::Br | Opcode::Switch | Opcode::Load, _) => true,
+            (Opcode::Ret, _) => returns_defined,
+            (Opcode::Store, _) => index == 1,
+            (Opcode::Binary(UDiv | SDiv | URem | SRem), _) => is_meant || index == 1,
+            (Opcode::Select, _) => is_meant && index == 0,
+            (Opcode::Binary(_) | Opcode::ICmp(_) | Opcode::Cast(_) | Opcode::GetElementPtr, _) => {
+                is_meant
+            }
+            _ => false,
         };
-        for &operand in needed {
+        for (index, &operand) in body.operands(inst).iter().enumerate() {
             if let Value::Inst(operand) = operand {
-                meant[operand.index()] |= body.inst(operand).block == data.block;
+                meant[operand.index()] |=
+                    body.inst(operand).block == data.block && is_needed(index);
             }
         }
     }

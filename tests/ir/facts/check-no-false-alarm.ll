@@ -9,11 +9,19 @@
 declare i32 @_setjmp(ptr) returns_twice
 declare void @_longjmp(ptr, i32) noreturn nocallback
 
+define internal i8 @identity(i8 %x) {
+  ret i8 %x
+}
+
 define i8 @speculates(i8 %x) {
   %low = and i8 %x, 127
   %sum = add nsw i8 %low, 100
+  %slot = alloca i8
+  store i8 %sum, ptr %slot
+  %loaded = load i8, ptr %slot
+  %passed = call i8 @identity(i8 %loaded)
   %fits = icmp ult i8 %low, 28
-  %result = select i1 %fits, i8 %sum, i8 100
+  %result = select i1 %fits, i8 %passed, i8 100
   ret i8 %result
 }
 
