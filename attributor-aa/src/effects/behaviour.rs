@@ -63,8 +63,8 @@ impl Behaviour {
         }
     }
 
-    /// What may be done with the pointer that is passed as parameter `index`.
-    pub(super) fn parameter(&self, index: u32) -> PointerUse {
+    /// What the instructions may do with parameter `index`, whatever `memory` says.
+    pub(super) fn raw_uses(&self, index: u32) -> PointerUse {
         let has = |&(users, _): &(u32, PointerUse)| users & Origin::bit(index) != 0;
         let mut uses: PointerUse =
             self.users.into_iter().zip(USES).filter(has).map(|(_, kind)| kind).collect();
@@ -72,6 +72,12 @@ impl Behaviour {
         if uses.contains(PointerUse::ESCAPE) {
             uses |= PointerUse::READ | PointerUse::WRITE | CAPTURES;
         }
+        uses
+    }
+
+    /// What callers may see done with the pointer that is passed as parameter `index`.
+    pub(super) fn parameter(&self, index: u32) -> PointerUse {
+        let mut uses = self.raw_uses(index);
         if !self.memory.contains(MemoryEffects::READ_ARGUMENT) {
             uses -= PointerUse::READ;
         }

@@ -10,13 +10,25 @@ use crate::trust::has_effectful_bundle;
 /// The behaviour of a call of an intrinsic whose meaning is known. LLVM gives intrinsics their
 /// attributes whatever the text says, so the text often says nothing.
 pub(crate) fn known_intrinsic(module: &Module, call: &Call<'_>) -> Option<Behaviour> {
-    let name = module.intrinsic_name(module.callee(call)?)?;
+    of_intrinsic(module, intrinsic_name(module, module.callee(call)?)?, call)
+}
+
+fn intrinsic_name(module: &Module, func: Func) -> Option<&str> {
+    module.function(func).is_declaration().then(|| module.intrinsic_name(func))?
+}
+
+/// The name of an intrinsic up to its first dot.
+fn family(name: &str) -> &str {
+    &name[..name.bytes().position(|byte| byte == b'.').unwrap_or(name.len())]
+}
+
+fn of_intrinsic(module: &Module, name: &str, call: &Call<'_>) -> Option<Behaviour> {
     let mut behaviour = Behaviour::best();
     let mut accesses = |arguments: u32, uses: PointerUse, memory: MemoryEffects| {
         behaviour.add_uses(arguments, uses);
         behaviour.memory |= memory;
     };
-    match name.split('.').next()? {
+    match family(name) {
         // LLVM says that an assumption writes, but only so that it stays where it is.
         "assume" | "dbg" | "donothing" => {}
         "abs" | "smax" | "smin" | "umax" | "umin" | "scmp" | "ucmp" | "bswap" | "bitreverse"
@@ -62,9 +74,8 @@ pub(super) fn of_function(module: &Module, func: Func) -> Behaviour {
 
 /// What the attributes of `call` and of its callee allow it to do.
 pub(super) fn of_call(module: &Module, call: &Call<'_>) -> Behaviour {
-    let known = known_intrinsic(module, call);
     let (callee, flags) = (module.callee(call), module.call_flags(call));
-    let name = callee.and_then(|callee| module.intrinsic_name(callee));
+    let name = callee.and_then(|callee| intrinsic_name(module, callee));
     let is_volatile = match call.callee {
         _ if let Some(name) = name => is_volatile_transfer(module, name, call),
         Value::Const(constant) => matches!(&module.constant(constant).kind,
@@ -79,7 +90,7 @@ pub(super) fn of_call(module: &Module, call: &Call<'_>) -> Behaviour {
         behaviour.hazards.set(Hazards::UNWINDS, !flags.contains(AttrFlags::NO_UNWIND));
         return behaviour;
     }
-    if let Some(known) = known {
+    if let Some(known) = name.and_then(|name| of_intrinsic(module, name, call)) {
         return known;
     }
     let declared = callee.map(|callee| module.attrs(module.function(callee).attrs).memory());
@@ -97,9 +108,16 @@ pub(super) fn of_call(module: &Module, call: &Call<'_>) -> Behaviour {
 
 /// Whether `call` is a `memcpy` or its kin that is volatile or atomic.
 fn is_volatile_transfer(module: &Module, name: &str, call: &Call<'_>) -> bool {
-    matches!(name.split('.').next(), Some("memset" | "memcpy" | "memmove"))
+    matches!(family(name), "memset" | "memcpy" | "memmove")
         && !matches!(call.arguments.last(),
             Some(&Value::Const(volatile)) if module.integer(volatile) == Some(0))
+}
+
+/// What `call` may do with an argument that has the attributes `flags`.
+///
+/// An operand bundle is not bound by the attributes.
+pub(super) fn of_argument(module: &Module, call: &Call<'_>, flags: AttrFlags) -> PointerUse {
+    of_pointer(if has_effectful_bundle(module, call) { AttrFlags::empty() } else { flags })
 }
 
 /// What a callee may do with a pointer that has the attributes `flags`.

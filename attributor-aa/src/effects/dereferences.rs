@@ -120,7 +120,8 @@ impl<'w> Walk<'w> {
         let spilled = self.spilled_parameters();
         // Each phi operand, under the block at whose end it is read.
         let mut incoming: Vec<(Block, Inst, u32)> = Vec::new();
-        for phi in body.blocks().flat_map(|block| body.phis(block)) {
+        let joins = body.blocks().filter(|&block| flow.cfg.predecessors(block).len() > 1);
+        for phi in joins.flat_map(|block| body.phis(block)) {
             if self.module.is_pointer(body.inst(phi).ty) {
                 incoming.extend((0..).zip(body.targets(phi)).map(|(at, &from)| (from, phi, at)));
             }
@@ -136,12 +137,14 @@ impl<'w> Walk<'w> {
         }
         // A successor that comes later in this order closes a loop, and counts for its own block only.
         for &block in flow.cfg.reverse_postorder().iter().rev() {
+            if self.blocks[block.index()].may_leave {
+                continue;
+            }
             let successors = body.successors(block).iter().enumerate();
             let live = successors.filter(|&(index, _)| facts.is_edge_live(block, index));
             let ahead =
                 live.fold(u64::MAX, |all, (_, next)| all & self.blocks[next.index()].certain);
-            let demands = &mut self.blocks[block.index()];
-            demands.certain |= if demands.may_leave { 0 } else { ahead };
+            self.blocks[block.index()].certain |= ahead;
         }
         // A function that is undefined whatever it gets says nothing about any one parameter.
         let demanded = self.blocks[Block::ENTRY.index()].certain;
@@ -237,7 +240,8 @@ impl<'w> Walk<'w> {
             (Opcode::Select, [_, _, _]) => (1..3).for_each(|arm| self.check(inst, arm, dominates)),
             (Opcode::Call | Opcode::Invoke, _) if let Some(call) = self.body.call(inst) => {
                 self.visit_call(inst, &call, dominates);
-                may_leave = !self.effects.call_behaviour(self.facts.func, &call).always_returns()
+                may_leave = self.blocks[data.block.index()].may_leave
+                    || !self.effects.call_behaviour(self.facts.func, &call).always_returns()
                     || !self.facts.call_may_return(inst);
             }
             (Opcode::Ret, _) => {
@@ -253,9 +257,10 @@ impl<'w> Walk<'w> {
     fn visit_call(&mut self, inst: Inst, call: &Call<'_>, dominates: &impl Fn(Block) -> bool) {
         let (module, func, block) = (self.module, self.facts.func, self.body.inst(inst).block);
         let callee = followed_callee(self.effects.analysis, func, call);
-        let accessed = match (call.arguments, MemoryIntrinsic::of(module, call)) {
-            (&[_, _, Value::Const(length), _], Some(kind))
-                if module.integer(length).is_some_and(|length| length != 0) =>
+        let accessed = match *call.arguments {
+            [_, _, Value::Const(length), _]
+                if module.integer(length).is_some_and(|length| length != 0)
+                    && let Some(kind) = MemoryIntrinsic::of(module, call) =>
             {
                 if kind == MemoryIntrinsic::Copy { 2 } else { 1 }
             }

@@ -16,7 +16,10 @@ impl Effects<'_> {
         let (module, func) = (self.analysis.module(), patch.func());
         let Some(facts) = self.analysis.function(func) else { return };
         let calls = self.analysis.program().call_graph().calls(func).iter();
-        let direct = calls.filter(|site| !site.is_callback()).map(|site| site.inst);
+        // Most callees write, and the editor deletes a call whose own attributes say otherwise.
+        let direct =
+            calls.filter(|site| !site.is_callback() && !self.behaviour(site.callee).writes());
+        let direct = direct.map(|site| site.inst);
         let candidates: Vec<Inst> = direct.filter(|&inst| self.can_discard(facts, inst)).collect();
         if candidates.is_empty() || !is_editable(module, func) || module.is_shallow_wrapper(func) {
             return;

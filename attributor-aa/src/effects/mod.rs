@@ -179,20 +179,6 @@ impl<'a> Effects<'a> {
         flags
     }
 
-    /// What `behaviour` does with a pointer that has the attributes `present`.
-    fn pointer_flags(
-        behaviour: &Behaviour,
-        index: u32,
-        present: AttrFlags,
-        result: Type,
-    ) -> AttrFlags {
-        let mut uses = behaviour.parameter(index) & declared::of_pointer(present);
-        if result == Type::VOID {
-            uses -= if behaviour.is_removable() { CAPTURES } else { PointerUse::RETURN };
-        }
-        pointer_flags(uses)
-    }
-
     fn parameter_flags(&self, func: Func, index: u32) -> Option<AttrFlags> {
         let module = self.analysis.module();
         let function = module.function(func);
@@ -205,8 +191,15 @@ impl<'a> Effects<'a> {
         }
         let mut flags = AttrFlags::empty();
         if module.is_pointer(parameter.ty) {
-            flags =
-                Self::pointer_flags(&self.behaviour(func), index, present, function.result_type);
+            let behaviour = self.behaviour(func);
+            // A function may be `memory(none)` and still write to its own copy.
+            let is_copy = present.contains(AttrFlags::BY_VAL);
+            let mut uses =
+                if is_copy { behaviour.raw_uses(index) } else { behaviour.parameter(index) };
+            if function.result_type == Type::VOID && !is_copy {
+                uses -= if behaviour.is_removable() { CAPTURES } else { PointerUse::RETURN };
+            }
+            flags = pointer_flags(uses & declared::of_pointer(present));
         }
         flags.set(AttrFlags::RETURNED, self.returned_parameter(func) == Some(index));
         Some(flags)
@@ -224,7 +217,7 @@ impl<'a> Effects<'a> {
             flags |= self.parameter_flags(callee, index)?;
         } else if module.is_pointer(ty) && !present.intersects(AttrFlags::PASSED_BY_COPY) {
             let uses = self.call_behaviour(func, call).parameter(index);
-            flags |= pointer_flags(uses & declared::of_pointer(present));
+            flags |= pointer_flags(uses & declared::of_argument(module, call, present));
         }
         Some(flags)
     }

@@ -63,12 +63,8 @@ pub(super) struct Assumptions<'a> {
     pub(super) never_unwinds: &'a dyn Fn(Func) -> bool,
 }
 
-impl Assumptions<'_> {
-    pub(super) const NONE: Self = Self { is_harmless: &|_| false, never_unwinds: &|_| false };
-}
-
 impl Scan {
-    pub(super) fn new(facts: FunctionFacts<'_>, assumptions: Assumptions<'_>) -> Self {
+    pub(super) fn new(facts: FunctionFacts<'_>, assumptions: Option<Assumptions<'_>>) -> Self {
         let (module, body) = (facts.analysis.module(), facts.body);
         let scan = Self {
             own: Behaviour::best(),
@@ -86,18 +82,9 @@ impl Scan {
             folded_parameters: 0,
         };
         scanner.visit_parameters();
-        let mut is_reached = vec![false; body.block_count()];
-        let mut pending = vec![Block::ENTRY];
-        while let Some(block) = pending.pop() {
-            facts.live_insts_in(block).for_each(|inst| scanner.visit(inst));
-            for (index, &next) in body.successors(block).iter().enumerate() {
-                if facts.is_edge_live(block, index)
-                    && !(index == 1 && scanner.skips_landing_pad(body.terminator(block), next))
-                    && !std::mem::replace(&mut is_reached[next.index()], true)
-                {
-                    pending.push(next);
-                }
-            }
+        match assumptions {
+            None => facts.live_insts().for_each(|inst| scanner.visit(inst)),
+            Some(_) => scanner.visit_reached_blocks(),
         }
         let Scanner { mut scan, opaque_calls, .. } = scanner;
         let mut own = scan.own;
@@ -163,7 +150,7 @@ fn accesses_of(uses: PointerUse) -> MemoryEffects {
 struct Scanner<'s> {
     module: &'s Module,
     facts: FunctionFacts<'s>,
-    assumptions: Assumptions<'s>,
+    assumptions: Option<Assumptions<'s>>,
     scan: Scan,
     /// They wait until it is known whether their results are used.
     opaque_calls: Vec<Site>,
@@ -189,6 +176,24 @@ impl Scanner<'_> {
             let fact = self.facts.fact(self.facts.node(Value::Arg(index)));
             if matches!(fact.values, Values::Address(_)) {
                 self.folded_parameters |= Origin::bit(index);
+            }
+        }
+    }
+
+    /// Visits the live code but for the landing pads that the assumptions rule out.
+    fn visit_reached_blocks(&mut self) {
+        let (facts, body) = (self.facts, self.facts.body);
+        let mut is_reached = vec![false; body.block_count()];
+        let mut pending = vec![Block::ENTRY];
+        while let Some(block) = pending.pop() {
+            facts.live_insts_in(block).for_each(|inst| self.visit(inst));
+            for (index, &next) in body.successors(block).iter().enumerate() {
+                if facts.is_edge_live(block, index)
+                    && !(index == 1 && self.skips_landing_pad(body.terminator(block), next))
+                    && !std::mem::replace(&mut is_reached[next.index()], true)
+                {
+                    pending.push(next);
+                }
             }
         }
     }
@@ -336,9 +341,9 @@ impl Scanner<'_> {
     fn skips_landing_pad(&self, terminator: Inst, target: Block) -> bool {
         let body = self.facts.body;
         let is_landing_pad = |inst: Inst| body.inst(inst).opcode == Opcode::LandingPad;
-        body.call(terminator).is_some_and(|call| {
-            ((self.assumptions.is_harmless)(terminator)
-                || self.followed_callee(&call).is_some_and(self.assumptions.never_unwinds))
+        body.call(terminator).zip(self.assumptions).is_some_and(|(call, assumptions)| {
+            ((assumptions.is_harmless)(terminator)
+                || self.followed_callee(&call).is_some_and(assumptions.never_unwinds))
                 && body.block_insts(target).any(is_landing_pad)
         })
     }
@@ -353,7 +358,7 @@ impl Scanner<'_> {
     }
 
     fn visit_call(&mut self, inst: Inst, call: &Call<'_>) {
-        if (self.assumptions.is_harmless)(inst) {
+        if self.assumptions.is_some_and(|assumptions| (assumptions.is_harmless)(inst)) {
             return;
         }
         let mut bound = declared::of_call(self.module, call);
@@ -401,7 +406,7 @@ impl Scanner<'_> {
         } else if flags.intersects(AttrFlags::PASSED_BY_COPY | AttrFlags::SWIFT_ERROR) {
             self.access(argument, PointerUse::all());
         } else if parameters != 0 || !memory.is_empty() {
-            let bound = declared::of_pointer(flags);
+            let bound = declared::of_argument(self.module, call, flags);
             self.scan.pointers.push(Passed { index, parameters, memory, bound });
         }
     }

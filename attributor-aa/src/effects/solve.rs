@@ -24,7 +24,7 @@ pub(super) struct Solved {
 /// Solves every function.
 pub(super) fn everything(analysis: &Analysis<'_>) -> Solved {
     let scans = map_functions(analysis.program(), |func| {
-        Some(Scan::new(believed_facts(analysis, func)?, Assumptions::NONE))
+        Some(Scan::new(believed_facts(analysis, func)?, None))
     });
     let callees = |func: Func| Some(scans[func.index()].as_ref()?.callees());
     let postorder = postorder(scans.len(), analysis.module().functions(), callees);
@@ -51,7 +51,7 @@ pub(super) fn reached_from(
     for facts in postorder.iter().filter_map(|&func| believed_facts(analysis, func)) {
         let is_quiet = |callee: Func| never_unwinds[callee.index()];
         let is_harmless = &|inst| harmless(facts.func, inst);
-        let scan = Scan::new(facts, Assumptions { is_harmless, never_unwinds: &is_quiet });
+        let scan = Scan::new(facts, Some(Assumptions { is_harmless, never_unwinds: &is_quiet }));
         let guess = |callee| if is_quiet(callee) { Behaviour::best() } else { Behaviour::worst() };
         let unwinds = scan.with_callees(guess).hazards.contains(Hazards::UNWINDS);
         never_unwinds[facts.func.index()] = !unwinds;

@@ -139,6 +139,19 @@ define void @copied(ptr %p) null_pointer_is_valid {
   ret void
 }
 
+; An operand bundle is not bound by the callee's attributes.
+; CHECK: @beside_bundle(ptr %p
+define void @beside_bundle(ptr %p) null_pointer_is_valid {
+  call void @reads(ptr readonly captures(none) %p) [ "unknown"() ]
+  ret void
+}
+
+; CHECK: @writes_own_copy(ptr writeonly byval(i8) captures(none) %p
+define void @writes_own_copy(ptr byval(i8) %p) memory(none) {
+  store i8 0, ptr %p
+  ret void
+}
+
 define void @takes_any(...) {
   %list = alloca [24 x i8]
   call void @llvm.va_start.p0(ptr %list)
