@@ -266,7 +266,17 @@ impl Graph {
 
     fn visit_uses(&self, mut visit: impl FnMut(Node, Node, u32)) {
         for user in (0..self.nodes.len() as u32).map(Node) {
-            for (position, &operand) in (0..).zip(self.operands(user)) {
+            // The arguments of a call that nobody hears of are kept only for queries.
+            let unheard = match self.node(user).op {
+                Op::Call(index) => match &self.calls[index as usize] {
+                    CallNode {
+                        informs: None, follows: None, returned: None, actual_count, ..
+                    } => *actual_count as usize,
+                    _ => 0,
+                },
+                _ => 0,
+            };
+            for (position, &operand) in (0..).zip(self.operands(user)).skip(unheard) {
                 if !matches!(self.node(operand).op, Op::Constant(_) | Op::Opaque(_)) {
                     visit(operand, user, position);
                 }

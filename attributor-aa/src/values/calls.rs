@@ -38,7 +38,7 @@ impl Run<'_, '_, '_> {
         }
         if exits.contains(Exits::UNWINDS) && call.unwinds_past {
             let facts = on_unwind.iter().map(|version| &self.instance.facts[version.index()]);
-            self.instance.summary.unwinding.add(facts, cap);
+            self.summary_grew |= self.instance.summary.unwinding.add(facts, cap);
         }
         if !call.is_invoke {
             return exits.contains(Exits::RETURNS);

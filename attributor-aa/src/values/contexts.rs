@@ -13,13 +13,16 @@ use smallvec::SmallVec;
 use super::instance::Run;
 use super::pathway::argument_pathway;
 use crate::fact::{Fact, Values};
-use crate::graph::Node;
+use crate::graph::{Graph, Node};
 
 /// The most nodes in a callee that gets contexts.
 const MAX_CALLEE_NODES: usize = 400;
 /// A callee's contexts may have this many nodes in all, and that many more for each call site.
 const NODES_PER_CALLEE: usize = 1000;
 const NODES_PER_CALL_SITE: usize = 32;
+/// Contexts beget contexts, round a recursion without end. All such together may have half as many
+/// nodes as the module, and this many more.
+const SPARE_NESTED_NODES: usize = 50_000;
 
 /// Which summary a call reads.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,14 +54,17 @@ pub(super) struct Contexts {
     /// By function index, once a call has asked.
     callees: Vec<Option<Callee>>,
     shared: HashMap<(Func, Arguments), CallContext>,
+    nested_allowance: usize,
     pub(super) counts: ContextCounts,
 }
 
 impl Contexts {
-    pub(super) fn new(function_count: usize, depth: u32) -> Self {
+    pub(super) fn new(graphs: &[Graph], depth: u32) -> Self {
         Self {
             depth,
-            callees: vec![None; function_count],
+            callees: vec![None; graphs.len()],
+            nested_allowance: SPARE_NESTED_NODES
+                + graphs.iter().map(|graph| graph.nodes.len()).sum::<usize>() / 2,
             shared: HashMap::new(),
             counts: Default::default(),
         }
@@ -68,9 +74,12 @@ impl Contexts {
         self.callees[func.index()].as_ref().map_or(&[], |callee| &callee.pathway)
     }
 
-    fn create(&mut self, func: Func, size: usize) -> Option<CallContext> {
+    fn create(&mut self, func: Func, size: usize, is_nested: bool) -> Option<CallContext> {
         let callee = self.callees[func.index()].as_mut()?;
+        let nested_allowance =
+            self.nested_allowance.checked_sub(if is_nested { size } else { 0 })?;
         callee.allowance = callee.allowance.checked_sub(size)?;
+        self.nested_allowance = nested_allowance;
         self.counts.made += 1;
         Some(CallContext(self.counts.made as u32 - 1))
     }
@@ -154,12 +163,14 @@ impl Run<'_, '_, '_> {
                 return Binding::Shared(context);
             }
             (Binding::Undecided, None) => {
-                contexts.create(callee, graph.nodes.len()).map(|context| {
+                contexts.create(callee, graph.nodes.len(), self.is_context).map(|context| {
                     contexts.shared.insert(key, context);
                     Binding::Shared(context)
                 })
             }
-            (_, None) => contexts.create(callee, graph.nodes.len()).map(Binding::Own),
+            (_, None) => {
+                contexts.create(callee, graph.nodes.len(), self.is_context).map(Binding::Own)
+            }
         };
         if let Some(Binding::Shared(context) | Binding::Own(context)) = binding {
             let position = Position::FunctionInContext(callee, context);

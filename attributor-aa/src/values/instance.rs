@@ -97,6 +97,7 @@ pub(super) struct Run<'r, 'a, 'q> {
     pub(super) is_context: bool,
     pub(super) instance: &'r mut Instance,
     steps: u64,
+    pub(super) summary_grew: bool,
 }
 
 impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
@@ -120,7 +121,17 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         };
         let instance = slot.get_or_insert_with(|| Instance::new(graph));
         let is_context = position != Position::Function(func);
-        let mut run = Run { shared, query, module, body, graph, is_context, instance, steps: 0 };
+        let mut run = Run {
+            shared,
+            query,
+            module,
+            body,
+            graph,
+            is_context,
+            instance,
+            steps: 0,
+            summary_grew: false,
+        };
         for (index, fact) in arguments.into_iter().flatten().enumerate() {
             let promise = &graph.literals[graph.parameters[index].0 as usize];
             let mut fact = Fact { equals: Some(index as u16), ..fact.restricted(promise) };
@@ -137,7 +148,8 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         }
         run.drain();
         run.query.spend(run.steps);
-        run.instance.summary.clone()
+        // Joining the best state changes nothing, and costs no copy.
+        if run.summary_grew { run.instance.summary.clone() } else { Summary::default() }
     }
 
     #[inline]
@@ -207,10 +219,10 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
                 );
             }
             Op::Unwind => {
-                self.instance.summary.unwinding.add(operand_facts, cap);
+                self.summary_grew |= self.instance.summary.unwinding.add(operand_facts, cap);
             }
             Op::Return => {
-                self.instance.summary.returning.add(operand_facts, cap);
+                self.summary_grew |= self.instance.summary.returning.add(operand_facts, cap);
                 return false;
             }
             Op::Jump | Op::Branch | Op::Switch | Op::Stop => {

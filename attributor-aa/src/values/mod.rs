@@ -108,7 +108,7 @@ pub(crate) fn solve(survey: &Survey<'_>, graphs: &[Graph], options: &Options) ->
         graphs,
         cap: options.max_potential_values,
         arrivals: solver.add_pushed(),
-        contexts: Contexts::new(graphs.len(), options.context_depth),
+        contexts: Contexts::new(graphs, options.context_depth),
         outgoing: Arrivals::best(),
     };
     let mut attribute = ValueAttribute { shared, instances: Vec::new() };

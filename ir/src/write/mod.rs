@@ -359,7 +359,7 @@ impl<'a> Writer<'a> {
         let range = self.position..end.max(self.position);
         let text = &self.module.source.text[range.clone()];
         self.position = range.end;
-        if self.printer.patches.apply_to(range) {
+        if self.printer.patches.apply_to(range, text) {
             self.printer.patched(text);
         } else if text.len() < CHUNK {
             self.printer.put(text);

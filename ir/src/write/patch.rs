@@ -31,10 +31,10 @@ impl Patches {
         Self { deleted_mentions, blocks: renumbered_blocks(module) }
     }
 
-    /// Whether this part of the source may be stale.
-    pub(super) fn apply_to(&self, range: Range<usize>) -> bool {
+    /// Whether `text`, which is this part of the source, may be stale.
+    pub(super) fn apply_to(&self, range: Range<usize>, text: &[u8]) -> bool {
         let next = self.deleted_mentions.partition_point(|&offset| (offset as usize) < range.start);
-        !self.blocks.is_empty()
+        (!self.blocks.is_empty() && memchr::memmem::find(text, b"blockaddress").is_some())
             || self.deleted_mentions.get(next).is_some_and(|&offset| (offset as usize) < range.end)
     }
 
