@@ -153,9 +153,9 @@ pub(super) fn find_non_recursive(analysis: &Analysis<'_>, solved: &Solved) -> Ve
                 && above.all(|other| other == Some(first))
         });
         anchors[func.index()] = shared.or(is_declared.then_some(func));
-        let is_closed = !behaviour.hazards.contains(Hazards::CALLS_BACK)
-            && !(behaviour.hazards.contains(Hazards::RECURSES) && graph.is_recursive(func));
-        result[func.index()] = is_closed || anchors[func.index()].is_some();
+        let may_reenter = behaviour.hazards.contains(Hazards::CALLS_BACK)
+            || (behaviour.hazards.contains(Hazards::RECURSES) && graph.is_recursive(func));
+        result[func.index()] = !may_reenter || anchors[func.index()].is_some();
     }
     result
 }
