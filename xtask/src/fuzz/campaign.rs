@@ -160,12 +160,13 @@ impl Campaign<'_> {
             }
             Ok(stats.get("budget-spent").is_some_and(|spent| spent > 0))
         };
-        if self.check_facts {
+        let check_facts = self.check_facts && !case.passes_poison;
+        if check_facts {
             add(case.with_flags(&["--check-facts"]))?;
         }
         for budget in (0u64..).take_while(|_| self.every_budget) {
             let limited = case.with_flags(&["--budget", &budget.to_string()]);
-            if self.check_facts {
+            if check_facts {
                 add(limited.with_flags(&["--check-facts"]))?;
             }
             if !add(limited)? {

@@ -30,6 +30,8 @@ pub(super) struct Case {
     pub(super) environments: Vec<String>,
     /// Whether LLVM optimizes our output, and so acts on our attributes.
     pub(super) at_o2: bool,
+    /// Whether it may store or pass poison, on which `--check-facts` raises false alarms.
+    pub(super) passes_poison: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -120,7 +120,7 @@ pub(super) fn generate(seed: u64, size: Size) -> Result<Case> {
         source: generator.text,
         other,
         flags,
-        at_o2: false,
+        ..Case::default()
     })
 }
 

@@ -91,6 +91,7 @@ pub(super) fn generate(seed: u64, size: Size) -> Case {
         ir: seen.text,
         other: if plan.is_whole_program { String::new() } else { other.text },
         flags,
+        passes_poison: plan.passes_poison,
         environments: [0, 1, dice.within(2..=9), -dice.within(1..=300)]
             .map(|input| format!("INPUT={input}"))
             .to_vec(),

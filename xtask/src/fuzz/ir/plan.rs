@@ -127,6 +127,8 @@ pub(super) struct Plan {
     pub(super) is_whole_program: bool,
     pub(super) shares_stash: bool,
     pub(super) throws: bool,
+    /// Whether poison may go through memory and calls.
+    pub(super) passes_poison: bool,
     /// How much of the code uses memory, as a weight among statements.
     pub(super) memory_weight: usize,
 }
@@ -147,6 +149,7 @@ impl Plan {
             is_whole_program: dice.percent(12),
             shares_stash: dice.percent(40),
             throws: dice.percent(35),
+            passes_poison: dice.percent(25),
             memory_weight: dice.pick(&[0, 10, 30, 60]),
         };
         plan.add_stash();

@@ -126,12 +126,12 @@ impl Builder<'_> {
     /// Takes a value through arithmetic, memory or a call, none of which minds poison.
     fn carry(&mut self, value: &Int) -> Int {
         let ty = format!("i{}", value.width);
-        match self.dice.below(3) {
+        match self.dice.below(if self.plan.passes_poison { 5 } else { 1 }) {
             0 => {
                 let operand = self.constant(value.width);
                 self.binary(self.dice.pick(&["add", "and", "or", "mul", "xor"]), value, &operand)
             }
-            1 => {
+            1 | 2 => {
                 let slot = self.alloca(&ty);
                 self.emit(format!("store {value}, ptr {slot}, align 8"));
                 self.temporary(value.width, value.hint, format!("load {ty}, ptr {slot}, align 8"))
