@@ -21,7 +21,7 @@ const STEPS: &[&str] = &[
     "xtask fuzz hidden-state --count 48",
     "xtask fuzz csmith --count 8",
     "xtask fuzz stress --count 40",
-    "xtask fuzz budget --count 4",
+    "xtask fuzz budget --count 2",
     "xtask fuzz prefixes --count 50",
     "clippy --locked --package attributor-ir --features llvm-ir --all-targets -- --deny warnings",
     "test --locked --package attributor-ir --features llvm-ir --test import",

@@ -3,6 +3,9 @@
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
 
+/// Something that a generator can do, after its weight among the alternatives.
+pub(super) type Action<Generator> = (usize, fn(&mut Generator));
+
 /// A source of choices. It is shared by reference, so that a generator can choose among its own
 /// fields.
 pub(super) struct Dice(RefCell<fastrand::Rng>);

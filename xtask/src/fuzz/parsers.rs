@@ -88,7 +88,7 @@ pub(super) fn guided(folder: &Path, seed: u64, seconds: u32) -> Result<ExitCode>
         cargo.arg(folder.join("build"));
         cargo
     };
-    cargo_fuzz("build").show().context("this needs `cargo install cargo-fuzz`")?;
+    cargo_fuzz("build").show().context("cannot build the targets; is cargo-fuzz installed?")?;
 
     let mut tally = Tally::default();
     let name = |parser: &Parser| format!("the {} parser", parser.target);

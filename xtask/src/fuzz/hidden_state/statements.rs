@@ -1,6 +1,7 @@
 //! Sequential code: observations, variables, branches, loops, calls and exceptions.
 
 use super::{Context, Function, Generator, Rights, Variable};
+use crate::fuzz::dice::Action;
 
 const MOST_NESTING: usize = 3;
 /// About how many statements one call site may run, with the loops and teams round it.
@@ -10,7 +11,7 @@ impl Generator<'_> {
     pub(super) fn statements(&mut self, count: usize) {
         let nested = MOST_NESTING.saturating_sub(self.context.nesting).min(2);
         let (regions, throws) = (self.region_weight, usize::from(self.throws));
-        let choices: [(usize, fn(&mut Self)); 17] = [
+        let choices: [Action<Self>; 17] = [
             (20, |this| this.write(this.state())),
             (20, Self::observe_state),
             (6, Self::observe_query),

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::plan::{Effect, File, Function, Kind, Plan};
-use crate::fuzz::dice::Dice;
+use crate::fuzz::dice::{Action, Dice};
 
 const MOST_NESTING: usize = 3;
 
@@ -132,7 +132,7 @@ impl<'a> Builder<'a> {
         self.nesting += 1;
         let nested = (MOST_NESTING + 1).saturating_sub(self.nesting);
         let any = usize::from(self.may(Effect::Any));
-        let choices: [(usize, fn(&mut Self)); 12] = [
+        let choices: [Action<Self>; 12] = [
             (30, Self::compute),
             (8, Self::probe),
             (5, Self::play_with_poison),

@@ -2,6 +2,7 @@
 
 use super::builder::{Builder, Int, Place};
 use super::plan::{Effect, File, POINTEE_BYTES, STASH};
+use crate::fuzz::dice::Action;
 
 impl Place {
     /// A pointer that a function is handed.
@@ -23,7 +24,7 @@ impl Place {
 
 impl Builder<'_> {
     pub(super) fn use_memory(&mut self) {
-        let choices: [(usize, fn(&mut Self)); 7] = [
+        let choices: [Action<Self>; 7] = [
             (3, |this| drop(this.new_local(4))),
             (9, Self::load),
             (8, Self::store),
