@@ -37,25 +37,17 @@ fn is_odr(module: &Module, func: Func) -> bool {
 
 impl<'r> CopyPlanner<'r> {
     /// Whether a trial could find anything in `module`. Unless any body may matter, as it does for
-    /// hidden state, that takes a small ODR function which computes an integer without outside help.
+    /// hidden state, that takes a small ODR function which returns an integer.
     pub fn has_candidates(module: &Module, any_body_matters: bool) -> bool {
-        let needs_no_help = |call: attributor_ir::Call<'_>| {
-            module.callee(&call).is_some_and(|f| {
-                !module.function(f).is_declaration() || module.intrinsic_name(f).is_some()
-            })
+        let may_fold = |func: Func| {
+            module.integer_width(module.function(func).result_type).is_some()
+                && size(module, func) <= MAX_SIZE_FOR_VALUES
         };
-        module.bodies().filter(|&(func, _)| is_odr(module, func) && is_editable(module, func)).any(
-            |(func, body)| {
-                any_body_matters
-                    || (module.integer_width(module.function(func).result_type).is_some()
-                        && size(module, func) <= MAX_SIZE_FOR_VALUES
-                        && body
-                            .insts()
-                            .filter(|&inst| !body.inst(inst).is_debug())
-                            .filter_map(|inst| body.call(inst))
-                            .all(needs_no_help))
-            },
-        )
+        module.bodies().any(|(func, _)| {
+            is_odr(module, func)
+                && is_editable(module, func)
+                && (any_body_matters || may_fold(func))
+        })
     }
 
     /// A planner for `trial`, which was solved with [`Trust::AsIfCopied`](crate::Trust::AsIfCopied).
@@ -63,7 +55,7 @@ impl<'r> CopyPlanner<'r> {
         Self { trial, calls: HashSet::new(), copied: HashSet::new() }
     }
 
-    /// Asks for the small copies that would fold a comparison or the result of a call.
+    /// Asks for the small copies that would fold a comparison, a case of a switch or the result of a call.
     ///
     /// A fold inside an ODR function counts only if it does not rest on that function's arguments.
     pub fn want_folded_values(&mut self) {
@@ -78,6 +70,16 @@ impl<'r> CopyPlanner<'r> {
                 };
                 if is_root && facts.fact(node).as_integer().is_some() {
                     self.trace(facts, node);
+                }
+            }
+            for block in facts.body.blocks().filter(|&block| facts.is_block_live(block)) {
+                let end = facts.graph.block_end[block.index()];
+                // A dead default gains little: for an enum it is `unreachable` already.
+                let mut cases = 1..facts.body.successors(block).len();
+                if facts.graph.node(end).op == Op::Switch
+                    && cases.any(|case| !facts.is_edge_live(block, case))
+                {
+                    self.trace(facts, facts.graph.operands(end)[0]);
                 }
             }
         }

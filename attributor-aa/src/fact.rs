@@ -67,7 +67,7 @@ impl Fact {
 
     pub(crate) fn from_integers(integers: Integers, doubts: Doubts) -> Self {
         if integers.is_full() {
-            Self::new(Values::Anything, doubts - Doubts::CHOSEN | Self::undefined_if(doubts))
+            Self::new(Values::Anything, (doubts - Doubts::CHOSEN) | Self::undefined_if(doubts))
         } else if integers.is_empty() {
             Self::new(Values::Nothing, doubts | Self::undefined_if(doubts))
         } else {
