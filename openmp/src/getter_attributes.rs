@@ -12,7 +12,7 @@ use attributor_ir::{AttrFlags, AttrPosition, Func, Inst, MemoryEffects, Module};
 use hashbrown::{HashMap, HashSet};
 
 use crate::IcvSemantics;
-use crate::icv::{Entry, Owner, Routine, TABLE, is_for_gpu, routine};
+use crate::icv::{Entry, Owner, Routine, TABLE, icv_states, is_for_gpu, routine};
 
 const ANNOTATED: Topic = Topic::new("openmp", "getters-annotated");
 
@@ -20,8 +20,10 @@ const READS_RUNTIME: MemoryEffects = MemoryEffects::READ.intersection(MemoryEffe
 
 /// Marks the declaration of each getter that inlining may still bring into a loop.
 pub fn annotate_getters(module: &mut Module, semantics: IcvSemantics, journal: &mut Journal) {
-    // A first call reads the environment; and a device's runtime gets linked in, memory and all.
-    if semantics == IcvSemantics::Strict || is_for_gpu(module) {
+    // The runtime's memory must be out of the module's reach, and a device's runtime gets linked in.
+    let may_hold_runtime = is_for_gpu(module) || icv_states(module, semantics).is_empty();
+    // Under `strict` a first call does more than read.
+    if may_hold_runtime || semantics == IcvSemantics::Strict {
         return;
     }
     for (getter, (caller, inst)) in getters_in_callees(module) {
