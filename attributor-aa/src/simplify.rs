@@ -19,14 +19,18 @@ const INVOKE: Topic = Topic::new("values", "invokes-made-calls");
 impl Analysis<'_> {
     /// Adds to `patch` the edits that fold constants and branches in its function.
     ///
-    /// [`Patch::remove_dead_code`] then deletes what they leave unused.
-    pub fn simplify(&self, patch: &mut Patch, journal: &mut Journal) {
-        if let Some(facts) =
-            self.function(patch.func()).filter(|f| is_editable(self.module(), f.func))
-        {
-            let used = used_values(&facts);
-            Simplifier { module: self.module(), facts, patch, journal, used }.run();
-        }
+    /// [`Patch::remove_dead_code`] then deletes what they leave unused. The result says whether they
+    /// cut a path or name a function, so that a new analysis may find more.
+    pub fn simplify(&self, patch: &mut Patch, journal: &mut Journal) -> bool {
+        let module = self.module();
+        let Some(facts) = self.function(patch.func()).filter(|f| is_editable(module, f.func))
+        else {
+            return false;
+        };
+        let used = used_values(&facts);
+        let mut simplifier = Simplifier { module, facts, patch, journal, used, reshapes: false };
+        simplifier.run();
+        simplifier.reshapes
     }
 }
 
@@ -51,6 +55,7 @@ struct Simplifier<'s> {
     patch: &'s mut Patch,
     journal: &'s mut Journal,
     used: Vec<bool>,
+    reshapes: bool,
 }
 
 impl Simplifier<'_> {
@@ -69,6 +74,14 @@ impl Simplifier<'_> {
         self.facts.fact(self.facts.node(value)).as_operand(ty)
     }
 
+    fn fold(&mut self, value: Value, constant: Operand) {
+        if let Operand::Value(Value::Const(address)) = constant {
+            let global = self.module.addressed_global(address);
+            self.reshapes |= global.and_then(|global| self.module.as_function(global)).is_some();
+        }
+        self.patch.replace(value, constant);
+    }
+
     fn run(&mut self) {
         let (facts, body) = (self.facts, self.facts.body);
         for (index, parameter) in (0..).zip(&self.module.function(facts.func).parameters) {
@@ -80,7 +93,7 @@ impl Simplifier<'_> {
                     format!("argument {index} is always {}", show(module, constant))
                 })
             {
-                self.patch.replace(Value::Arg(index), constant);
+                self.fold(Value::Arg(index), constant);
             }
         }
         for block in body.blocks().filter(|&block| facts.is_block_live(block)) {
@@ -99,7 +112,7 @@ impl Simplifier<'_> {
             if self.permit(CONSTANT, Some(inst), |module| {
                 format!("this is always {}", show(module, constant))
             }) {
-                self.patch.replace(value, constant);
+                self.fold(value, constant);
             }
         } else if let Some(other) = self.equal_value(inst)
             && self.permit(COPY, Some(inst), |_| {
@@ -191,6 +204,7 @@ impl Simplifier<'_> {
             && self.permit(DEAD_END, Some(call), |_| "this call never returns".to_owned())
         {
             self.patch.make_unreachable(next);
+            self.reshapes |= !body.successors(body.inst(call).block).is_empty();
         }
     }
 

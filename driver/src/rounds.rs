@@ -16,9 +16,17 @@ const WRAPPED: Topic = Topic::new("attributes", "shallow-wrappers");
 const SWEPT: Topic = Topic::new("values", "functions-swept");
 const DELETED: Topic = Topic::new("values", "functions-deleted");
 
-/// Values reach their fixpoint in one round. Only a rewritten call of a runtime can free another, as
-/// when a save, set and restore sequence goes step by step.
+/// Values nearly always reach their fixpoint in one round. A rewritten call of a runtime can free another,
+/// as when a save, set and restore sequence goes step by step.
 const MAX_ROUNDS: u32 = 8;
+
+/// A call that became direct, or a path that was cut, can free more values. That is rare, so it earns
+/// a second round only in a module with so few instructions that the round costs milliseconds.
+fn is_small(module: &Module) -> bool {
+    const MAX_INSTRUCTIONS: usize = 10_000;
+    let all = module.bodies().flat_map(|(_, body)| body.insts().map(|inst| body.inst(inst)));
+    all.filter(|data| !data.is_debug()).nth(MAX_INSTRUCTIONS).is_none()
+}
 
 /// One run of a pipeline.
 struct Run<'a> {
@@ -164,7 +172,9 @@ impl Run<'_> {
                 delete_regions(analysis, self.pipeline.icv_semantics, patches, self.journal);
         }
         if self.runs(Passes::VALUES) {
-            patches.iter_mut().for_each(|patch| analysis.simplify(patch, self.journal));
+            let mut reshapes = false;
+            patches.iter_mut().for_each(|patch| reshapes |= analysis.simplify(patch, self.journal));
+            frees_more |= reshapes && round == 1 && is_small(analysis.module());
         }
         !frees_more
     }

@@ -67,7 +67,7 @@ fn plan(
             // These are never applied. Each replacement in them is a claim that two values are equal.
             let mut unused = Journal::default();
             tracker.rewrite(analysis, &mut rewrites, &mut unused);
-            rewrites.iter_mut().for_each(|patch| analysis.simplify(patch, &mut unused));
+            rewrites.iter_mut().for_each(|patch| _ = analysis.simplify(patch, &mut unused));
             let claims = Claims {
                 analysis,
                 tracker,
