@@ -52,8 +52,8 @@ impl Rewrites {
 }
 
 impl Tracker<'_> {
-    /// Whether dead code makes the summary of a function too harsh, where a function that follows the
-    /// state calls it. Summaries ignore liveness, so they improve once that code is gone.
+    /// Whether dead code makes the summary of a function too harsh, where a function with a getter
+    /// calls it. Summaries ignore liveness, so they improve once that code is gone.
     pub fn has_dead_writes(&self, analysis: &Analysis<'_>) -> bool {
         let (graph, mut keeps) = (analysis.program().call_graph(), HashSet::new());
         for &func in graph.bottom_up() {
@@ -70,7 +70,9 @@ impl Tracker<'_> {
         }
         let is_too_harsh =
             |step: &Step<'_>| step.callee.is_some_and(|callee| keeps.contains(&callee));
-        analysis.functions().any(|facts| self.steps(facts.func()).iter().any(is_too_harsh))
+        let is_getter = |step: &Step<'_>| step.description.is_some_and(|it| !it.getters.is_empty());
+        let mut functions = analysis.functions().map(|facts| self.steps(facts.func()));
+        functions.any(|steps| steps.iter().any(is_getter) && steps.iter().any(is_too_harsh))
     }
 
     /// Adds to `patches` the edits that forward, merge, hoist and delete getters and setters.
