@@ -6,7 +6,7 @@
 //! The real analysis then starts afresh, so a mistake here can cost size or a gain, never correctness.
 
 use attributor_core::{Journal, Location, Topic};
-use attributor_ir::{Exactness, Func, Inst, Module, Opcode, Patch, Value};
+use attributor_ir::{Exactness, Func, Inst, Linkage, Module, Opcode, Patch, Value};
 use hashbrown::{HashMap, HashSet};
 
 use crate::fact::Values;
@@ -31,6 +31,18 @@ pub struct CopyPlanner<'r> {
 #[derive(Debug, Default)]
 pub struct CopyPlan(Vec<(Func, Inst, Func)>);
 
+/// Whether `func` is like the `atoi` and `tolower` that the C library's headers put into any module.
+/// They hand on what the library says, and are not worth a second solve.
+fn is_library_shim(module: &Module, func: Func) -> bool {
+    let is_outside = |callee: Func| {
+        module.function(callee).is_declaration() && module.intrinsic_name(callee).is_none()
+    };
+    module.symbol_of(func).linkage == Linkage::AvailableExternally
+        && module.function(func).body().is_some_and(|body| {
+            body.insts().filter_map(|inst| module.callee(&body.call(inst)?)).any(is_outside)
+        })
+}
+
 fn is_odr(module: &Module, func: Func) -> bool {
     module.exactness(module.function(func).global) == Exactness::Equivalent
 }
@@ -42,6 +54,7 @@ impl<'r> CopyPlanner<'r> {
         let may_fold = |func: Func| {
             module.integer_width(module.function(func).result_type).is_some()
                 && size(module, func) <= MAX_SIZE_FOR_VALUES
+                && !is_library_shim(module, func)
         };
         module.bodies().any(|(func, _)| {
             is_odr(module, func)

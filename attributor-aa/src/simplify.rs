@@ -128,10 +128,7 @@ impl Simplifier<'_> {
         let (facts, data) = (self.facts, self.facts.body.inst(inst));
         let (node, operands) = (facts.node(Value::Inst(inst)), facts.body.operands(inst));
         // A load is left to LLVM's own promotion, which keeps the variable's debug information.
-        if data.opcode == Opcode::Load
-            || facts.graph.node(node).inst != inst
-            || facts.call_node(inst).is_some_and(|own| own != node)
-        {
+        if data.opcode == Opcode::Load || facts.graph.node(node).inst != inst {
             return None;
         }
         let value = match (data.opcode, facts.graph.node(node).op) {

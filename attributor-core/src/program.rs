@@ -12,12 +12,14 @@ pub struct ControlFlow {
     pub cfg: Cfg,
     /// Its dominator tree.
     pub dominators: Dominators,
+    instruction_count: usize,
 }
 
 impl ControlFlow {
     fn new(body: &Body) -> Self {
         let cfg = Cfg::new(body);
-        Self { dominators: Dominators::new(body, &cfg), cfg }
+        let instruction_count = body.insts().filter(|&inst| !body.inst(inst).is_debug()).count();
+        Self { dominators: Dominators::new(body, &cfg), cfg, instruction_count }
     }
 }
 
@@ -65,6 +67,11 @@ impl<'m> Program<'m> {
     #[inline]
     pub fn module(&self) -> &'m Module {
         self.module
+    }
+
+    /// The number of its instructions, without those that only carry debug information.
+    pub fn instruction_count(&self) -> usize {
+        self.control_flow.iter().flatten().map(|flow| flow.instruction_count).sum()
     }
 
     /// Its call graph.

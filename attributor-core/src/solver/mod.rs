@@ -89,11 +89,7 @@ impl<'a> Solver<'a> {
     pub fn new(program: &'a Program<'a>) -> Self {
         const STEPS_PER_INSTRUCTION: u64 = 500;
         const SPARE_STEPS: u64 = 1_000_000;
-        let size = |body: &attributor_ir::Body| {
-            body.insts().filter(|&inst| !body.inst(inst).is_debug()).count() as u64
-        };
-        let instructions: u64 = program.module().bodies().map(|(_, body)| size(body)).sum();
-        let budget = SPARE_STEPS + STEPS_PER_INSTRUCTION * instructions;
+        let budget = SPARE_STEPS + STEPS_PER_INSTRUCTION * program.instruction_count() as u64;
         Self { program, updaters: Vec::new(), nodes: Nodes::default(), budget }
     }
 
