@@ -1,7 +1,9 @@
 //! The attributes that functions lack, as data that outlives the analysis.
 
 use attributor_core::{Journal, Location, Position, Topic};
-use attributor_ir::{AttrFlags, AttrPosition, AttrSet, Func, MemoryEffects, Module};
+use attributor_ir::{
+    AttrFlags, AttrPosition, AttrSet, Body, Func, Inst, InstFlags, MemoryEffects, Module,
+};
 
 use super::Effects;
 use crate::{ConstantRange, Trust};
@@ -75,6 +77,26 @@ impl Effects<'_> {
         plan
     }
 
+    /// Whether `func` makes a `musttail` call, or is the callee of one.
+    fn is_in_tail_pair(&self, func: Func) -> bool {
+        let module = self.analysis.module();
+        let is_forced =
+            |body: &Body, inst: Inst| body.inst(inst).flags.contains(InstFlags::MUSTTAIL);
+        let mut callers = self.analysis.program().call_graph().callers(func).iter();
+        let ends_in_one = |body: &Body| {
+            // At most a cast and the `ret` follow such a call.
+            body.blocks().filter(|&block| body.successors(block).is_empty()).any(|block| {
+                let insts =
+                    body.block_insts(block).rev().filter(|&inst| !body.inst(inst).is_debug());
+                insts.take(3).any(|inst| is_forced(body, inst))
+            })
+        };
+        module.function(func).body().is_some_and(ends_in_one)
+            || callers.any(|site| {
+                module.function(site.caller).body().is_some_and(|body| is_forced(body, site.inst))
+            })
+    }
+
     fn find_gains(&self, func: Func, gains: &mut Vec<Addition>) {
         let module = self.analysis.module();
         let (function, effects) = (module.function(func), self.function(func));
@@ -88,9 +110,15 @@ impl Effects<'_> {
         let parameters = (0..).zip(&function.parameters).map(|(index, parameter)| {
             (Position::Argument(func, index), AttrPosition::Parameter(index), parameter.attrs)
         });
-        for (position, target, attrs) in std::iter::once(result).chain(parameters) {
+        // Told what a `musttail` call gives, LLVM 22 folds its `ret` and breaks the pair.
+        let is_paired = self.is_in_tail_pair(func);
+        let withheld =
+            if is_paired { AttrFlags::RANGE | AttrFlags::RETURNED } else { AttrFlags::RANGE };
+        for (position, target, attrs) in
+            (!is_paired).then_some(result).into_iter().chain(parameters)
+        {
             let present = module.attrs(attrs);
-            let flags = self.attributes(position) - present.flags() - AttrFlags::RANGE;
+            let flags = self.attributes(position) - present.flags() - withheld;
             gains.extend((!flags.is_empty()).then_some(Addition::Flags(target, flags)));
             let range = self.range(position).filter(|_| module.dialect().has_range_attribute());
             let bounds = range.filter(|range| is_narrower(range, present));
