@@ -2,11 +2,12 @@
 
 use attributor_core::{Bounded, Change, Lattice};
 
+use super::widening::widen;
 use crate::fact::Fact;
 
 /// Some facts that arrive together: the arguments of a function, the values at one of its exits, or
 /// what is stored in the cells of a global.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Arrivals {
     /// Whether anything has arrived.
     pub(crate) reached: bool,
@@ -15,6 +16,18 @@ pub(crate) struct Arrivals {
     facts: Vec<Fact>,
     /// The most integers in a set, which is the same for all states of a solve.
     cap: usize,
+    /// How often the solver has seen it change.
+    changes: u32,
+}
+
+/// Each change wakes every reader, so after this many the ranges are widened.
+const PATIENCE: u32 = 128;
+
+impl PartialEq for Arrivals {
+    fn eq(&self, other: &Self) -> bool {
+        (self.reached, self.abandoned, &self.facts)
+            == (other.reached, other.abandoned, &other.facts)
+    }
 }
 
 impl Arrivals {
@@ -59,7 +72,13 @@ impl Lattice for Arrivals {
             *self = Self::worst();
             return Change::Changed;
         }
-        Change::when(self.add(other.facts.iter(), other.cap))
+        let previous = (self.changes >= PATIENCE).then(|| self.facts.clone());
+        let changed = self.add(other.facts.iter(), other.cap);
+        self.changes += u32::from(changed);
+        for (fact, previous) in self.facts.iter_mut().zip(previous.iter().flatten()) {
+            widen(fact, &previous.values, &[], other.cap);
+        }
+        Change::when(changed)
     }
 }
 
@@ -74,7 +93,7 @@ impl Bounded for Arrivals {
 }
 
 /// How a function can exit. Equalities in the facts name the function's parameters.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Summary {
     /// The result, then the hidden variables.
     pub(crate) returning: Arrivals,
@@ -101,6 +120,17 @@ impl Bounded for Summary {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_range_that_keeps_growing_soon_stops_waking_its_readers() {
+        let (mut state, mut next) = (Arrivals::best(), Arrivals::best());
+        let grows = |&value: &u128| {
+            next.set([Fact::integer(32, value)].into_iter(), 7);
+            state.join(&next).is_changed()
+        };
+        assert_eq!((0..10_000).filter(grows).count(), PATIENCE as usize + 1);
+        assert!(state.get(0).integers(32).contains(9_999));
+    }
 
     #[test]
     fn arrivals_obey_the_lattice_laws() {

@@ -93,7 +93,7 @@ impl Run<'_, '_, '_> {
     }
 }
 
-fn widen(fact: &mut Fact, previous: &Values, thresholds: &[u128], cap: usize) {
+pub(super) fn widen(fact: &mut Fact, previous: &Values, thresholds: &[u128], cap: usize) {
     if let (Values::Integers(now), Values::Integers(before)) = (&fact.values, previous)
         && now != before
         && now.potential_values(cap).is_none()
