@@ -171,6 +171,8 @@ impl HiddenState for IcvState {
     fn touches(&self, callee: &Callee<'_>) -> Touch {
         let owner = self.owner();
         match Routine::of(callee) {
+            // libomp says that no task is final until some construct has made it start its teams.
+            routine if self.icv == Icv::Final && routine.may_start_teams() => Touch::ReadsAndWrites,
             Routine::Getter(..) | Routine::Setter(..) | Routine::Quiet => Touch::No,
             Routine::Entry(entry) => self.touched_by(entry),
             Routine::Waiting | Routine::Scheduling if owner == Owner::Device => {
@@ -257,7 +259,7 @@ impl HiddenState for IcvState {
         properties.range = row.range;
         (properties.library_calls, properties.intrinsics) = (Touch::No, Touch::No);
         properties.obeys_memory_attributes = true;
-        properties.restored_by_calls = row.owner == Owner::Position;
+        properties.restored_by_calls = row.owner == Owner::Position && self.icv != Icv::Final;
         // Code that calls no routine may still open a region, which reads.
         for (assumption, touch) in [("no_openmp", Touch::No), ("no_openmp_routines", Touch::Reads)]
         {

@@ -109,6 +109,17 @@ pub(crate) enum Routine {
 }
 
 impl Routine {
+    /// Whether it is the runtime's, and more than a getter or a setter.
+    pub(crate) fn may_start_teams(self) -> bool {
+        !matches!(
+            self,
+            Self::Getter(..)
+                | Self::Setter(..)
+                | Self::Entry(Entry::InParallel | Entry::GetNested | Entry::SetNested)
+                | Self::Foreign
+        )
+    }
+
     pub(crate) fn of(callee: &Callee<'_>) -> Self {
         let name = callee.name();
         // libomp starts afresh in the child of a `fork`.
