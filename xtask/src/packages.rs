@@ -21,6 +21,8 @@ const PACKAGES: &[&str] = &[
     "llvm-16",
     // The feature `llvm-ir`.
     "llvm-19-dev",
+    "libpolly-19-dev",
+    "libzstd-dev",
     "clang-19",
     // The model `mpi`.
     "mpich",
