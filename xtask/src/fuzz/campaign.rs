@@ -1,6 +1,7 @@
 //! Trying generated programs in batches, and counting what happened.
 //!
-//! A batch only picks suspects. [`Case::judge`] then tries each suspect alone.
+//! A batch only picks suspects. [`Case::judge`] then tries each suspect alone. One that passes
+//! alone is still a failure, unless its original turns out to be unreliable.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -69,6 +70,12 @@ struct Trial {
     output: String,
 }
 
+/// A case that went wrong in a batch.
+struct Suspect {
+    case: Case,
+    symptom: String,
+}
+
 impl Campaign<'_> {
     pub(super) fn run(&self, seeds: Range<u64>) -> Result<Findings> {
         let seeds: Vec<u64> = seeds.collect();
@@ -104,25 +111,27 @@ impl Campaign<'_> {
             // Some module does not build, and only trying each alone tells which.
             Err(_) => {
                 for trial in trials {
-                    self.judge(trial.case, &mut findings)?;
+                    self.judge(trial.case, None, &mut findings)?;
                 }
             }
         }
-        for case in suspects {
-            if self.judge(case.clone(), &mut findings)? {
-                findings.skip(&case, "a difference did not recur when built alone");
-            }
+        for Suspect { case, symptom } in suspects {
+            self.judge(case, Some(symptom), &mut findings)?;
         }
         Ok(findings)
     }
 
-    /// Records the verdict on a case, unless its program has failed already. True if it passed.
-    fn judge(&self, case: Case, findings: &mut Findings) -> Result<bool> {
+    /// Records the verdict on a case, unless its program has failed already.
+    fn judge(&self, case: Case, symptom: Option<String>, findings: &mut Findings) -> Result<()> {
         if findings.failures.iter().any(|failure| failure.case.name == case.name) {
-            return Ok(false);
+            return Ok(());
         }
-        match case.judge(self.tools).with_context(|| case.name.clone())? {
-            Verdict::Passed => return Ok(true),
+        let verdict = match (case.judge(self.tools), symptom) {
+            (Ok(Verdict::Passed), Some(symptom)) => case.judge_unrepeated(self.tools, symptom),
+            (verdict, _) => verdict,
+        };
+        match verdict.with_context(|| case.name.clone())? {
+            Verdict::Passed => {}
             Verdict::Unusable(reason) => findings.skip(&case, &format!("the original: {reason}")),
             Verdict::Failed(fault, detail) => {
                 // Saving at once keeps the failure if a long run is interrupted.
@@ -130,7 +139,7 @@ impl Campaign<'_> {
                 findings.failures.push(Failure { case, fault, detail });
             }
         }
-        Ok(false)
+        Ok(())
     }
 
     /// Each variant of a program with its output, or the variant on which the optimizer fails.
@@ -139,10 +148,12 @@ impl Campaign<'_> {
         case: &Case,
         seed: u64,
         findings: &mut Findings,
-    ) -> Result<Vec<(Case, String)>, Box<Case>> {
+    ) -> Result<Vec<(Case, String)>, Box<Suspect>> {
         let optimize = |case: &Case| match case.optimize(&self.tools.optimizer) {
             Ok(done) => Ok((String::from_utf8_lossy(&done.ir).into_owned(), done.stats)),
-            Err(_) => Err(Box::new(case.clone())),
+            Err(error) => {
+                Err(Box::new(Suspect { case: case.clone(), symptom: format!("{error:#}") }))
+            }
         };
         let (output, stats) = optimize(case)?;
         for (counter, amount) in stats.0 {
@@ -153,7 +164,7 @@ impl Campaign<'_> {
             outputs.push((Case { at_o2: true, ..case.clone() }, output));
         }
 
-        let mut add = |variant: Case| -> Result<bool, Box<Case>> {
+        let mut add = |variant: Case| -> Result<bool, Box<Suspect>> {
             let (output, stats) = optimize(&variant)?;
             if outputs.iter().all(|(_, earlier)| *earlier != output) {
                 outputs.push((variant, output));
@@ -182,9 +193,9 @@ impl Campaign<'_> {
         originals: &[Case],
         trials: &[Trial],
         findings: &mut Findings,
-    ) -> Result<Vec<Case>> {
+    ) -> Result<Vec<Suspect>> {
         if originals.iter().all(|case| case.environments.is_empty()) {
-            merge(trials.iter().map(|trial| trial.output.as_str()))?;
+            merge(trials.iter().map(|trial| trial.output.as_str()).enumerate())?;
             return Ok(Vec::new());
         }
         let (at_o2, at_o0): (Vec<&Trial>, Vec<&Trial>) =
@@ -205,9 +216,10 @@ impl Campaign<'_> {
         let mut check = |built: &Executable, trials: &[&Trial]| -> Result<()> {
             for (unit, Trial { original, case, .. }) in trials.iter().enumerate() {
                 if let Some(expected) = &expected[*original]
-                    && built.run(unit, &case.environments, Patience::Long)? != *expected
+                    && let actual = built.run(unit, &case.environments, Patience::Long)?
+                    && let Some(symptom) = case.difference(expected, &actual)
                 {
-                    differing.push(case.clone());
+                    differing.push(Suspect { case: case.clone(), symptom });
                 }
             }
             Ok(())

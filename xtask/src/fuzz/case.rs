@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::execute::{Backend, Harness, Patience, Unit};
+use super::execute::{Backend, Behaviour, Executable, Harness, Patience, Unit};
 use crate::llvm::CURRENT;
 use crate::optimizer::{Optimized, Optimizer};
 use crate::project;
@@ -42,6 +42,8 @@ pub(super) enum Fault {
     Invalid,
     /// The behaviour changed
     Wrong,
+    /// It failed in a batch but not alone, and the original is not to blame
+    Unrepeatable,
 }
 
 pub(super) enum Verdict {
@@ -93,37 +95,74 @@ impl Case {
             return Ok(Verdict::Passed);
         }
 
-        let build = |ir, backend| tools.harness.build(&[Unit { ir, other: &self.other }], backend);
-        let original = build(&self.ir, Backend::Careful)?;
+        let original = self.build_original(tools, Backend::Careful)?;
         let expected = original.run(0, &self.environments, Patience::Short)?;
         if let Some(bad) = expected.iter().find(|run| !run.succeeded()) {
             return Ok(Verdict::Unusable(bad.ending.clone()));
         }
         let backend = if self.at_o2 { Backend::Optimizing } else { Backend::Careful };
-        let actual = match build(&output, backend) {
+        let actual = match tools.harness.build(&[Unit { ir: &output, other: &self.other }], backend)
+        {
             Ok(built) => built.run(0, &self.environments, Patience::Long)?,
             Err(error) => return Ok(Verdict::Failed(Fault::Invalid, format!("{error:#}"))),
         };
-        let Some(index) = (0..expected.len()).find(|&run| expected[run] != actual[run]) else {
+        let Some(difference) = self.difference(&expected, &actual) else {
             return Ok(Verdict::Passed);
         };
+        // `-O2` exposes most undefined behaviour that a reducer adds, and LLVM's own miscompiles.
+        Ok(match self.flaw_of_original(tools, Backend::Optimizing, &expected)? {
+            Some(flaw) => Verdict::Unusable(flaw),
+            None => Verdict::Failed(Fault::Wrong, difference),
+        })
+    }
 
-        let environment = &self.environments[index];
-        let again = original.run(0, &vec![environment.clone(); REPEATS], Patience::Long)?;
-        if again.iter().any(|run| *run != expected[index]) {
-            return Ok(Verdict::Unusable(format!("it varies under {environment}")));
+    /// The verdict on a case that passes alone, although a batch showed `symptom`.
+    pub(super) fn judge_unrepeated(&self, tools: &Tools, symptom: String) -> Result<Verdict> {
+        if !self.environments.is_empty() {
+            let original = self.build_original(tools, Backend::Careful)?;
+            let expected = original.run(0, &self.environments, Patience::Long)?;
+            if let Some(flaw) = self.flaw_of_original(tools, Backend::Quick, &expected)? {
+                return Ok(Verdict::Unusable(flaw));
+            }
         }
-        // This exposes most undefined behaviour that a reducer adds, and LLVM's own miscompiles.
-        let by_llvm = build(&self.ir, Backend::Optimizing)?;
-        if by_llvm.run(0, &self.environments, Patience::Long)? != expected {
-            return Ok(Verdict::Unusable("it behaves differently at -O2".to_owned()));
-        }
+        Ok(Verdict::Failed(Fault::Unrepeatable, symptom))
+    }
+
+    fn build_original(&self, tools: &Tools, backend: Backend) -> Result<Executable> {
+        tools.harness.build(&[Unit { ir: &self.ir, other: &self.other }], backend)
+    }
+
+    /// Why the original is no reference, if built with `backend` it ever departs from `expected`.
+    fn flaw_of_original(
+        &self,
+        tools: &Tools,
+        backend: Backend,
+        expected: &[Behaviour],
+    ) -> Result<Option<String>> {
+        let rebuilt = self.build_original(tools, backend)?;
+        let runs =
+            rebuilt.run(0, &vec![&self.environments[..]; REPEATS].concat(), Patience::Long)?;
+        let rounds: Vec<&[Behaviour]> = runs.chunks(expected.len()).collect();
+        Ok(if rounds.iter().any(|round| *round != rounds[0]) {
+            Some("it varies between runs".to_owned())
+        } else {
+            (rounds[0] != expected).then(|| format!("it behaves differently {backend}"))
+        })
+    }
+
+    /// Describes the first run in which `actual` is unlike `expected`.
+    pub(super) fn difference(
+        &self,
+        expected: &[Behaviour],
+        actual: &[Behaviour],
+    ) -> Option<String> {
+        let index = (0..expected.len()).find(|&run| expected[run] != actual[run])?;
         let (expected, actual) = (&expected[index], &actual[index]);
         let difference = match require_same(expected.output.as_bytes(), actual.output.as_bytes()) {
             Err(difference) if actual.succeeded() => difference.to_string(),
             _ => format!("{}\n{}", actual.ending, actual.messages),
         };
-        Ok(Verdict::Failed(Fault::Wrong, format!("under {environment}: {difference}")))
+        Some(format!("under {}: {difference}", self.environments[index]))
     }
 
     /// The optimizer is at fault only if its input is valid.

@@ -2,7 +2,11 @@
 //!
 //! Starting LLVM's tools costs more than compiling a small program does. Every symbol that a
 //! generated program exports has `fz_` in its name, so replacing that keeps the programs apart.
+//! Library functions are shared, and linked IR keeps one declaration of each. So programs share an
+//! object file only if they give those functions the same attributes.
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -37,6 +41,16 @@ impl Backend {
             Self::Careful => Level::O0.flags().to_vec(),
             Self::Optimizing => Level::O2.flags().to_vec(),
         }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Quick => "with fast instruction selection",
+            Self::Careful => "at -O0",
+            Self::Optimizing => "at -O2",
+        })
     }
 }
 
@@ -92,14 +106,18 @@ impl Harness {
         linker.current_dir(&work).args(["-fopenmp", "-rdynamic", "-o", "programs"]).arg(&self.0);
         // The unseen modules come first, so that the linker prefers their weak definitions.
         if units.iter().any(|unit| !unit.other.is_empty()) {
-            let others = merge(units.iter().map(|unit| unit.other))?;
+            let others = merge(units.iter().map(|unit| unit.other).enumerate())?;
             let backend =
                 if matches!(backend, Backend::Quick) { backend } else { Backend::Careful };
             compile(&others, backend, &work.path().join("others.o"))?;
             linker.arg("others.o");
         }
-        compile(&merge(units.iter().map(|unit| unit.ir))?, backend, &work.path().join("seen.o"))?;
-        linker.arg("seen.o").succeed()?;
+        for group in agreeing_groups(units.iter().map(|unit| unit.ir)) {
+            let object = work.path().join(format!("seen{}.o", group[0]));
+            compile(&merge(group.iter().map(|&unit| (unit, units[unit].ir)))?, backend, &object)?;
+            linker.arg(object);
+        }
+        linker.succeed()?;
         Ok(Executable(work))
     }
 }
@@ -109,12 +127,49 @@ fn prefix(unit: usize) -> String {
     [26 * 26, 26, 1].map(|weight| char::from(b'A' + (unit / weight % 26) as u8)).iter().collect()
 }
 
-/// Renames, links and verifies modules, and returns the bitcode.
-pub(super) fn merge<'a>(modules: impl Iterator<Item = &'a str>) -> Result<Vec<u8>> {
+/// The words of each declaration that other programs may have too, by the function's name.
+fn shared_declarations(module: &str) -> BTreeMap<&str, Vec<&str>> {
+    let groups: BTreeMap<&str, &str> = module
+        .lines()
+        .filter_map(|line| line.strip_prefix("attributes ")?.split_once(" = "))
+        .collect();
+    let declarations = module.lines().filter(|line| line.starts_with("declare "));
+    declarations
+        .filter_map(|line| {
+            let (name, _) = line.split_once('@')?.1.split_once('(')?;
+            // Each module numbers its metadata and its groups of attributes in its own way.
+            let words = line.split_whitespace().filter(|word| !word.starts_with('!'));
+            let words = words.map(|word| groups.get(word).copied().unwrap_or(word));
+            (!name.contains("fz_")).then(|| (name, words.collect()))
+        })
+        .collect()
+}
+
+/// The indices of the modules, in groups within which no function is declared in two ways.
+fn agreeing_groups<'a>(modules: impl Iterator<Item = &'a str>) -> Vec<Vec<usize>> {
+    let mut groups: Vec<(Vec<usize>, BTreeMap<&str, Vec<&str>>)> = Vec::new();
+    for (index, module) in modules.enumerate() {
+        let own = shared_declarations(module);
+        let agreeing = groups.iter_mut().find(|(_, known)| {
+            own.iter().all(|(name, words)| known.get(name).is_none_or(|other| other == words))
+        });
+        match agreeing {
+            Some((members, known)) => {
+                members.push(index);
+                known.extend(own);
+            }
+            None => groups.push((vec![index], own)),
+        }
+    }
+    groups.into_iter().map(|(members, _)| members).collect()
+}
+
+/// Renames each module after its index, links and verifies them, and returns the bitcode.
+pub(super) fn merge<'a>(modules: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec<u8>> {
     let work = TempDir::new()?;
     let mut link = CURRENT.tool("llvm-link");
     link.current_dir(&work);
-    for (index, module) in modules.enumerate() {
+    for (index, module) in modules {
         let name = format!("{index}.ll");
         project::write(&work.path().join(&name), module.replace("fz_", &prefix(index)))?;
         link.arg(name);
@@ -156,5 +211,21 @@ impl Executable {
             })
         };
         environments.iter().map(|_| next().context("the harness's report is cut short")).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn programs_that_annotate_a_library_function_differently_stay_apart() {
+        let modules = [
+            "declare i32 @get() #0\ndeclare void @fz_f()\nattributes #0 = { nounwind }",
+            "declare i32 @get() #0\nattributes #0 = { nounwind memory(read) }",
+            "declare !dbg !4 i32 @get() #7\ndeclare i8 @fz_f()\nattributes #7 = { nounwind }",
+            "declare void @put(i32)",
+        ];
+        assert_eq!(agreeing_groups(modules.into_iter()), [vec![0, 2, 3], vec![1]]);
     }
 }

@@ -22,7 +22,7 @@ use crate::optimizer::Choice;
 use crate::process::SHORT_LIMIT;
 use crate::project;
 use campaign::{Campaign, Failure, Findings};
-use case::{Case, Tools};
+use case::{Case, Fault, Tools};
 use execute::Harness;
 
 const DEFAULT_COUNT: u64 = 100;
@@ -184,7 +184,7 @@ fn explain(failure: &Failure, tools: &Tools, reduce_seconds: Option<u32>) -> Res
     let detail = failure.detail.trim_end().replace('\n', "\n    ");
     let flags = failure.case.flags.join(" ");
     println!("\n{:?} {} {flags}\n    {detail}", failure.fault, project::short_name(&place));
-    if let Some(seconds) = reduce_seconds {
+    if let Some(seconds) = reduce_seconds.filter(|_| failure.fault != Fault::Unrepeatable) {
         println!("    {}", triage::bisect(failure, tools, &place)?);
         if seconds > 0 {
             println!("    {}", triage::reduce(failure.fault, tools, &place, seconds)?);
