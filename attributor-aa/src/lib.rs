@@ -27,10 +27,11 @@
 mod copies;
 mod effects;
 mod fact;
-mod fact_table;
+mod fact_pool;
 mod graph;
 mod integer;
 mod library;
+mod memo;
 mod pointers;
 mod results;
 mod simplify;

@@ -7,14 +7,14 @@ use attributor_ir::{
 use hashbrown::HashMap;
 
 use super::phi_placement::{self, Definition};
-use super::{Edge, Edges, Graph, Node, NodeData, Op, Survey};
+use super::{Edge, Edges, Graph, Node, NodeData, Op, Parameter, Survey};
 use crate::fact::{Doubts, Fact, Values, is_scalar, small_struct, tracked_width};
-use crate::fact_table::FactTable;
+use crate::fact_pool::{Additions, FactId, FactPool};
 use crate::integer::{ConstantRange, Integers};
 use crate::pointers::{Cells, FunctionPointers, Object};
 
-/// The literal that says nothing.
-pub(super) const NO_PROMISE: u32 = 0;
+/// The promise that says nothing.
+pub(super) const NO_PROMISE: FactId = FactId::UNKNOWN;
 
 /// A name that lasts until the walk leaves the subtree in which it was given.
 enum Undo {
@@ -44,6 +44,8 @@ pub(super) struct Builder<'a> {
     pub(super) pointers: &'a FunctionPointers,
     pub(super) cells: &'a Cells,
     pub(super) graph: Graph,
+    pool: &'a FactPool,
+    additions: Additions,
     /// The block and instruction being visited.
     pub(super) block: Block,
     pub(super) inst: Inst,
@@ -68,15 +70,12 @@ pub(super) struct Builder<'a> {
     incoming_values: Vec<Value>,
 }
 
-pub(super) fn build(survey: &Survey<'_>, func: Func) -> Graph {
-    let Some((body, flow)) = survey.program.body(func) else { return Graph::default() };
+pub(super) fn build(survey: &Survey<'_>, pool: &FactPool, func: Func) -> (Graph, Additions) {
+    let Some((body, flow)) = survey.program.body(func) else { return Default::default() };
     let module = survey.program.module();
-    let mut literals = FactTable::with_capacity(body.inst_count() / 2 + 4, 0);
-    literals.push(&Fact::UNKNOWN);
     let graph = Graph {
         nodes: Vec::with_capacity(body.inst_count() + 8),
         operands: Vec::with_capacity(2 * body.inst_count()),
-        literals,
         edges: number_edges(body, flow),
         block_start: vec![Node::UNKNOWN; body.block_count()],
         block_end: vec![Node::UNKNOWN; body.block_count()],
@@ -92,6 +91,8 @@ pub(super) fn build(survey: &Survey<'_>, func: Func) -> Graph {
         pointers: survey.pointers.of(func),
         cells: &survey.cells[func.index()],
         graph,
+        pool,
+        additions: Additions::default(),
         block: Block::ENTRY,
         inst: body.terminator(Block::ENTRY),
         use_counts: super::instructions::count_uses(body),
@@ -117,7 +118,7 @@ pub(super) fn build(survey: &Survey<'_>, func: Func) -> Graph {
     builder.graph.nodes.shrink_to_fit();
     builder.graph.operands.shrink_to_fit();
     builder.graph.index_users();
-    builder.graph
+    (builder.graph, builder.additions)
 }
 
 fn number_edges(body: &Body, flow: &ControlFlow) -> Edges {
@@ -158,11 +159,12 @@ impl Builder<'_> {
         node
     }
 
-    pub(super) fn literal(&mut self, fact: Fact) -> u32 {
-        if fact == Fact::UNKNOWN {
-            return NO_PROMISE;
-        }
-        self.graph.literals.push(&fact)
+    pub(super) fn literal(&mut self, fact: Fact) -> FactId {
+        self.additions.intern(self.pool, fact)
+    }
+
+    pub(super) fn fact(&self, literal: FactId) -> &Fact {
+        self.additions.get(self.pool, literal)
     }
 
     pub(super) fn constant(&mut self, fact: Fact, ty: Type) -> Node {
@@ -186,11 +188,14 @@ impl Builder<'_> {
                 if let Some(&node) = self.constants.get(&constant) {
                     return node;
                 }
-                let mut fact = Fact::of_constant(self.module, constant);
-                if self.null_is_valid && fact.is_non_null() && !fact.doubts.is_empty() {
-                    fact = Fact::UNKNOWN;
+                let mut fact = self.pool.of_constant(constant);
+                if self.null_is_valid
+                    && self.pool[fact].is_non_null()
+                    && !self.pool[fact].doubts.is_empty()
+                {
+                    fact = FactId::UNKNOWN;
                 }
-                let node = self.constant(fact, self.module.constant(constant).ty);
+                let node = self.emit(Op::Constant(fact), self.module.constant(constant).ty, &[]);
                 self.constants.insert(constant, node);
                 node
             }
@@ -252,7 +257,7 @@ impl Builder<'_> {
     }
 
     /// What is true of `variable` when nothing else is known.
-    pub(super) fn unknown_variable(&mut self, variable: Variable) -> (u32, Type) {
+    pub(super) fn unknown_variable(&mut self, variable: Variable) -> (FactId, Type) {
         let info = self.survey.simplifier.variables()[variable.index()];
         let fact = match (info.range, tracked_width(self.module, info.ty)) {
             (Some((low, high)), Some(width)) if low <= high => {
@@ -291,8 +296,8 @@ impl Builder<'_> {
         is_scalar(self.module, ty) || small_struct(self.module, ty).is_some()
     }
 
-    fn add_parameter(&mut self, ty: Type, promise: u32, unknown: u32) -> Node {
-        self.graph.parameters.push((promise, unknown));
+    fn add_parameter(&mut self, ty: Type, promise: FactId, unknown: FactId) -> Node {
+        self.graph.parameters.push(Parameter { promise, unknown });
         self.emit(Op::Parameter(self.graph.parameters.len() as u16 - 1), ty, &[])
     }
 

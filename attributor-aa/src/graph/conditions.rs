@@ -191,7 +191,7 @@ impl Builder<'_> {
         if tracked_width(self.module, data.ty).is_none() {
             // Equal pointers need not have the same provenance, so only "not null" is learned.
             let is_null = matches!(self.graph.node(bound).op, Op::Constant(literal)
-                if self.graph.literals[literal as usize].values == Values::Null);
+                if self.fact(literal).values == Values::Null);
             if is_null && predicate == IntPredicate::Ne && self.is_worth_narrowing(original) {
                 self.narrow(original, predicate, bound);
             }
@@ -250,7 +250,7 @@ impl Builder<'_> {
 
     fn literal_integer(&self, node: Node) -> Option<u128> {
         let Op::Constant(literal) = self.graph.node(node).op else { return None };
-        self.graph.literals[literal as usize].as_integer()
+        self.fact(literal).as_integer()
     }
 
     /// A select in which an arm that the condition tests is narrowed with `narrowing`.

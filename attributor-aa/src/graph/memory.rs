@@ -101,7 +101,7 @@ impl Builder<'_> {
         let promise = self.literal(self.metadata_promise(inst));
         match known {
             Some(node) if promise == NO_PROMISE => node,
-            Some(node) if self.graph.literals[promise as usize].is_unknown() => node,
+            Some(node) if self.fact(promise).is_unknown() => node,
             Some(node) => self.emit(Op::Restrict(promise), data.ty, &[node]),
             None => self.emit(Op::Opaque(promise), data.ty, &[]),
         }

@@ -25,7 +25,7 @@ use hashbrown::HashMap;
 
 pub(crate) use self::builder::MAX_PARAMETERS;
 use crate::Trust;
-use crate::fact_table::FactTable;
+use crate::fact_pool::{FactId, FactPool};
 use crate::integer::Intrinsic;
 use crate::pointers::{Cells, Globals, Pointers};
 
@@ -45,12 +45,12 @@ impl Node {
 }
 
 /// How a node gets its fact. A `u32` indexes a table of the [`Graph`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
-    /// A literal that many uses share.
-    Constant(u32),
-    /// One particular value, of which only a literal is known.
-    Opaque(u32),
+    /// A constant that many uses share.
+    Constant(FactId),
+    /// One particular value, of which only this is known.
+    Opaque(FactId),
     Parameter(u16),
     /// Operand *i* arrives along the block's incoming edge *i*.
     Phi,
@@ -68,8 +68,8 @@ pub(crate) enum Op {
     Refine(IntPredicate),
     /// The same for an arm of a select, where an undef operand is not undefined behaviour.
     Arm(IntPredicate),
-    /// The operand under the promise in a literal.
-    Restrict(u32),
+    /// The operand under a promise.
+    Restrict(FactId),
     /// Some value that the operand's fact covers, without being equal to it.
     Observe,
     /// An in-bounds offset from the operand.
@@ -113,8 +113,8 @@ pub(crate) struct CallNode {
     pub(crate) informs: Option<Func>,
     /// The callee whose summary says what the call does.
     pub(crate) follows: Option<Func>,
-    /// The literal that the call's attributes and metadata promise about the result.
-    pub(crate) promise: u32,
+    /// What the call's attributes and metadata promise about the result.
+    pub(crate) promise: FactId,
     /// The argument marked `returned`.
     pub(crate) returned: Option<u16>,
     pub(crate) may_return: bool,
@@ -129,6 +129,14 @@ pub(crate) struct CallNode {
     /// The hidden variables that follow the callee. The nodes just before the call hold them: first
     /// all for a return, then all for unwinding.
     pub(crate) outputs: VariableSet,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Parameter {
+    /// What its attributes promise.
+    pub(crate) promise: FactId,
+    /// What an unknown caller may pass.
+    pub(crate) unknown: FactId,
 }
 
 /// A constant array that is indexed by a variable.
@@ -184,11 +192,10 @@ impl Edges {
 pub(crate) struct Graph {
     pub(crate) nodes: Vec<NodeData>,
     operands: Vec<Node>,
-    /// By node, with one more at the end.
-    first_user: Vec<u32>,
-    /// Each user with the position of the operand.
-    users: Vec<(Node, u32)>,
-    pub(crate) literals: FactTable,
+    /// By node: its first use, as an index into `operands`.
+    first_use: Vec<u32>,
+    /// Beside `operands`: the user, and the next use of the same node.
+    uses: Vec<(Node, u32)>,
     pub(crate) calls: Vec<CallNode>,
     pub(crate) tables: Vec<Table>,
     pub(crate) edges: Edges,
@@ -201,8 +208,8 @@ pub(crate) struct Graph {
     /// By instruction: its result.
     pub(crate) results: Vec<Node>,
     /// The function's own parameters, then the cells behind them, then the hidden variables. They
-    /// are the nodes from 1 up. For each: the literal promised, and the one for an unknown caller.
-    pub(crate) parameters: Vec<(u32, u32)>,
+    /// are the nodes from 1 up.
+    pub(crate) parameters: Vec<Parameter>,
     /// The pointer parameters for which no global's name may stand, here or in a callee, in order.
     pub(crate) anonymous_parameters: Vec<u16>,
     pub(crate) tracked: VariableSet,
@@ -224,11 +231,14 @@ impl Graph {
         &self.operands[start as usize..end as usize]
     }
 
-    /// The nodes to revisit when the fact of `node` changes.
+    /// The nodes to revisit when the fact of `node` changes, each with the position of the operand.
     #[inline]
-    pub(crate) fn users(&self, node: Node) -> &[(Node, u32)] {
-        &self.users
-            [self.first_user[node.index()] as usize..self.first_user[node.index() + 1] as usize]
+    pub(crate) fn users(&self, node: Node) -> impl Iterator<Item = (Node, u32)> {
+        let mut next = self.first_use[node.index()];
+        std::iter::from_fn(move || {
+            let &(user, following) = self.uses.get(next as usize)?;
+            Some((user, std::mem::replace(&mut next, following) - self.node(user).operands.0))
+        })
     }
 
     pub(crate) fn parameter(index: usize) -> Node {
@@ -250,38 +260,36 @@ impl Graph {
     }
 
     fn index_users(&mut self) {
-        let mut first = vec![0u32; self.nodes.len() + 2];
-        self.visit_uses(|operand, _, _| first[operand.index() + 2] += 1);
-        for index in 2..first.len() {
-            first[index] += first[index - 1];
-        }
-        let mut users = vec![(Node::UNKNOWN, 0); first[first.len() - 1] as usize];
-        self.visit_uses(|operand, user, position| {
-            let next = &mut first[operand.index() + 1];
-            users[*next as usize] = (user, position);
-            *next += 1;
-        });
-        (self.first_user, self.users) = (first, users);
-    }
-
-    fn visit_uses(&self, mut visit: impl FnMut(Node, Node, u32)) {
-        for user in (0..self.nodes.len() as u32).map(Node) {
+        const NO_USE: u32 = u32::MAX;
+        let mut first_use = vec![NO_USE; self.nodes.len()];
+        let mut uses = vec![(Node::UNKNOWN, NO_USE); self.operands.len()];
+        for (user, data) in self.nodes.iter().enumerate().rev() {
+            let (mut start, end) = data.operands;
             // The arguments of a call that nobody hears of are kept only for queries.
-            let unheard = match self.node(user).op {
-                Op::Call(index) => match &self.calls[index as usize] {
-                    CallNode {
-                        informs: None, follows: None, returned: None, actual_count, ..
-                    } => *actual_count as usize,
-                    _ => 0,
-                },
-                _ => 0,
-            };
-            for (position, &operand) in (0..).zip(self.operands(user)).skip(unheard) {
-                if !matches!(self.node(operand).op, Op::Constant(_) | Op::Opaque(_)) {
-                    visit(operand, user, position);
-                }
+            if let Op::Call(index) = data.op
+                && let CallNode {
+                    informs: None, follows: None, returned: None, actual_count, ..
+                } = self.calls[index as usize]
+            {
+                start += actual_count;
+            }
+            for slot in (start..end).rev() {
+                let first = &mut first_use[self.operands[slot as usize].index()];
+                uses[slot as usize] = (Node(user as u32), std::mem::replace(first, slot));
             }
         }
+        (self.first_use, self.uses) = (first_use, uses);
+    }
+
+    /// Every fact that the graph names.
+    fn facts_mut(&mut self) -> impl Iterator<Item = &mut FactId> {
+        let in_nodes = self.nodes.iter_mut().filter_map(|node| match &mut node.op {
+            Op::Constant(fact) | Op::Opaque(fact) | Op::Restrict(fact) => Some(fact),
+            _ => None,
+        });
+        let parameters =
+            self.parameters.iter_mut().flat_map(|it| [&mut it.promise, &mut it.unknown]);
+        in_nodes.chain(parameters).chain(self.calls.iter_mut().map(|call| &mut call.promise))
     }
 }
 
@@ -320,7 +328,13 @@ impl<'a> Survey<'a> {
     }
 
     /// The graph of every function, by function index.
-    pub(crate) fn build_graphs(&self) -> Vec<Graph> {
-        crate::pointers::map_functions(self.program, |func| builder::build(self, func))
+    pub(crate) fn build_graphs(&self, pool: &mut FactPool) -> Vec<Graph> {
+        let built =
+            crate::pointers::map_functions(self.program, |func| builder::build(self, pool, func));
+        let settled = built.into_iter().map(|(mut graph, additions)| {
+            additions.settle(pool, graph.facts_mut());
+            graph
+        });
+        settled.collect()
     }
 }

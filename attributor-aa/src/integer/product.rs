@@ -132,9 +132,15 @@ impl Integers {
         }
     }
 
+    /// Whether it has at most `cap` members.
+    #[inline]
+    pub(crate) fn has_at_most(&self, cap: usize) -> bool {
+        fits(self.count(), cap)
+    }
+
     /// The members, if there are at most `cap`.
     pub(crate) fn potential_values(&self, cap: usize) -> Option<PotentialValues> {
-        fits(self.count(), cap).then(|| match &self.0 {
+        self.has_at_most(cap).then(|| match &self.0 {
             Form::Range(_) => PotentialValues::new(self.width(), self.members()),
             Form::Set(set) => set.clone(),
         })

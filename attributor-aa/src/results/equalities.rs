@@ -81,12 +81,16 @@ impl FunctionFacts<'_> {
                 [self.instance.handed_back(node)?],
             // A promise could make the result poison where the argument is not.
             Op::Call(index)
-                if self.graph.literals[self.graph.calls[index as usize].promise as usize]
-                    .is_unknown() =>
+                if self.analysis.pool[self.graph.calls[index as usize].promise].is_unknown() =>
             {
                 self.graph.operands(node)[self.instance.handed_back(node)?]
             }
-            _ => copied_operand(self.analysis.module(), self.graph, &self.instance.facts, node)?,
+            _ => copied_operand(
+                self.analysis.module(),
+                self.graph,
+                self.instance.facts(&self.analysis.pool),
+                node,
+            )?,
         };
         (copied != Node::UNKNOWN).then_some(copied)
     }

@@ -114,7 +114,7 @@ impl<'r> FunctionFacts<'r> {
 
     fn exits(&self, inst: Inst) -> Exits {
         match self.call_node(inst).map(|node| self.graph.node(node).op) {
-            Some(Op::Call(index)) => self.instance.exits[index as usize],
+            Some(Op::Call(index)) => self.instance.calls[index as usize].exits,
             _ => Exits::RETURNS,
         }
     }
@@ -158,7 +158,7 @@ impl<'r> FunctionFacts<'r> {
 
     #[inline]
     pub(crate) fn fact(&self, node: Node) -> &'r Fact {
-        &self.instance.facts[node.index()]
+        &self.analysis.pool[self.instance.fact(node)]
     }
 
     /// The type of `node`.

@@ -12,6 +12,7 @@ pub use function::FunctionFacts;
 pub use variables::{Definition, Exit};
 
 use crate::fact::{Doubts, Fact, tracked_width};
+use crate::fact_pool::FactPool;
 use crate::graph::{Graph, Survey};
 use crate::values::{self, Outcome, Solved};
 use crate::{ConstantRange, PotentialValues, Trust};
@@ -50,6 +51,7 @@ impl Default for Options {
 pub struct Analysis<'a> {
     pub(crate) survey: Survey<'a>,
     pub(crate) graphs: Vec<Graph>,
+    pool: FactPool,
     solved: Solved,
     pub(crate) options: Options,
 }
@@ -67,9 +69,10 @@ impl<'a> Analysis<'a> {
         simplifier: &'a dyn CallSimplifier,
     ) -> Self {
         let survey = Survey::new(program, simplifier, options.trust);
-        let graphs = survey.build_graphs();
-        let solved = values::solve(&survey, &graphs, options);
-        Self { survey, graphs, solved, options: *options }
+        let mut pool = FactPool::new(program, options.max_potential_values);
+        let graphs = survey.build_graphs(&mut pool);
+        let solved = values::solve(&survey, &graphs, &mut pool, options);
+        Self { survey, graphs, pool, solved, options: *options }
     }
 
     /// The program that was solved.
@@ -189,9 +192,10 @@ impl<'a> Analysis<'a> {
             (facts.fact(facts.node(value)), self.module().value_type(facts.func, value))
         };
         Some(match position {
-            Position::Returned(func) => {
-                (facts.instance.summary.returning.get(0), self.module().function(func).result_type)
-            }
+            Position::Returned(func) => (
+                &self.pool[facts.instance.summary.returning.get(0)],
+                self.module().function(func).result_type,
+            ),
             Position::Argument(func, index) => {
                 self.module().function(func).parameters.get(index as usize)?;
                 of_value(Value::Arg(index))

@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 
 use super::instance::Run;
 use super::pathway::argument_pathway;
-use crate::fact::{Fact, Values};
+use crate::fact::Values;
+use crate::fact_pool::FactId;
 use crate::graph::{Graph, Node};
 
 /// The most nodes in a callee that gets contexts.
@@ -47,7 +48,7 @@ struct Callee {
     allowance: usize,
 }
 
-type Arguments = SmallVec<[Fact; 2]>;
+type Arguments = SmallVec<[FactId; 4]>;
 
 pub(super) struct Contexts {
     depth: u32,
@@ -93,13 +94,13 @@ impl Run<'_, '_, '_> {
         callee: Func,
         actuals: &[Node],
     ) -> Position {
-        let old = self.instance.bindings[index];
+        let old = self.instance.calls[index].binding;
         let binding = match old {
             Binding::Undecided if !self.may_gain(index, callee) => Binding::ContextFree,
             Binding::ContextFree => Binding::ContextFree,
             _ => self.rebind(old, callee, actuals),
         };
-        self.instance.bindings[index] = binding;
+        self.instance.calls[index].binding = binding;
         match binding {
             Binding::Shared(context) | Binding::Own(context) => {
                 Position::FunctionInContext(callee, context)
@@ -130,14 +131,14 @@ impl Run<'_, '_, '_> {
     }
 
     fn rebind(&mut self, old: Binding, callee: Func, actuals: &[Node]) -> Binding {
-        let (facts, contexts) = (&self.instance.facts, &mut self.shared.contexts);
+        let (pool, contexts) = (&*self.shared.pool, &mut self.shared.contexts);
         let graph = &self.shared.graphs[callee.index()];
-        let fact = |parameter: usize| &facts[actuals[parameter].index()];
+        let fact = |parameter: usize| self.instance.fact(actuals[parameter]);
         // Being non-null is too common, and decides too little, to pay for a context.
         let is_known = |parameter: usize| {
-            let always = &graph.literals[graph.parameters[parameter].1 as usize].values;
-            let values = &fact(parameter).values;
-            !matches!(values, Values::Anything | Values::NonNull) && values != always
+            let values = &pool[fact(parameter)].values;
+            !matches!(values, Values::Anything | Values::NonNull)
+                && *values != pool[graph.parameters[parameter].unknown].values
         };
         let pathway = contexts.pathway(callee);
         let is_worth_it = pathway.iter().any(|&parameter| is_known(parameter.into()));
@@ -152,10 +153,11 @@ impl Run<'_, '_, '_> {
             callee,
             pathway
                 .iter()
-                .map(|&parameter| fact(parameter.into()).detached())
+                .map(|&parameter| pool.detached(fact(parameter.into())))
                 .collect::<Arguments>(),
         );
-        self.shared.outgoing.set(key.1.iter().cloned(), self.shared.cap);
+        self.shared.outgoing.clear();
+        self.shared.outgoing.extend_from_slice(&key.1);
         let binding = match (old, contexts.shared.get(&key)) {
             (Binding::Own(context), _) => Some(Binding::Own(context)),
             (_, Some(&context)) => {
@@ -173,8 +175,7 @@ impl Run<'_, '_, '_> {
             }
         };
         if let Some(Binding::Shared(context) | Binding::Own(context)) = binding {
-            let position = Position::FunctionInContext(callee, context);
-            self.query.push(self.shared.arrivals, position, &self.shared.outgoing);
+            self.send(Position::FunctionInContext(callee, context));
         }
         binding.unwrap_or(Binding::ContextFree)
     }

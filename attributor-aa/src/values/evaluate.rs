@@ -3,8 +3,9 @@
 use attributor_ir::{BinaryOp, ConstKind, InstFlags, IntPredicate, Module, Type};
 use smallvec::SmallVec;
 
+use super::Instance;
 use crate::fact::{Doubts, Fact, Values, tracked_width, truncate};
-use crate::fact_table::FactTable;
+use crate::fact_pool::{FactId, FactPool};
 use crate::graph::{Graph, Node, Op, Table};
 use crate::integer::{self, Integers, Intrinsic, Outcome};
 use crate::pointers::read_constant;
@@ -12,16 +13,52 @@ use crate::pointers::read_constant;
 /// The most elements of a constant array that one load is joined over.
 const MAX_LOOKED_UP: usize = 64;
 
+/// The fact of each node of one function.
+#[derive(Clone, Copy)]
+pub(crate) struct NodeFacts<'a> {
+    pub(super) pool: &'a FactPool,
+    pub(super) instance: &'a Instance,
+}
+
+impl<'a> NodeFacts<'a> {
+    #[inline]
+    fn of(self, node: Node) -> &'a Fact {
+        &self.pool[self.instance.fact(node)]
+    }
+}
+
+/// All that [`evaluate`] looks at for a node with one or two operands, in any function.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Operation {
+    op: Op,
+    ty: Type,
+    operands: [(Type, FactId); 2],
+    has_one_source: bool,
+}
+
+impl Operation {
+    /// `None` if it does not cover the inputs of `node`.
+    #[inline]
+    pub(super) fn of(graph: &Graph, instance: &Instance, node: Node) -> Option<Self> {
+        let data = graph.node(node);
+        let input = |node: Node| (graph.node(node).ty, instance.fact(node));
+        let (operands, has_one_source) = match (data.op, graph.operands(node)) {
+            (Op::Lookup(_) | Op::Struct, _) => return None,
+            (_, &[only]) => ([input(only), (Type::VOID, FactId::UNREACHED)], true),
+            (_, &[left, right]) => {
+                ([input(left), input(right)], left == right && left != Node::UNKNOWN)
+            }
+            _ => return None,
+        };
+        Some(Self { op: data.op, ty: data.ty, operands, has_one_source })
+    }
+}
+
 /// The fact of `node`, given the `facts` of all nodes.
-pub(super) fn evaluate(
-    module: &Module,
-    graph: &Graph,
-    facts: &FactTable,
-    node: Node,
-    cap: usize,
-) -> Fact {
+pub(super) fn evaluate(module: &Module, graph: &Graph, facts: NodeFacts<'_>, node: Node) -> Fact {
+    let cap = facts.pool.cap;
     let (data, operands) = (graph.node(node), graph.operands(node));
-    let fact = |index: usize| &facts[operands[index].index()];
+    let fact = |index: usize| facts.of(operands[index]);
     let width = |ty: Type| tracked_width(module, ty).unwrap_or(1);
     let integers = |index: usize| fact(index).integers(width(graph.node(operands[index]).ty));
     let doubts =
@@ -39,9 +76,8 @@ pub(super) fn evaluate(
         let doubts = if doubts().is_empty() { Doubts::empty() } else { Doubts::all() };
         Fact { doubts, ..Fact::integer(width(data.ty), value) }
     };
-    let equals = || {
-        copied_operand(module, graph, facts, node).and_then(|copied| facts[copied.index()].equals)
-    };
+    let equals =
+        || copied_operand(module, graph, facts, node).and_then(|copied| facts.of(copied).equals);
     match data.op {
         Op::Binary(..)
         | Op::Compare(..)
@@ -106,7 +142,6 @@ pub(super) fn evaluate(
             }
             result
         }
-        Op::Restrict(promise) => fact(0).clone().restricted(&graph.literals[promise as usize]),
         Op::Observe => fact(0).detached(),
         Op::Offset if fact(0).is_non_null() => {
             Fact::new(Values::NonNull, doubts() | Doubts::UNDEFINED)
@@ -194,14 +229,14 @@ fn look_up(module: &Module, table: &Table, index: &Integers, ty: Type, cap: usiz
 pub(crate) fn copied_operand(
     module: &Module,
     graph: &Graph,
-    facts: &FactTable,
+    facts: NodeFacts<'_>,
     node: Node,
 ) -> Option<Node> {
     let (data, operands) = (graph.node(node), graph.operands(node));
-    let is = |index: usize, value: u128| facts[operands[index].index()].as_integer() == Some(value);
+    let is = |index: usize, value: u128| facts.of(operands[index]).as_integer() == Some(value);
     match data.op {
         Op::Refine(_) | Op::Arm(_) => Some(operands[0]),
-        Op::Restrict(promise) => graph.literals[promise as usize].is_unknown().then(|| operands[0]),
+        Op::Restrict(promise) => facts.pool[promise].is_unknown().then(|| operands[0]),
         Op::Select if is(0, 1) => Some(operands[1]),
         Op::Select if is(0, 0) => Some(operands[2]),
         Op::Binary(op, _) => {
@@ -230,7 +265,7 @@ pub(crate) fn copied_operand(
             };
             // `max(undef, 1)` is at least 1 whatever the choice, and its operand is not.
             let always_wins = |a: Node, b: Node| {
-                let (a, b) = (&facts[a.index()], &facts[b.index()]);
+                let (a, b) = (facts.of(a), facts.of(b));
                 !(a.doubts | b.doubts).contains(Doubts::CHOSEN)
                     && integer::compare(wins, &a.integers(width), &b.integers(width)).as_constant()
                         == Some(1)

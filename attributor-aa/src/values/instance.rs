@@ -1,17 +1,17 @@
 //! The sparse solver for one function, or for one function in one context.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use attributor_core::{Position, Query};
 use attributor_ir::{Block, Body, Func, Module, Value};
 use smallvec::SmallVec;
 
 use super::contexts::Binding;
-use super::evaluate::evaluate;
+use super::evaluate::{NodeFacts, Operation, evaluate};
+use super::states::Revision;
 use super::{Shared, Summary};
 use crate::fact::{Fact, Values, tracked_width};
-use crate::fact_table::FactTable;
+use crate::fact_pool::{FactId, FactPool};
 use crate::graph::{Graph, Node, Op};
 
 /// The wake-up tag for changed arguments. Any other tag is a node.
@@ -26,8 +26,9 @@ bitflags::bitflags! {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct NodeState {
+    pub(super) fact: FactId,
     reached: bool,
     queued: bool,
     /// How often the fact has changed in a way that could go on for ever.
@@ -36,60 +37,65 @@ pub(super) struct NodeState {
     pub(super) handed_back: Option<u16>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct CallState {
+    pub(crate) exits: Exits,
+    pub(super) binding: Binding,
+}
+
 /// The facts of one function.
 pub(crate) struct Instance {
-    /// By node.
-    pub(crate) facts: FactTable,
-    pub(super) states: Vec<NodeState>,
+    pub(super) nodes: Vec<NodeState>,
     pub(crate) live_edges: Vec<bool>,
     pub(crate) live_blocks: Vec<bool>,
-    /// By call.
-    pub(crate) exits: Vec<Exits>,
-    pub(super) bindings: Vec<Binding>,
+    pub(crate) calls: Vec<CallState>,
     pub(crate) summary: Summary,
-    /// Lowest node first, which is a topological order but for loops.
-    queue: BinaryHeap<Reverse<Node>>,
 }
 
 impl Instance {
     fn new(graph: &Graph) -> Self {
-        let detailed =
-            graph.literals.detailed_count() + graph.parameters.len() + graph.nodes.len() / 8;
-        let mut facts = FactTable::with_capacity(graph.nodes.len(), detailed);
-        for node in &graph.nodes {
-            match node.op {
-                Op::Constant(literal) | Op::Opaque(literal) => {
-                    facts.push(&graph.literals[literal as usize])
-                }
-                _ => facts.push(&Fact::UNREACHED),
+        let nodes = graph.nodes.iter().map(|node| {
+            let fact = match node.op {
+                Op::Constant(fact) | Op::Opaque(fact) => fact,
+                _ => FactId::UNREACHED,
             };
-        }
+            NodeState { fact, reached: false, queued: false, changes: 0, handed_back: None }
+        });
+        let call = CallState { exits: Exits::empty(), binding: Binding::Undecided };
         Self {
-            facts,
-            states: vec![NodeState::default(); graph.nodes.len()],
+            nodes: nodes.collect(),
             live_edges: vec![false; graph.edges.data.len()],
             live_blocks: vec![false; graph.block_start.len()],
-            exits: vec![Exits::empty(); graph.calls.len()],
-            bindings: vec![Binding::Undecided; graph.calls.len()],
+            calls: vec![call; graph.calls.len()],
             summary: Summary::default(),
-            queue: BinaryHeap::new(),
         }
     }
 
+    #[inline]
+    pub(crate) fn fact(&self, node: Node) -> FactId {
+        self.nodes[node.index()].fact
+    }
+
+    #[inline]
+    pub(crate) fn facts<'a>(&'a self, pool: &'a FactPool) -> NodeFacts<'a> {
+        NodeFacts { pool, instance: self }
+    }
+
+    #[inline]
     pub(crate) fn is_reached(&self, node: Node) -> bool {
-        self.states[node.index()].reached
+        self.nodes[node.index()].reached
     }
 
     /// For a call or its output: the index of the actual that it equals.
     pub(crate) fn handed_back(&self, node: Node) -> Option<usize> {
-        self.states[node.index()].handed_back.map(usize::from)
+        self.nodes[node.index()].handed_back.map(usize::from)
     }
 }
 
 /// One update of an instance.
 pub(super) struct Run<'r, 'a, 'q> {
     pub(super) shared: &'r mut Shared<'a>,
-    pub(super) query: &'r mut Query<'q, Summary>,
+    pub(super) query: &'r mut Query<'q, Revision>,
     module: &'a Module,
     body: &'a Body,
     pub(super) graph: &'a Graph,
@@ -97,18 +103,18 @@ pub(super) struct Run<'r, 'a, 'q> {
     pub(super) is_context: bool,
     pub(super) instance: &'r mut Instance,
     steps: u64,
-    pub(super) summary_grew: bool,
+    summary_grew: bool,
 }
 
 impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
-    /// Takes in what has changed outside, solves to a local fixpoint, and returns the summary.
+    /// Takes in what has changed outside, solves to a local fixpoint, and publishes the summary.
     pub(super) fn resume(
         shared: &'r mut Shared<'a>,
-        query: &'r mut Query<'q, Summary>,
+        query: &'r mut Query<'q, Revision>,
         func: Func,
         position: Position,
-        slot: &'r mut Option<Instance>,
-    ) -> Summary {
+        slot: &'r mut Option<Box<Instance>>,
+    ) -> Revision {
         let (module, graph) = (shared.survey.program.module(), &shared.graphs[func.index()]);
         let wakeups = query.wakeups();
         let arguments = (slot.is_none() || wakeups.contains(&ARGUMENTS))
@@ -117,9 +123,9 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         let Some(body) =
             module.function(func).body().filter(|_| slot.is_some() || arguments.is_some())
         else {
-            return Summary::default();
+            return Revision::default();
         };
-        let instance = slot.get_or_insert_with(|| Instance::new(graph));
+        let instance = slot.get_or_insert_with(|| Box::new(Instance::new(graph)));
         let is_context = position != Position::Function(func);
         let mut run = Run {
             shared,
@@ -132,15 +138,8 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
             steps: 0,
             summary_grew: false,
         };
-        for (index, fact) in arguments.into_iter().flatten().enumerate() {
-            let promise = &graph.literals[graph.parameters[index].0 as usize];
-            let mut fact = Fact { equals: Some(index as u16), ..fact.restricted(promise) };
-            if fact.is_non_null()
-                && graph.anonymous_parameters.binary_search(&(index as u16)).is_ok()
-            {
-                fact.values = Values::NonNull;
-            }
-            run.update(Graph::parameter(index), &fact);
+        for (index, &fact) in (0..).zip(arguments.as_deref().unwrap_or_default()) {
+            run.receive(index, fact);
         }
         run.enter(Block::ENTRY);
         for tag in wakeups.into_iter().filter(|&tag| tag != ARGUMENTS) {
@@ -148,25 +147,65 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         }
         run.drain();
         run.query.spend(run.steps);
-        // Joining the best state changes nothing, and costs no copy.
-        if run.summary_grew { run.instance.summary.clone() } else { Summary::default() }
+        if !run.summary_grew {
+            return Revision::default();
+        }
+        run.shared.board.at(position).summary.publish(run.shared.pool, &run.instance.summary)
+    }
+
+    /// Takes in what callers pass for the parameter `index`.
+    fn receive(&mut self, index: u16, passed: FactId) {
+        let pool = &mut *self.shared.pool;
+        let mut fact = pool.restricted(passed, self.graph.parameters[usize::from(index)].promise);
+        if pool[fact].is_non_null() && self.graph.anonymous_parameters.binary_search(&index).is_ok()
+        {
+            fact = pool.intern(Fact::new(Values::NonNull, pool[fact].doubts));
+        }
+        let fact = pool.equated(fact, index);
+        self.update(Graph::parameter(index.into()), fact);
     }
 
     #[inline]
     pub(super) fn fact(&self, node: Node) -> &Fact {
-        &self.instance.facts[node.index()]
+        &self.shared.pool[self.instance.fact(node)]
+    }
+
+    /// Makes the facts of `nodes` the outgoing ones, fit for another frame.
+    pub(super) fn gather(&mut self, nodes: &[Node]) {
+        let Shared { pool, outgoing, .. } = &mut *self.shared;
+        outgoing.clear();
+        outgoing.extend(nodes.iter().map(|&node| pool.detached(self.instance.fact(node))));
+    }
+
+    /// Joins the outgoing facts into what arrives at `position`.
+    pub(super) fn send(&mut self, position: Position) {
+        let Shared { pool, board, outgoing, arrivals, .. } = &mut *self.shared;
+        let arrived = &mut board.at(position).arrived;
+        if arrived.add(pool, outgoing) {
+            self.query.push(*arrivals, position, &arrived.revision);
+        }
+    }
+
+    /// Notes that the function can `exit` with the values of `nodes`.
+    pub(super) fn leave(&mut self, exit: Exits, nodes: &[Node]) {
+        let Shared { pool, outgoing, .. } = &mut *self.shared;
+        outgoing.clear();
+        outgoing.extend(nodes.iter().map(|&node| self.instance.fact(node)));
+        let Summary { returning, unwinding } = &mut self.instance.summary;
+        let arrivals = if exit == Exits::RETURNS { returning } else { unwinding };
+        self.summary_grew |= arrivals.add(pool, outgoing);
     }
 
     fn enqueue(&mut self, node: Node) {
-        if !std::mem::replace(&mut self.instance.states[node.index()].queued, true) {
-            self.instance.queue.push(Reverse(node));
+        if !std::mem::replace(&mut self.instance.nodes[node.index()].queued, true) {
+            self.shared.queue.push(Reverse(node));
         }
     }
 
     fn drain(&mut self) {
-        while let Some(Reverse(node)) = self.instance.queue.pop() {
+        while let Some(Reverse(node)) = self.shared.queue.pop() {
             self.steps += 1;
-            let state = &mut self.instance.states[node.index()];
+            let state = &mut self.instance.nodes[node.index()];
             state.queued = false;
             if !state.reached {
                 self.advance(node);
@@ -183,7 +222,7 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         for node in (start.0..).map(Node) {
             self.steps += 1;
             let goes_on = self.visit(node);
-            self.instance.states[node.index()].reached = true;
+            self.instance.nodes[node.index()].reached = true;
             if !goes_on {
                 break;
             }
@@ -191,70 +230,94 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
     }
 
     /// Evaluates `node`, and says whether control goes on to the next node.
+    #[inline]
     fn visit(&mut self, node: Node) -> bool {
-        let (graph, cap) = (self.graph, self.shared.cap);
-        let (data, operands) = (graph.node(node), graph.operands(node));
-        let facts = &self.instance.facts;
-        let operand_facts = operands.iter().map(|operand| &facts[operand.index()]);
-        match data.op {
+        let graph = self.graph;
+        let first_operand = |run: &Self| run.instance.fact(graph.operands(node)[0]);
+        match graph.node(node).op {
             Op::Constant(_) | Op::Opaque(_) | Op::Parameter(_) | Op::Phi | Op::Output => {}
             Op::Call(index) => return self.visit_call(node, index as usize),
             Op::LoadGlobal(global, cell) => {
-                let mut fact = self.fact(operands[0]).clone();
-                let stores =
-                    self.query.watch(self.shared.arrivals, Position::Global(global), node.0);
-                fact.join(stores.get(cell.into()), cap);
-                self.update(node, &fact);
+                let (position, initial) = (Position::Global(global), first_operand(self));
+                self.query.watch(self.shared.arrivals, position, node.0);
+                let stored = self.shared.board.at(position).arrived.arrivals.get(cell.into());
+                let fact = self.shared.pool.join(initial, stored);
+                self.update(node, fact);
             }
             Op::StoreGlobal(..) if self.is_context => {}
             Op::StoreGlobal(global, cell) => {
-                let others = std::iter::repeat_n(Fact::UNREACHED, cell.into());
+                self.gather(graph.operands(node));
                 self.shared
                     .outgoing
-                    .set(others.chain([facts[operands[0].index()].detached()]), cap);
-                self.query.push(
-                    self.shared.arrivals,
-                    Position::Global(global),
-                    &self.shared.outgoing,
-                );
+                    .splice(..0, std::iter::repeat_n(FactId::UNREACHED, cell.into()));
+                self.send(Position::Global(global));
             }
-            Op::Unwind => {
-                self.summary_grew |= self.instance.summary.unwinding.add(operand_facts, cap);
-            }
+            Op::Unwind => self.leave(Exits::UNWINDS, graph.operands(node)),
             Op::Return => {
-                self.summary_grew |= self.instance.summary.returning.add(operand_facts, cap);
+                self.leave(Exits::RETURNS, graph.operands(node));
                 return false;
             }
             Op::Jump | Op::Branch | Op::Switch | Op::Stop => {
                 self.visit_terminator(node);
                 return false;
             }
-            _ if facts.is_worst(node.index()) => {}
+            _ if self.instance.fact(node) == FactId::UNKNOWN => {}
+            Op::Restrict(promise) => {
+                let fact = first_operand(self);
+                let fact = self.shared.pool.restricted(fact, promise);
+                self.update(node, fact);
+            }
             _ => {
-                let fact = evaluate(self.module, graph, facts, node, cap);
-                self.update(node, &fact);
+                let fact = self.compute(node);
+                self.update(node, fact);
             }
         }
         true
     }
 
+    /// The fact that its operands give `node`, which only computes.
+    fn compute(&mut self, node: Node) -> FactId {
+        let Shared { pool, results, .. } = &mut *self.shared;
+        let fresh =
+            |pool: &FactPool| evaluate(self.module, self.graph, self.instance.facts(pool), node);
+        let operation = Operation::of(self.graph, self.instance, node);
+        if let Some(known) = operation.as_ref().and_then(|operation| results.get(operation)) {
+            debug_assert_eq!(pool[known], fresh(pool), "an operation lacks one of its inputs");
+            return known;
+        }
+        let fact = pool.intern(fresh(pool));
+        operation.into_iter().for_each(|operation| results.insert(operation, fact));
+        fact
+    }
+
+    /// Joins `fact` into that of `node`, and says whether that changes it.
+    #[inline]
+    pub(super) fn join(&mut self, node: Node, fact: FactId) -> bool {
+        let slot = &mut self.instance.nodes[node.index()].fact;
+        let joined = self.shared.pool.join(*slot, fact);
+        std::mem::replace(slot, joined) != joined
+    }
+
     /// Joins `fact` into that of `node`, and wakes its users if that changes it.
-    pub(super) fn update(&mut self, node: Node, fact: &Fact) {
-        let changed = match self.graph.node(node).op {
-            Op::Parameter(_) | Op::Call(_) | Op::Output | Op::LoadGlobal(..) => {
-                self.join_widening(node, fact)
-            }
-            _ => self.instance.facts.join(node.index(), fact, self.shared.cap),
-        };
+    pub(super) fn update(&mut self, node: Node, fact: FactId) {
+        let previous = self.instance.fact(node);
+        if !self.join(node, fact) {
+            return;
+        }
+        if let Op::Parameter(_) | Op::Call(_) | Op::Output | Op::LoadGlobal(..) =
+            self.graph.node(node).op
+        {
+            self.limit_growth(node, previous);
+        }
         // Users come after the node, so none has been reached before it. Parameters never are.
-        if changed && (self.instance.is_reached(node) || node < self.graph.block_start[0]) {
+        if self.instance.is_reached(node) || node < self.graph.block_start[0] {
             self.notify_users(node);
         }
     }
 
     fn notify_users(&mut self, node: Node) {
         let graph = self.graph;
-        for &(user, position) in graph.users(node) {
+        for (user, position) in graph.users(node) {
             let data = graph.node(user);
             if data.op == Op::Phi {
                 let edge = graph.edges.incoming(data.block)[position as usize] as usize;
@@ -269,17 +332,14 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
 
     /// Joins in one operand of a phi, so that a phi with many edges is never evaluated whole.
     fn arrive(&mut self, phi: Node, edge: usize) {
-        if self.instance.facts.is_worst(phi.index()) {
+        let (edge, previous) = (self.graph.edges.data[edge], self.instance.fact(phi));
+        if !self.join(phi, self.instance.fact(self.graph.operands(phi)[edge.slot as usize])) {
             return;
         }
-        let edge = self.graph.edges.data[edge];
-        let fact = self.fact(self.graph.operands(phi)[edge.slot as usize]).clone();
-        let changed = if edge.retreats {
-            self.join_widening(phi, &fact)
-        } else {
-            self.instance.facts.join(phi.index(), &fact, self.shared.cap)
-        };
-        if changed && self.instance.is_reached(phi) {
+        if edge.retreats {
+            self.limit_growth(phi, previous);
+        }
+        if self.instance.is_reached(phi) {
             self.enqueue(phi);
         }
     }
@@ -310,16 +370,16 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         let Some(&tested) = self.graph.operands(node).first() else {
             return successors.for_each(|successor| self.take_edge(data.block, successor));
         };
-        let width = tracked_width(self.module, self.graph.node(tested).ty).unwrap_or(1);
-        let values = self.fact(tested).integers(width).into_owned();
         if data.op == Op::Branch {
-            for successor in
-                successors.filter(|&successor| values.contains((successor == 0).into()))
-            {
+            let values = self.fact(tested).integers(1);
+            let is_taken = [values.contains(1), values.contains(0)];
+            for successor in successors.filter(|&successor| is_taken[successor.min(1)]) {
                 self.take_edge(data.block, successor);
             }
             return;
         }
+        let width = tracked_width(self.module, self.graph.node(tested).ty).unwrap_or(1);
+        let values = self.fact(tested).integers(width).into_owned();
         self.steps += successors.len() as u64;
         successors.next();
         let mut matched: Vec<u128> = Vec::new();
@@ -347,27 +407,25 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
 /// The fact for each parameter, or `None` while no call has arrived.
 fn read_arguments(
     shared: &mut Shared<'_>,
-    query: &mut Query<'_, Summary>,
+    query: &mut Query<'_, Revision>,
     func: Func,
     position: Position,
-) -> Option<SmallVec<[Fact; 8]>> {
-    let graph = &shared.graphs[func.index()];
-    let mut facts: SmallVec<[Fact; 8]> = if shared.survey.knows_all_callers(func) {
-        let arrivals = query.watch(shared.arrivals, Position::Function(func), ARGUMENTS);
-        arrivals.reached.then(|| {
-            (0..graph.parameters.len()).map(|index| arrivals.get(index).clone()).collect()
-        })?
+) -> Option<SmallVec<[FactId; 8]>> {
+    let parameters = &shared.graphs[func.index()].parameters;
+    let mut facts: SmallVec<[FactId; 8]> = if shared.survey.knows_all_callers(func) {
+        query.watch(shared.arrivals, Position::Function(func), ARGUMENTS);
+        let arrivals = &shared.board.at(Position::Function(func)).arrived.arrivals;
+        arrivals
+            .reached
+            .then(|| (0..parameters.len()).map(|index| arrivals.get(index)).collect())?
     } else {
-        graph
-            .parameters
-            .iter()
-            .map(|&(_, unknown)| graph.literals[unknown as usize].clone())
-            .collect()
+        parameters.iter().map(|parameter| parameter.unknown).collect()
     };
     if position != Position::Function(func) {
-        let arrivals = query.watch(shared.arrivals, position, ARGUMENTS);
+        query.watch(shared.arrivals, position, ARGUMENTS);
+        let arrivals = &shared.board.at(position).arrived.arrivals;
         for (rank, &parameter) in shared.contexts.pathway(func).iter().enumerate() {
-            facts[usize::from(parameter)] = arrivals.get(rank).clone();
+            facts[usize::from(parameter)] = arrivals.get(rank);
         }
     }
     Some(facts)

@@ -25,6 +25,9 @@ mod pathway;
 mod states;
 mod widening;
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use attributor_core::{Attribute, Bounded, Key, Order, Position, Query, Solver, Stop};
 
 pub(crate) use contexts::ContextCounts;
@@ -34,40 +37,47 @@ pub(crate) use pathway::argument_pathway;
 pub(crate) use states::Summary;
 
 use self::contexts::Contexts;
+use self::evaluate::Operation;
 use self::instance::Run;
-use self::states::Arrivals;
+use self::states::{Board, Revision};
 use crate::Options;
-use crate::graph::{Graph, Survey};
+use crate::fact_pool::{FactId, FactPool};
+use crate::graph::{Graph, Node, Survey};
+use crate::memo::Memo;
 
 /// What all instances share during the solve.
 struct Shared<'a> {
     survey: &'a Survey<'a>,
     graphs: &'a [Graph],
-    /// The most integers in a set.
-    cap: usize,
-    /// The arguments of functions and contexts, and the stores to globals.
-    arrivals: Key<Arrivals>,
+    pool: &'a mut FactPool,
+    results: Memo<Operation, FactId>,
+    board: Board,
+    /// Stands for what has arrived at a position of the board.
+    arrivals: Key<Revision>,
     contexts: Contexts,
-    /// A buffer for pushing.
-    outgoing: Arrivals,
+    /// The nodes to visit in the running instance, lowest first: a topological order but for loops.
+    queue: BinaryHeap<Reverse<Node>>,
+    /// The facts that are about to leave the running instance.
+    outgoing: Vec<FactId>,
 }
 
+/// Its state stands for the summary on the board.
 struct ValueAttribute<'a> {
     shared: Shared<'a>,
     /// By function index, then by context number. `None` until it is reached.
-    instances: Vec<Option<Instance>>,
+    instances: Vec<Option<Box<Instance>>>,
 }
 
 impl Attribute for ValueAttribute<'_> {
-    type State = Summary;
+    type State = Revision;
 
-    fn update(&mut self, position: Position, query: &mut Query<'_, Summary>) -> Summary {
+    fn update(&mut self, position: Position, query: &mut Query<'_, Revision>) -> Revision {
         let (func, slot) = match position {
             Position::Function(func) => (func, func.index()),
             Position::FunctionInContext(func, context) => {
                 (func, self.shared.graphs.len() + context.0 as usize)
             }
-            _ => return Summary::worst(),
+            _ => return Revision::worst(),
         };
         if slot >= self.instances.len() {
             self.instances.resize_with(slot + 1, || None);
@@ -99,17 +109,25 @@ pub(crate) struct Solved {
     pub(crate) steps: u64,
 }
 
-pub(crate) fn solve(survey: &Survey<'_>, graphs: &[Graph], options: &Options) -> Solved {
+pub(crate) fn solve(
+    survey: &Survey<'_>,
+    graphs: &[Graph],
+    pool: &mut FactPool,
+    options: &Options,
+) -> Solved {
     let module = survey.program.module();
     let mut solver = Solver::new(survey.program);
     solver.set_budget(options.budget);
     let shared = Shared {
         survey,
         graphs,
-        cap: options.max_potential_values,
+        pool,
+        results: Memo::new(survey.program.instruction_count()),
+        board: Board::new(module),
         arrivals: solver.add_pushed(),
         contexts: Contexts::new(graphs, options.context_depth),
-        outgoing: Arrivals::best(),
+        queue: BinaryHeap::new(),
+        outgoing: Vec::new(),
     };
     let mut attribute = ValueAttribute { shared, instances: Vec::new() };
     let key = solver.add(&mut attribute);
@@ -121,8 +139,7 @@ pub(crate) fn solve(survey: &Survey<'_>, graphs: &[Graph], options: &Options) ->
     for (func, _) in module.bodies() {
         if solution.is_final(key, Position::Function(func)) {
             let instance = attribute.instances[func.index()].take();
-            functions[func.index()] =
-                instance.map_or(Outcome::Unreached, |i| Outcome::Solved(Box::new(i)));
+            functions[func.index()] = instance.map_or(Outcome::Unreached, Outcome::Solved);
         }
     }
     let contexts = attribute.shared.contexts.counts;

@@ -1,9 +1,35 @@
 //! The states that cross from one function to another.
+//!
+//! Joining facts takes their pool, which the solver does not have. So the facts stay on a [`Board`],
+//! and the solver's state for each is a [`Revision`] that tells its readers to look again.
 
-use attributor_core::{Bounded, Change, Lattice};
+use attributor_core::{Bounded, CallContext, Change, Lattice, Position};
+use attributor_ir::Module;
+use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 use super::widening::widen;
-use crate::fact::Fact;
+use crate::fact_pool::{FactId, FactPool};
+
+/// How often something has changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Revision(u64);
+
+impl Lattice for Revision {
+    fn join(&mut self, other: &Self) -> Change {
+        Change::when(std::mem::replace(self, *other.max(self)) < *other)
+    }
+}
+
+impl Bounded for Revision {
+    fn best() -> Self {
+        Self(0)
+    }
+
+    fn worst() -> Self {
+        Self(u64::MAX)
+    }
+}
 
 /// Some facts that arrive together: the arguments of a function, the values at one of its exits, or
 /// what is stored in the cells of a global.
@@ -11,150 +37,138 @@ use crate::fact::Fact;
 pub(crate) struct Arrivals {
     /// Whether anything has arrived.
     pub(crate) reached: bool,
-    /// Whether the solver gave up, so that every fact is unknown.
-    abandoned: bool,
-    facts: Vec<Fact>,
-    /// The most integers in a set, which is the same for all states of a solve.
-    cap: usize,
-    /// How often the solver has seen it change.
-    changes: u32,
-}
-
-/// Each change wakes every reader, so after this many the ranges are widened.
-const PATIENCE: u32 = 128;
-
-impl PartialEq for Arrivals {
-    fn eq(&self, other: &Self) -> bool {
-        (self.reached, self.abandoned, &self.facts)
-            == (other.reached, other.abandoned, &other.facts)
-    }
+    facts: SmallVec<[FactId; 4]>,
 }
 
 impl Arrivals {
-    /// Replaces the contents with one arrival.
-    pub(super) fn set(&mut self, facts: impl Iterator<Item = Fact>, cap: usize) {
-        (self.reached, self.cap) = (true, cap);
-        self.facts.clear();
-        self.facts.extend(facts);
-    }
-
     /// Joins in one arrival, and says whether that changed anything.
-    pub(super) fn add<'f>(
-        &mut self,
-        facts: impl ExactSizeIterator<Item = &'f Fact>,
-        cap: usize,
-    ) -> bool {
+    #[inline]
+    pub(super) fn add(&mut self, pool: &mut FactPool, facts: &[FactId]) -> bool {
         let mut changed = !std::mem::replace(&mut self.reached, true);
-        self.cap = cap;
         if self.facts.len() < facts.len() {
-            self.facts.resize(facts.len(), Fact::UNREACHED);
+            self.facts.resize(facts.len(), FactId::UNREACHED);
             changed = true;
         }
-        for (mine, fact) in self.facts.iter_mut().zip(facts) {
-            changed |= mine.join(fact, cap);
+        for (mine, &fact) in self.facts.iter_mut().zip(facts) {
+            let joined = pool.join(*mine, fact);
+            changed |= std::mem::replace(mine, joined) != joined;
         }
         changed
     }
 
-    pub(crate) fn get(&self, index: usize) -> &Fact {
-        static UNKNOWN: Fact = Fact::UNKNOWN;
-        static UNREACHED: Fact = Fact::UNREACHED;
-        if self.abandoned { &UNKNOWN } else { self.facts.get(index).unwrap_or(&UNREACHED) }
+    #[inline]
+    pub(crate) fn get(&self, index: usize) -> FactId {
+        self.facts.get(index).copied().unwrap_or(FactId::UNREACHED)
     }
 }
 
-impl Lattice for Arrivals {
-    fn join(&mut self, other: &Self) -> Change {
-        if self.abandoned || !other.reached {
-            return Change::Unchanged;
-        }
-        if other.abandoned {
-            *self = Self::worst();
-            return Change::Changed;
-        }
-        let previous = (self.changes >= PATIENCE).then(|| self.facts.clone());
-        let changed = self.add(other.facts.iter(), other.cap);
-        self.changes += u32::from(changed);
-        for (fact, previous) in self.facts.iter_mut().zip(previous.iter().flatten()) {
-            widen(fact, &previous.values, &[], other.cap);
-        }
-        Change::when(changed)
-    }
+/// Arrivals that other functions read.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Published {
+    pub(super) arrivals: Arrivals,
+    pub(super) revision: Revision,
 }
 
-impl Bounded for Arrivals {
-    fn best() -> Self {
-        Self::default()
-    }
+/// Each change wakes every reader, so after this many the ranges are widened.
+const PATIENCE: u64 = 128;
 
-    fn worst() -> Self {
-        Self { reached: true, abandoned: true, ..Self::default() }
+impl Published {
+    /// Joins in one arrival, and says whether that changed anything.
+    pub(super) fn add(&mut self, pool: &mut FactPool, facts: &[FactId]) -> bool {
+        let previous = (self.revision.0 >= PATIENCE).then(|| self.arrivals.facts.clone());
+        let changed = self.arrivals.add(pool, facts);
+        self.revision.0 += u64::from(changed);
+        for (id, &previous) in self.arrivals.facts.iter_mut().zip(previous.iter().flatten()) {
+            if *id != previous {
+                let mut fact = pool[*id].clone();
+                widen(&mut fact, &pool[previous].values, &[], pool.cap);
+                *id = pool.intern(fact);
+            }
+        }
+        changed
     }
 }
 
 /// How a function can exit. Equalities in the facts name the function's parameters.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Summary {
+pub(crate) struct Summary<A = Arrivals> {
     /// The result, then the hidden variables.
-    pub(crate) returning: Arrivals,
+    pub(crate) returning: A,
     /// The hidden variables.
-    pub(crate) unwinding: Arrivals,
+    pub(crate) unwinding: A,
 }
 
-impl Lattice for Summary {
-    fn join(&mut self, other: &Self) -> Change {
-        self.returning.join(&other.returning) | self.unwinding.join(&other.unwinding)
+impl Summary<Published> {
+    /// Joins in `latest`.
+    pub(super) fn publish(&mut self, pool: &mut FactPool, latest: &Summary) -> Revision {
+        let exits =
+            [(&mut self.returning, &latest.returning), (&mut self.unwinding, &latest.unwinding)];
+        for (published, latest) in exits.into_iter().filter(|(_, latest)| latest.reached) {
+            published.add(pool, &latest.facts);
+        }
+        Revision(self.returning.revision.0 + self.unwinding.revision.0)
     }
 }
 
-impl Bounded for Summary {
-    fn best() -> Self {
-        Self::default()
+/// What is known outside about one function, context or global.
+#[derive(Clone, Default)]
+pub(super) struct Notice {
+    /// The arguments, or for a global, what is stored.
+    pub(super) arrived: Published,
+    pub(super) summary: Summary<Published>,
+}
+
+/// The notice for every position that is solved.
+pub(super) struct Board {
+    functions: Vec<Notice>,
+    contexts: Vec<Notice>,
+    globals: HashMap<Position, Notice>,
+}
+
+impl Board {
+    pub(super) fn new(module: &Module) -> Self {
+        let functions = vec![Notice::default(); module.function_count()];
+        Self { functions, contexts: Vec::new(), globals: HashMap::new() }
     }
 
-    fn worst() -> Self {
-        Self { returning: Arrivals::worst(), unwinding: Arrivals::worst() }
+    #[inline]
+    pub(super) fn at(&mut self, position: Position) -> &mut Notice {
+        match position {
+            Position::Function(func) => &mut self.functions[func.index()],
+            Position::FunctionInContext(_, CallContext(number)) => {
+                if number as usize >= self.contexts.len() {
+                    self.contexts.resize_with(number as usize + 1, Notice::default);
+                }
+                &mut self.contexts[number as usize]
+            }
+            _ => self.globals.entry(position).or_default(),
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fact::Fact;
 
     #[test]
     fn a_range_that_keeps_growing_soon_stops_waking_its_readers() {
-        let (mut state, mut next) = (Arrivals::best(), Arrivals::best());
+        let (mut pool, mut state) = (FactPool::empty(0, 7), Published::default());
         let grows = |&value: &u128| {
-            next.set([Fact::integer(32, value)].into_iter(), 7);
-            state.join(&next).is_changed()
+            let fact = pool.intern(Fact::integer(32, value));
+            state.add(&mut pool, &[fact])
         };
         assert_eq!((0..10_000).filter(grows).count(), PATIENCE as usize + 1);
-        assert!(state.get(0).integers(32).contains(9_999));
+        assert!(pool[state.arrivals.get(0)].integers(32).contains(9_999));
     }
 
     #[test]
-    fn arrivals_obey_the_lattice_laws() {
-        let one = |values: &[u128]| {
-            let mut state = Arrivals::best();
-            state.set(values.iter().map(|&value| Fact::integer(8, value)), 7);
-            state
-        };
-        let joined = |a: &Arrivals, b: &Arrivals| {
-            let mut result = a.clone();
-            assert_eq!(result.join(b).is_changed(), result != *a);
-            result
-        };
-        let states = [Arrivals::best(), one(&[]), one(&[1, 2]), one(&[5, 2]), Arrivals::worst()];
-        for a in &states {
-            assert_eq!(joined(a, a), *a);
-            assert_eq!(joined(a, &Arrivals::best()), *a);
-            assert_eq!(joined(a, &Arrivals::worst()), Arrivals::worst());
-            for b in &states {
-                assert_eq!(joined(a, b), joined(b, a));
-                for c in &states {
-                    assert_eq!(joined(&joined(a, b), c), joined(a, &joined(b, c)));
-                }
-            }
-        }
+    fn an_arrival_is_a_change_just_if_it_adds_something() {
+        let (mut pool, mut state) = (FactPool::empty(0, 7), Arrivals::default());
+        let [one, two] = [1, 2].map(|value| pool.intern(Fact::integer(8, value)));
+        let arrivals: [&[FactId]; 6] = [&[], &[], &[one, two], &[one], &[two, two], &[one, two]];
+        let changes = arrivals.map(|facts| state.add(&mut pool, facts));
+        assert_eq!(changes, [true, false, true, false, true, false]);
+        assert_eq!((state.get(0), state.get(1)), (pool.join(one, two), two));
     }
 }

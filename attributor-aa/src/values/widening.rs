@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::instance::Run;
 use crate::fact::{Fact, Values, truncate};
+use crate::fact_pool::FactId;
 use crate::graph::{Node, Op};
 
 /// How often a range may grow before it is widened: round a loop, and elsewhere, where growth usually
@@ -19,24 +20,24 @@ const THRESHOLD_STEPS: u8 = 8;
 const MAX_SEARCHED: usize = 48;
 
 impl Run<'_, '_, '_> {
-    /// Joins `fact` into that of `node`, so that it can change only a few times. Says if it did.
-    pub(super) fn join_widening(&mut self, node: Node, fact: &Fact) -> bool {
-        let (cap, facts) = (self.shared.cap, &mut self.instance.facts);
-        let previous = match &facts[node.index()].values {
-            growing @ (Values::Integers(_) | Values::Fields(_)) => growing.clone(),
-            _ => return facts.join(node.index(), fact, cap),
+    /// Widens the fact of `node`, which has grown from `previous`, so that it can change only a few times.
+    #[inline]
+    pub(super) fn limit_growth(&mut self, node: Node, previous: FactId) {
+        let (now, before) = (self.fact(node), &self.shared.pool[previous].values);
+        let may_go_on = match (before, &now.values) {
+            (_, Values::Anything) => false,
+            // A set can only grow as far as its cap.
+            (_, Values::Integers(now)) if now.has_at_most(self.shared.pool.cap) => false,
+            (Values::Integers(_) | Values::Fields(_), now) => now != before,
+            _ => false,
         };
-        if !facts.join(node.index(), fact, cap) {
-            return false;
+        if may_go_on {
+            self.count_growth(node, previous);
         }
-        let slot = &facts[node.index()];
-        // A set can only grow as far as its cap.
-        let is_small =
-            matches!(&slot.values, Values::Integers(now) if now.potential_values(cap).is_some());
-        if is_small || slot.is_unknown() || slot.values == previous {
-            return true;
-        }
-        let changes = &mut self.instance.states[node.index()].changes;
+    }
+
+    fn count_growth(&mut self, node: Node, previous: FactId) {
+        let changes = &mut self.instance.nodes[node.index()].changes;
         *changes = changes.saturating_add(1);
         let patience = if self.graph.node(node).op == Op::Phi {
             PATIENCE_IN_LOOPS
@@ -46,16 +47,16 @@ impl Run<'_, '_, '_> {
         if let Some(step) = changes.checked_sub(patience) {
             let thresholds =
                 if step < THRESHOLD_STEPS { self.thresholds(node) } else { SmallVec::new() };
-            let slot = &mut self.instance.facts[node.index()];
-            if let (Values::Fields(fields), Values::Fields(before)) = (&mut slot.values, &previous)
-            {
+            let mut fact = self.fact(node).clone();
+            let (previous, cap) = (&self.shared.pool[previous].values, self.shared.pool.cap);
+            if let (Values::Fields(fields), Values::Fields(before)) = (&mut fact.values, previous) {
                 for (field, before) in Arc::make_mut(fields).iter_mut().zip(before.iter()) {
                     widen(field, &before.values, &[], cap);
                 }
             }
-            widen(slot, &previous, &thresholds, cap);
+            widen(&mut fact, previous, &thresholds, cap);
+            self.instance.nodes[node.index()].fact = self.shared.pool.intern(fact);
         }
-        true
     }
 
     /// The bounds with which `node`, or something computed from it, is compared or masked.
@@ -65,7 +66,7 @@ impl Run<'_, '_, '_> {
         let mut searched = 0;
         while let Some(&current) = found.get(searched) {
             searched += 1;
-            for &(user, position) in self.graph.users(current).iter().take(MAX_SEARCHED) {
+            for (user, position) in self.graph.users(current).take(MAX_SEARCHED) {
                 let op = self.graph.node(user).op;
                 if let Op::Compare(..)
                 | Op::Binary(BinaryOp::URem | BinaryOp::SRem | BinaryOp::And, _) = op
@@ -96,7 +97,7 @@ impl Run<'_, '_, '_> {
 pub(super) fn widen(fact: &mut Fact, previous: &Values, thresholds: &[u128], cap: usize) {
     if let (Values::Integers(now), Values::Integers(before)) = (&fact.values, previous)
         && now != before
-        && now.potential_values(cap).is_none()
+        && !now.has_at_most(cap)
     {
         let mut now = now.clone();
         let cut: SmallVec<[u128; 16]> =

@@ -38,9 +38,12 @@ pub(super) struct Nodes {
     /// For each table, its order; `None` if its states are pushed.
     orders: Vec<Option<Order>>,
     nodes: Vec<Node>,
-    index: HashMap<(u32, Position), NodeId>,
-    /// By priority, then first come first served.
-    queue: BinaryHeap<Reverse<(u32, u64, NodeId)>>,
+    /// By table, then by function index. Most nodes are here, and need no hashing.
+    at_functions: Vec<Vec<Option<NodeId>>>,
+    elsewhere: HashMap<(u32, Position), NodeId>,
+    /// By priority, then first come first served. An entry is the priority, the number of the arrival
+    /// and the node, from the highest bits down.
+    queue: BinaryHeap<Reverse<u128>>,
     arrivals: u64,
     pub(super) steps: u64,
 }
@@ -49,13 +52,16 @@ impl Nodes {
     pub(super) fn add_table<S: Bounded>(&mut self, order: Option<Order>) -> Key<S> {
         self.tables.push(Box::new(Vec::<S>::new()));
         self.orders.push(order);
+        self.at_functions.push(Vec::new());
         Key { table: self.tables.len() as u32 - 1, state: PhantomData }
     }
 
+    #[inline]
     fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id.0 as usize]
     }
 
+    #[inline]
     fn node_mut(&mut self, id: NodeId) -> &mut Node {
         &mut self.nodes[id.0 as usize]
     }
@@ -72,41 +78,68 @@ impl Nodes {
         &key.states(&self.tables)[self.node(id).slot as usize]
     }
 
+    #[inline]
     pub(super) fn find<S>(&self, key: Key<S>, position: Position) -> Option<NodeId> {
-        self.index.get(&(key.table, position)).copied()
+        match position {
+            Position::Function(func) => *self.at_functions[key.table as usize].get(func.index())?,
+            _ => self.elsewhere.get(&(key.table, position)).copied(),
+        }
     }
 
-    /// A new node is queued and never run at once, so the native stack stays flat.
+    #[inline]
     pub(super) fn find_or_create<S: Bounded>(
         &mut self,
         key: Key<S>,
         position: Position,
         program: &Program<'_>,
     ) -> NodeId {
-        let fresh = NodeId(self.nodes.len() as u32);
-        let id = *self.index.entry((key.table, position)).or_insert(fresh);
-        if id == fresh {
+        self.find(key, position).unwrap_or_else(|| {
             let states = key.states_mut(&mut self.tables);
             states.push(S::best());
-            let order = self.orders[key.table as usize];
-            let height = position.function().map_or(0, |func| program.call_graph().scc(func));
-            self.nodes.push(Node {
-                table: key.table,
-                slot: states.len() as u32 - 1,
-                position,
-                priority: if order == Some(Order::CallersFirst) { !height } else { height },
-                queued: false,
-                abandoned: false,
-                readers: SmallVec::new(),
-                wakeups: Vec::new(),
-            });
-            if order.is_some() {
-                self.enqueue(id);
+            let slot = states.len() as u32 - 1;
+            self.create(key.table, slot, position, program)
+        })
+    }
+
+    /// A new node is queued and never run at once, so the native stack stays flat.
+    fn create(
+        &mut self,
+        table: u32,
+        slot: u32,
+        position: Position,
+        program: &Program<'_>,
+    ) -> NodeId {
+        let id = NodeId(self.nodes.len() as u32);
+        if let Position::Function(func) = position {
+            let (ids, count) =
+                (&mut self.at_functions[table as usize], program.module().function_count());
+            if ids.is_empty() {
+                ids.resize(count, None);
+                self.nodes.reserve(count);
             }
+            ids[func.index()] = Some(id);
+        } else {
+            self.elsewhere.insert((table, position), id);
+        }
+        let order = self.orders[table as usize];
+        let height = position.function().map_or(0, |func| program.call_graph().scc(func));
+        self.nodes.push(Node {
+            table,
+            slot,
+            position,
+            priority: if order == Some(Order::CallersFirst) { !height } else { height },
+            queued: false,
+            abandoned: false,
+            readers: SmallVec::new(),
+            wakeups: Vec::new(),
+        });
+        if order.is_some() {
+            self.enqueue(id);
         }
         id
     }
 
+    #[inline]
     pub(super) fn subscribe(&mut self, id: NodeId, reader: NodeId, tag: Option<u32>) {
         let readers = &mut self.node_mut(id).readers;
         if readers.last() != Some(&(reader, tag)) {
@@ -131,12 +164,13 @@ impl Nodes {
     fn enqueue(&mut self, id: NodeId) {
         if !std::mem::replace(&mut self.node_mut(id).queued, true) {
             self.arrivals += 1;
-            self.queue.push(Reverse((self.node(id).priority, self.arrivals, id)));
+            let rank = u128::from(self.node(id).priority) << 64 | u128::from(self.arrivals);
+            self.queue.push(Reverse(rank << 32 | u128::from(id.0)));
         }
     }
 
     pub(super) fn pop(&mut self) -> Option<NodeId> {
-        let Reverse((_, _, id)) = self.queue.pop()?;
+        let id = NodeId(self.queue.pop()?.0 as u32);
         self.node_mut(id).queued = false;
         Some(id)
     }

@@ -1,0 +1,294 @@
+//! Every distinct fact of a solve, stored once.
+//!
+//! Programs repeat themselves: most values are a small constant, a widened byte or anything at all.
+//! With equal facts under one id, a table of facts takes four bytes an entry, "did it change" is a
+//! comparison of ids, and the result of a join can be remembered. Nothing may depend on the order of ids.
+
+use std::hash::BuildHasher;
+use std::ops::Index;
+
+use attributor_core::Program;
+use attributor_ir::Const;
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+use crate::fact::{Doubts, Fact, Values};
+use crate::memo::Memo;
+
+/// Names a fact in a [`FactPool`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FactId(u32);
+
+impl FactId {
+    pub(crate) const UNREACHED: Self = Self::plain(0, Doubts::empty());
+    pub(crate) const UNKNOWN: Self = Self::plain(1, Doubts::UNDEFINED);
+
+    const fn plain(kind: usize, doubts: Doubts) -> Self {
+        Self(4 * kind as u32 + doubts.bits() as u32)
+    }
+
+    /// The id that `fact` has in every pool, if it is one of the most common.
+    #[inline]
+    fn fixed(fact: &Fact) -> Option<Self> {
+        let kind = match fact.values {
+            Values::Nothing => 0,
+            Values::Anything => 1,
+            Values::NonNull => 2,
+            _ => return None,
+        };
+        fact.equals.is_none().then(|| Self::plain(kind, fact.doubts))
+    }
+}
+
+/// A way to make a fact from another and a number.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Rule {
+    Join,
+    Restrict,
+    Equate,
+    HandBack,
+}
+
+/// See the module's documentation.
+pub(crate) struct FactPool {
+    facts: Vec<Fact>,
+    /// By id: the same fact without its equality.
+    detached: Vec<FactId>,
+    /// Each id with a part of its hash, so that growing the table looks at no fact.
+    index: HashTable<(FactId, u32)>,
+    hasher: DefaultHashBuilder,
+    /// By constant of the module.
+    constants: Vec<FactId>,
+    derived: Memo<(Rule, FactId, u32), FactId>,
+    /// The most integers in a set.
+    pub(crate) cap: usize,
+}
+
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl FactPool {
+    /// A pool that has the facts of the program's constants.
+    pub(crate) fn new(program: &Program<'_>, cap: usize) -> Self {
+        let (module, mut pool) = (program.module(), Self::empty(program.instruction_count(), cap));
+        let facts = module.constants().map(|constant| Fact::of_constant(module, constant));
+        pool.constants = facts.map(|fact| pool.intern(fact)).collect();
+        pool
+    }
+
+    pub(crate) fn empty(instructions: usize, cap: usize) -> Self {
+        let with_doubts = |values: Values| {
+            (0..4).map(move |bits| Fact::new(values.clone(), Doubts::from_bits_truncate(bits)))
+        };
+        let mut facts: Vec<Fact> = Vec::with_capacity(instructions / 4 + 16);
+        facts.extend(
+            [Values::Nothing, Values::Anything, Values::NonNull]
+                .map(with_doubts)
+                .into_iter()
+                .flatten(),
+        );
+        Self {
+            detached: (0..facts.len() as u32).map(FactId).collect(),
+            facts,
+            index: HashTable::with_capacity(instructions / 16),
+            hasher: DefaultHashBuilder::default(),
+            constants: Vec::new(),
+            derived: Memo::new(instructions),
+            cap,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn of_constant(&self, constant: Const) -> FactId {
+        self.constants[constant.index()]
+    }
+
+    #[inline]
+    fn find(&self, fact: &Fact) -> Result<FactId, u32> {
+        FactId::fixed(fact).map_or_else(|| self.search(fact), Ok)
+    }
+
+    /// The id of `fact`, or else its hash.
+    fn search(&self, fact: &Fact) -> Result<FactId, u32> {
+        let hash = self.hasher.hash_one(fact) as u32;
+        let found = self.index.find(spread(hash), |&(id, held)| held == hash && self[id] == *fact);
+        found.map(|&(id, _)| id).ok_or(hash)
+    }
+
+    pub(crate) fn intern(&mut self, fact: Fact) -> FactId {
+        self.find(&fact).unwrap_or_else(|hash| {
+            let detached = fact.equals.map(|_| self.intern(fact.detached()));
+            let id = FactId(self.facts.len() as u32);
+            self.facts.push(fact);
+            self.detached.push(detached.unwrap_or(id));
+            self.index.insert_unique(spread(hash), (id, hash), |&(_, hash)| spread(hash));
+            id
+        })
+    }
+
+    /// [`Fact::detached`].
+    #[inline]
+    pub(crate) fn detached(&self, id: FactId) -> FactId {
+        self.detached[id.0 as usize]
+    }
+
+    #[inline]
+    fn derive(&mut self, key: (Rule, FactId, u32), make: impl FnOnce(&Self) -> Fact) -> FactId {
+        self.derived.get(&key).unwrap_or_else(|| {
+            let id = self.intern(make(self));
+            self.derived.insert(key, id);
+            id
+        })
+    }
+
+    /// [`Fact::join`].
+    #[inline]
+    pub(crate) fn join(&mut self, old: FactId, new: FactId) -> FactId {
+        match (old, new) {
+            (FactId::UNKNOWN, _) | (_, FactId::UNKNOWN) => FactId::UNKNOWN,
+            _ if old == new => old,
+            // Joining tidies the doubts of a fact that says nothing.
+            (FactId::UNREACHED, _) if !self[new].is_unknown() => new,
+            _ => self.join_distinct(old, new),
+        }
+    }
+
+    fn join_distinct(&mut self, old: FactId, new: FactId) -> FactId {
+        self.derive((Rule::Join, old, new.0), |pool| {
+            let mut fact = pool[old].clone();
+            fact.join(&pool[new], pool.cap);
+            fact
+        })
+    }
+
+    /// [`Fact::restricted`].
+    #[inline]
+    pub(crate) fn restricted(&mut self, id: FactId, promise: FactId) -> FactId {
+        if promise == FactId::UNKNOWN {
+            return id;
+        }
+        self.derive((Rule::Restrict, id, promise.0), |pool| {
+            pool[id].clone().restricted(&pool[promise])
+        })
+    }
+
+    /// The fact `id` for a value that equals `parameter`.
+    pub(crate) fn equated(&mut self, id: FactId, parameter: u16) -> FactId {
+        let make = |pool: &Self| Fact { equals: Some(parameter), ..pool[id].clone() };
+        self.derive((Rule::Equate, id, parameter.into()), make)
+    }
+
+    /// The fact for an argument that a callee hands back with the fact `returned`.
+    pub(crate) fn handed_back(&mut self, argument: FactId, returned: FactId) -> FactId {
+        self.derive((Rule::HandBack, argument, returned.0), |pool| {
+            let bound = Fact::new(pool[returned].values.clone(), Doubts::UNDEFINED);
+            let mut fact = pool[argument].clone().restricted(&bound);
+            fact.doubts |= pool[returned].doubts;
+            fact
+        })
+    }
+}
+
+impl Index<FactId> for FactPool {
+    type Output = Fact;
+
+    #[inline]
+    fn index(&self, id: FactId) -> &Fact {
+        &self.facts[id.0 as usize]
+    }
+}
+
+/// The facts that one thread wants from a pool which it may only read. They get provisional ids.
+#[derive(Default)]
+pub(crate) struct Additions {
+    facts: Vec<Fact>,
+}
+
+impl Additions {
+    /// Counts down from the top, where no pool reaches.
+    fn position(&self, id: FactId) -> Option<usize> {
+        Some(!id.0 as usize).filter(|&position| position < self.facts.len())
+    }
+
+    #[inline]
+    pub(crate) fn intern(&mut self, pool: &FactPool, fact: Fact) -> FactId {
+        pool.find(&fact).unwrap_or_else(|_| {
+            self.facts.push(fact);
+            FactId(!(self.facts.len() as u32 - 1))
+        })
+    }
+
+    #[inline]
+    pub(crate) fn get<'a>(&'a self, pool: &'a FactPool, id: FactId) -> &'a Fact {
+        self.position(id).map_or_else(|| &pool[id], |position| &self.facts[position])
+    }
+
+    /// Moves the facts into `pool`, and gives the final id for each of `ids`.
+    pub(crate) fn settle<'i>(self, pool: &mut FactPool, ids: impl Iterator<Item = &'i mut FactId>) {
+        for id in ids.take_while(|_| !self.facts.is_empty()) {
+            if let Some(position) = self.position(*id) {
+                *id = pool.intern(self.facts[position].clone());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn samples() -> Vec<Fact> {
+        let equal = |index, fact: Fact| Fact { equals: Some(index), ..fact };
+        let fields = Fact::of_fields([Fact::integer(8, 1), Fact::UNDEF].into_iter());
+        let mut facts = FactPool::empty(0, 7).facts;
+        facts.extend([Fact::integer(8, 3), Fact::integer(8, 5), fields]);
+        facts.extend([
+            equal(1, Fact::UNKNOWN),
+            equal(0, Fact::POISON),
+            equal(1, Fact::integer(8, 3)),
+        ]);
+        facts
+    }
+
+    #[test]
+    fn ids_are_equal_just_for_equal_facts() {
+        let (mut pool, facts) = (FactPool::empty(0, 7), samples());
+        for a in &facts {
+            let id = pool.intern(a.clone());
+            assert_eq!((&pool[id], &pool[pool.detached(id)]), (a, &a.detached()));
+            assert!(facts.iter().all(|b| (pool.intern(b.clone()) == id) == (a == b)));
+        }
+        assert_eq!(
+            (&pool[FactId::UNKNOWN], &pool[FactId::UNREACHED]),
+            (&Fact::UNKNOWN, &Fact::UNREACHED)
+        );
+    }
+
+    #[test]
+    fn joining_ids_agrees_with_joining_facts() {
+        let mut pool = FactPool::empty(0, 7);
+        for _first_and_remembered in 0..2 {
+            for (first, second) in
+                samples().iter().flat_map(|a| samples().into_iter().map(move |b| (a.clone(), b)))
+            {
+                let (mut id, mut expected) = (FactId::UNREACHED, Fact::UNREACHED);
+                for fact in [first, second] {
+                    expected.join(&fact, 7);
+                    let other = pool.intern(fact);
+                    id = pool.join(id, other);
+                    assert_eq!(pool[id], expected);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn provisional_ids_become_final() {
+        let (mut pool, mut additions) = (FactPool::empty(0, 7), Additions::default());
+        let mut ids: Vec<FactId> =
+            samples().into_iter().map(|fact| additions.intern(&pool, fact)).collect();
+        assert!(ids.iter().zip(&samples()).all(|(&id, fact)| additions.get(&pool, id) == fact));
+        additions.settle(&mut pool, ids.iter_mut());
+        assert!(ids.iter().zip(&samples()).all(|(&id, fact)| pool[id] == *fact));
+    }
+}
