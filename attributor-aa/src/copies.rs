@@ -11,7 +11,7 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::fact::Values;
 use crate::graph::{Node, Op};
-use crate::{Analysis, FunctionFacts, is_editable};
+use crate::{Analysis, FunctionFacts, may_rewrite};
 
 const COPIED: Topic = Topic::new("values", "private-copies");
 
@@ -58,7 +58,7 @@ impl<'r> CopyPlanner<'r> {
         };
         module.bodies().any(|(func, _)| {
             is_odr(module, func)
-                && is_editable(module, func)
+                && may_rewrite(module, func)
                 && (any_body_matters || may_fold(func))
         })
     }
@@ -73,7 +73,7 @@ impl<'r> CopyPlanner<'r> {
     /// A fold inside an ODR function counts only if it does not rest on that function's arguments.
     pub fn want_folded_values(&mut self) {
         let module = self.trial.module();
-        for facts in self.trial.functions().filter(|facts| is_editable(module, facts.func)) {
+        for facts in self.trial.functions().filter(|facts| may_rewrite(module, facts.func)) {
             for inst in facts.live_insts() {
                 let node = facts.node(Value::Inst(inst));
                 let is_root = match facts.graph.node(node).op {
@@ -168,7 +168,7 @@ impl<'r> CopyPlanner<'r> {
             let wanted = sites.filter(|site| self.calls.contains(&(site.caller, site.inst)));
             calls.extend(wanted.map(|site| (site.caller, site.inst, callee)));
         }
-        calls.retain(|&(caller, _, _)| is_editable(module, caller));
+        calls.retain(|&(caller, _, _)| may_rewrite(module, caller));
         CopyPlan(calls)
     }
 }

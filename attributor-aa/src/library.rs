@@ -4,7 +4,10 @@
 //! do: the program does not define these names, and no `fopencookie` stream, `printf` handler,
 //! `new_handler` or replaced `operator new` changes the state of a runtime.
 
-use attributor_ir::{AttrFlags, Call, Func, Module};
+use std::sync::LazyLock;
+
+use attributor_ir::{AttrFlags, Call, Func, Module, Name};
+use hashbrown::HashMap;
 
 /// What a library function may do, as far as hidden state cares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,21 +58,22 @@ impl LibraryKind {
         if !module.function(func).is_declaration() {
             return None;
         }
-        let name = module.function_name(func);
-        let listed = |list: &str, name: &str| list.split(' ').any(|entry| entry == name);
-        let is_math = listed(MATH, &name)
-            || name.strip_suffix(['f', 'l']).is_some_and(|stem| listed(MATH, stem));
-        if is_math || listed(SOLITARY, &name) {
-            Some(Self::Solitary)
-        } else {
-            listed(SYNCHRONISING, &name).then_some(Self::Synchronising)
-        }
+        KINDS.get(&*module.function_name(func)).copied()
     }
 }
 
+static KINDS: LazyLock<HashMap<String, LibraryKind>> = LazyLock::new(|| {
+    let math =
+        MATH.split(' ').flat_map(|stem| ["", "f", "l"].map(|suffix| [stem, suffix].concat()));
+    let solitary = math.chain(SOLITARY.split(' ').map(str::to_owned));
+    let synchronising =
+        SYNCHRONISING.split(' ').map(|name| (name.to_owned(), LibraryKind::Synchronising));
+    solitary.map(|name| (name, LibraryKind::Solitary)).chain(synchronising).collect()
+});
+
 /// Whether control may come back to just after `call` a second time.
 pub fn returns_twice(module: &Module, call: &Call<'_>) -> bool {
+    let is_builtin = |callee: Func| matches!(module.symbol_of(callee).name, Name::Text(name) if module.text(name) == b"llvm.eh.sjlj.setjmp");
     module.call_flags(call).contains(AttrFlags::RETURNS_TWICE)
-        || module.callee(call).and_then(|callee| module.intrinsic_name(callee))
-            == Some("eh.sjlj.setjmp")
+        || module.callee(call).is_some_and(is_builtin)
 }

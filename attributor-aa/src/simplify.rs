@@ -5,10 +5,11 @@
 use attributor_core::{Journal, Location, Topic};
 use attributor_ir::{
     AttrFlags, Block, Func, Inst, InstFlags, Module, Opcode, Operand, Patch, Type, Value,
+    sign_extend,
 };
 
-use crate::graph::Op;
-use crate::{Analysis, FunctionFacts, is_editable};
+use crate::graph::{Node, Op};
+use crate::{Analysis, FunctionFacts, may_rewrite};
 
 const CONSTANT: Topic = Topic::new("values", "values-folded");
 const COPY: Topic = Topic::new("values", "values-forwarded");
@@ -23,30 +24,14 @@ impl Analysis<'_> {
     /// cut a path or name a function, so that a new analysis may find more.
     pub fn simplify(&self, patch: &mut Patch, journal: &mut Journal) -> bool {
         let module = self.module();
-        let Some(facts) = self.function(patch.func()).filter(|f| is_editable(module, f.func))
+        let Some(facts) = self.function(patch.func()).filter(|f| may_rewrite(module, f.func))
         else {
             return false;
         };
-        let used = used_values(&facts);
-        let mut simplifier = Simplifier { module, facts, patch, journal, used, reshapes: false };
+        let mut simplifier = Simplifier { module, facts, patch, journal, reshapes: false };
         simplifier.run();
         simplifier.reshapes
     }
-}
-
-/// By instruction, then by argument: whether live code other than debug information uses it.
-fn used_values(facts: &FunctionFacts<'_>) -> Vec<bool> {
-    let count = facts.body.inst_count();
-    let mut used =
-        vec![false; count + facts.analysis.module().function(facts.func).parameters.len()];
-    for operand in facts.body.insts().flat_map(|inst| facts.body.operands(inst)) {
-        match *operand {
-            Value::Inst(inst) => used[inst.index()] = true,
-            Value::Arg(index) => used[count + index as usize] = true,
-            _ => {}
-        }
-    }
-    used
 }
 
 struct Simplifier<'s> {
@@ -54,7 +39,6 @@ struct Simplifier<'s> {
     facts: FunctionFacts<'s>,
     patch: &'s mut Patch,
     journal: &'s mut Journal,
-    used: Vec<bool>,
     reshapes: bool,
 }
 
@@ -86,7 +70,7 @@ impl Simplifier<'_> {
         let (facts, body) = (self.facts, self.facts.body);
         for (index, parameter) in (0..).zip(&self.module.function(facts.func).parameters) {
             let is_special = AttrFlags::PASSED_BY_COPY | AttrFlags::SWIFT_ERROR;
-            if self.used[body.inst_count() + index as usize]
+            if facts.is_used(Value::Arg(index))
                 && !self.module.attrs(parameter.attrs).has(is_special)
                 && let Some(constant) = self.constant(Value::Arg(index), parameter.ty)
                 && self.permit(CONSTANT, None, |module| {
@@ -98,7 +82,9 @@ impl Simplifier<'_> {
         }
         for block in body.blocks().filter(|&block| facts.is_block_live(block)) {
             for inst in facts.live_insts_in(block) {
-                if self.used[inst.index()] && !body.inst(inst).flags.contains(InstFlags::MUSTTAIL) {
+                if facts.is_used(Value::Inst(inst))
+                    && !body.inst(inst).flags.contains(InstFlags::MUSTTAIL)
+                {
                     self.simplify_result(inst);
                 }
             }
@@ -108,6 +94,9 @@ impl Simplifier<'_> {
 
     fn simplify_result(&mut self, inst: Inst) {
         let value = Value::Inst(inst);
+        if self.facts.node(value) == Node::UNKNOWN {
+            return;
+        }
         if let Some(constant) = self.constant(value, self.facts.body.inst(inst).ty) {
             if self.permit(CONSTANT, Some(inst), |module| {
                 format!("this is always {}", show(module, constant))
@@ -221,9 +210,7 @@ impl Simplifier<'_> {
 fn show(module: &Module, constant: Operand) -> String {
     match constant {
         Operand::Int(ty, value) => match module.integer_width(ty) {
-            Some(width @ 2..=128) => {
-                (((value << (128 - width)) as i128) >> (128 - width)).to_string()
-            }
+            Some(width @ 2..=128) => sign_extend(value, width).to_string(),
             _ => (value != 0).to_string(),
         },
         Operand::Value(Value::Const(constant)) => module.display_constant(constant),

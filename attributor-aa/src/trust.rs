@@ -4,6 +4,7 @@ use attributor_ir::{AttrFlags, Call, Exactness, Func, Module};
 
 /// Which definitions an analysis believes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Trust {
     /// Only those that are sure to run. The results justify rewrites.
     ExactBodies,
@@ -22,27 +23,29 @@ impl Trust {
 
     /// Whether callers may learn from the body of `func`.
     pub fn believes(self, module: &Module, func: Func) -> bool {
-        is_editable(module, func)
-            && match module.exactness(module.function(func).global) {
-                Exactness::Exact => true,
-                Exactness::Equivalent => self == Self::AsIfCopied,
-                Exactness::Unknown => false,
-            }
+        let is_sure = match module.exactness(module.function(func).global) {
+            Exactness::Exact => true,
+            Exactness::Equivalent => self == Self::AsIfCopied,
+            Exactness::Unknown => false,
+        };
+        is_sure && may_rewrite(module, func)
     }
 }
 
-/// Whether `func` has a body that may be rewritten. A coroutine's frame is not what it seems until
-/// LLVM has split it.
-pub fn is_editable(module: &Module, func: Func) -> bool {
+/// Whether `func` has a body that is [editable](Module::is_editable) and that means what it says. A
+/// coroutine's frame is not what it seems until LLVM has split it.
+#[inline]
+pub fn may_rewrite(module: &Module, func: Func) -> bool {
     let function = module.function(func);
-    let off_limits = AttrFlags::OPT_NONE | AttrFlags::NAKED | AttrFlags::PRESPLIT_COROUTINE;
     function.body().is_some()
-        && !module.attrs(function.attrs).has(off_limits)
+        && module.is_editable(func)
+        && !module.attrs(function.attrs).has(AttrFlags::PRESPLIT_COROUTINE)
         && (module.dialect().version > 14
             || module.string_attribute(function.attrs, "coroutine.presplit").is_none())
 }
 
 /// Whether `call` has an operand bundle that may do something besides the call.
+#[inline]
 pub fn has_effectful_bundle(module: &Module, call: &Call<'_>) -> bool {
     let harmless: [&[u8]; 3] = [b"funclet", b"convergencectrl", b"kcfi"];
     call.bundles.iter().any(|bundle| !harmless.contains(&module.text(bundle.tag)))

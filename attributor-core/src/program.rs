@@ -33,6 +33,7 @@ pub struct Program<'m> {
     call_graph: CallGraph,
     control_flow: &'m [Option<ControlFlow>],
     brokers: Vec<Option<Broker>>,
+    instruction_count: usize,
 }
 
 impl<'m> Program<'m> {
@@ -55,12 +56,21 @@ impl<'m> Program<'m> {
                 brokers[func.index()] = describe(func);
             }
         }
-        let graphs: Vec<_> = bodies.par_iter().map(|body| body.map(ControlFlow::new)).collect();
         let callback = |broker: Func, _: &Call<'_>| {
             brokers[broker.index()].as_ref().map(|broker| broker.callback.clone())
         };
-        let call_graph = CallGraph::with_brokers(module, &callback);
-        Self { module, call_graph, control_flow: arena.0.alloc_extend(graphs), brokers }
+        let (call_graph, graphs): (CallGraph, Vec<Option<ControlFlow>>) = rayon::join(
+            || CallGraph::with_brokers(module, &callback),
+            || bodies.par_iter().map(|body| body.map(ControlFlow::new)).collect(),
+        );
+        let instruction_count = graphs.iter().flatten().map(|flow| flow.instruction_count).sum();
+        Self {
+            module,
+            call_graph,
+            control_flow: arena.0.alloc_extend(graphs),
+            brokers,
+            instruction_count,
+        }
     }
 
     /// The module.
@@ -71,7 +81,7 @@ impl<'m> Program<'m> {
 
     /// The number of its instructions, without those that only carry debug information.
     pub fn instruction_count(&self) -> usize {
-        self.control_flow.iter().flatten().map(|flow| flow.instruction_count).sum()
+        self.instruction_count
     }
 
     /// Its call graph.

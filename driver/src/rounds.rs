@@ -6,8 +6,8 @@ use attributor_aa::{Analysis, AttributePlan, CopyPlanner, Effects, Trust};
 use attributor_core::{Journal, Location, Stop, Topic};
 use attributor_ir::{Exactness, Func, Module, Patch};
 use attributor_openmp::{
-    Descriptions, Domains, Tracker, annotate_getters, delete_regions, report_initial_values,
-    report_lost_setters,
+    Descriptions, Domains, Tracker, annotate_getters, delete_regions, fold_thread_numbers,
+    report_initial_values, report_lost_setters,
 };
 
 use crate::{Passes, Pipeline, Report};
@@ -22,11 +22,7 @@ const MAX_ROUNDS: u32 = 8;
 
 /// A call that became direct, or a path that was cut, can free more values. That is rare, so it earns
 /// a second round only in a module with so few instructions that the round costs milliseconds.
-fn is_small(module: &Module) -> bool {
-    const MAX_INSTRUCTIONS: usize = 10_000;
-    let all = module.bodies().flat_map(|(_, body)| body.insts().map(|inst| body.inst(inst)));
-    all.filter(|data| !data.is_debug()).nth(MAX_INSTRUCTIONS).is_none()
-}
+const SMALL_MODULE_INSTRUCTIONS: usize = 10_000;
 
 /// One run of a pipeline.
 struct Run<'a> {
@@ -165,8 +161,8 @@ impl Run<'_> {
         }
         if self.runs(Passes::OPENMP) && round < MAX_ROUNDS {
             if self.descriptions.has_state() {
-                let domains = Domains::new(analysis, self.descriptions);
-                frees_more |= domains.fold_thread_numbers(analysis, patches, self.journal);
+                frees_more |=
+                    fold_thread_numbers(analysis, self.descriptions, patches, self.journal);
             }
             frees_more |=
                 delete_regions(analysis, self.pipeline.icv_semantics, patches, self.journal);
@@ -174,7 +170,9 @@ impl Run<'_> {
         if self.runs(Passes::VALUES) {
             let mut reshapes = false;
             patches.iter_mut().for_each(|patch| reshapes |= analysis.simplify(patch, self.journal));
-            frees_more |= reshapes && round == 1 && is_small(analysis.module());
+            frees_more |= reshapes
+                && round == 1
+                && analysis.program().instruction_count() <= SMALL_MODULE_INSTRUCTIONS;
         }
         !frees_more
     }

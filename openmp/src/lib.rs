@@ -27,7 +27,7 @@ mod lost_setters;
 pub mod model;
 mod regions;
 
-pub use domains::{Domain, Domains};
+pub use domains::{Domain, Domains, fold_thread_numbers};
 pub use engine::{Descriptions, Registry, Rewrites, Tracker};
 pub use getter_attributes::annotate_getters;
 pub use icv::{IcvSemantics, icv_states, initial_values, report_initial_values};

@@ -3,7 +3,7 @@
 //! A `num_threads` or `proc_bind` clause is a call that leaves a request for the next region. It goes
 //! with its region, and a region stays unless every request that can reach it reaches no other.
 
-use attributor_aa::{Analysis, Effects, FunctionFacts, LibraryKind, is_editable};
+use attributor_aa::{Analysis, Effects, FunctionFacts, LibraryKind, may_rewrite};
 use attributor_core::{Callee, Journal, Location, Remark, RemarkKind, Topic};
 use attributor_ir::{AttrFlags, CallSite, Func, Inst, MemoryEffects, Module, Opcode, Patch, Value};
 use hashbrown::{HashMap, HashSet};
@@ -78,7 +78,7 @@ pub fn delete_regions(
         forks.flat_map(|fork| graph.calls_at(fork.caller, fork.inst)).copied().collect();
     regions.retain(|site| {
         site.is_callback()
-            && is_editable(module, site.caller)
+            && may_rewrite(module, site.caller)
             && analysis.function(site.caller).is_some_and(|facts| facts.is_live(site.inst))
     });
     // A region may be the first call of the runtime, at which libomp reads the environment.

@@ -53,6 +53,7 @@ impl Dereferences {
     }
 }
 
+#[inline]
 fn root(roots: &[Value], value: Value) -> Value {
     match value {
         Value::Inst(inst) => roots.get(inst.index()).copied().unwrap_or(value),
@@ -129,6 +130,10 @@ impl<'w> Walk<'w> {
         incoming.sort_unstable();
         for &block in flow.dominators.preorder().iter().filter(|&&b| facts.is_block_live(b)) {
             let dominates = |above: Block| flow.dominators.dominates(above, block);
+            // Past a place where control may have left, no demand is certain.
+            if let Some(above) = flow.dominators.immediate(block) {
+                self.blocks[block.index()].may_leave = self.blocks[above.index()].may_leave;
+            }
             facts.live_insts_in(block).for_each(|inst| self.visit(inst, &spilled, &dominates));
             let rest = &incoming[incoming.partition_point(|&(from, ..)| from < block)..];
             for &(_, phi, operand) in rest.iter().take_while(|&&(from, ..)| from == block) {
@@ -182,6 +187,7 @@ impl<'w> Walk<'w> {
         slots
     }
 
+    #[inline]
     fn slot_of(&self, pointer: Value) -> Option<usize> {
         match self.found.root(pointer) {
             Value::Inst(inst) => Some(inst.index()),
@@ -190,6 +196,7 @@ impl<'w> Walk<'w> {
         }
     }
 
+    #[inline]
     fn demand(&mut self, pointer: Value, block: Block, dominates: &impl Fn(Block) -> bool) {
         let Some(slot) = self.slot_of(pointer) else { return };
         if self.module.address_space(self.module.value_type(self.facts.func, pointer)) != Some(0) {
@@ -251,7 +258,9 @@ impl<'w> Walk<'w> {
             (Opcode::Br | Opcode::Switch | Opcode::Unreachable, _) => {}
             (opcode, _) => may_leave = opcode.is_terminator() || opcode.is_pad(),
         }
-        self.blocks[data.block.index()].may_leave |= may_leave;
+        if may_leave {
+            self.blocks[data.block.index()].may_leave = true;
+        }
     }
 
     fn visit_call(&mut self, inst: Inst, call: &Call<'_>, dominates: &impl Fn(Block) -> bool) {

@@ -2,9 +2,10 @@
 
 use attributor_core::{Journal, Location, Topic};
 use attributor_ir::{AttrFlags, Inst, InstFlags, Opcode, Operand, Patch, TypeData, Value};
+use hashbrown::HashMap;
 
 use super::Effects;
-use crate::{FunctionFacts, is_editable};
+use crate::{FunctionFacts, may_rewrite};
 
 const DELETED: Topic = Topic::new("attributes", "calls-deleted");
 
@@ -21,10 +22,10 @@ impl Effects<'_> {
             calls.filter(|site| !site.is_callback() && !self.behaviour(site.callee).writes());
         let direct = direct.map(|site| site.inst);
         let candidates: Vec<Inst> = direct.filter(|&inst| self.can_discard(facts, inst)).collect();
-        if candidates.is_empty() || !is_editable(module, func) || module.is_shallow_wrapper(func) {
+        if candidates.is_empty() || !may_rewrite(module, func) || module.is_shallow_wrapper(func) {
             return;
         }
-        let mut stays = find_needed(facts, patch, &candidates);
+        let Some(mut stays) = find_needed(facts, patch, &candidates) else { return };
         let mut any_goes = false;
         // Users first, so that a limit on rewrites never permits a call that a later one needs.
         for &call in candidates.iter().rev() {
@@ -79,14 +80,10 @@ impl Effects<'_> {
 }
 
 /// By instruction: whether it is live and has an effect, or is used by one that does after `patch`.
-fn find_needed(facts: FunctionFacts<'_>, patch: &Patch, candidates: &[Inst]) -> Vec<bool> {
+/// `None` if that holds of all `candidates`, as it mostly does.
+fn find_needed(facts: FunctionFacts<'_>, patch: &Patch, candidates: &[Inst]) -> Option<Vec<bool>> {
     let body = facts.body;
-    let mut replacements: Vec<Option<Operand>> = vec![None; body.inst_count()];
-    for (value, with) in patch.replacements() {
-        if let Value::Inst(inst) = value {
-            replacements[inst.index()] = Some(with);
-        }
-    }
+    let replacements: HashMap<Value, Operand> = patch.replacements().collect();
     let has_effect = |&inst: &Inst| match body.inst(inst).opcode {
         Opcode::Load => !body.inst(inst).is_simple_access(),
         Opcode::Call | Opcode::Invoke => candidates.binary_search(&inst).is_err(),
@@ -94,21 +91,29 @@ fn find_needed(facts: FunctionFacts<'_>, patch: &Patch, candidates: &[Inst]) -> 
     };
     let mut is_needed = vec![false; body.inst_count()];
     let mut is_read = vec![false; body.inst_count()];
-    let mut pending: Vec<Inst> = facts.live_insts().filter(has_effect).collect();
-    while let Some(inst) = pending.pop() {
-        if std::mem::replace(&mut is_needed[inst.index()], true) {
-            continue;
-        }
-        for mut operand in body.operands(inst).iter().map(|&value| Operand::Value(value)) {
-            while let Operand::Value(Value::Inst(used)) = operand
-                && !std::mem::replace(&mut is_read[used.index()], true)
-            {
-                match replacements[used.index()] {
-                    Some(with) => operand = with,
-                    None => pending.extend(facts.is_live(used).then_some(used)),
+    // Users tend to follow a call closely, so the search starts there.
+    let (mut open, mut pending) = (candidates, Vec::new());
+    let first = body.inst(candidates[0]).block;
+    let (later, earlier) = (body.blocks().skip(first.index()), body.blocks().take(first.index()));
+    for block in later.chain(earlier) {
+        pending.extend(facts.live_insts_in(block).filter(has_effect));
+        while let Some(inst) = pending.pop() {
+            if std::mem::replace(&mut is_needed[inst.index()], true) {
+                continue;
+            }
+            for &(mut operand) in body.operands(inst) {
+                while let Value::Inst(used) = operand
+                    && !std::mem::replace(&mut is_read[used.index()], true)
+                {
+                    match replacements.get(&operand) {
+                        Some(&Operand::Value(with)) => operand = with,
+                        Some(_) => {}
+                        None => pending.extend(facts.is_live(used).then_some(used)),
+                    }
                 }
             }
         }
+        open = &open[open.iter().position(|call| !is_needed[call.index()])?..];
     }
-    is_needed
+    Some(is_needed)
 }

@@ -14,7 +14,7 @@ use super::loops::{self, Termination};
 use crate::FunctionFacts;
 use crate::fact::Values;
 use crate::graph::Op;
-use crate::pointers::{Origin, PointerUse, Sources};
+use crate::pointers::{Origin, Origins, PointerUse, Sources};
 
 /// Where a pointer of unknown origin may point. It may be an escaped copy of a parameter.
 const ADDRESSABLE: MemoryEffects = MemoryEffects::ARGUMENT.union(MemoryEffects::OTHER);
@@ -66,16 +66,18 @@ pub(super) struct Assumptions<'a> {
 impl Scan {
     pub(super) fn new(facts: FunctionFacts<'_>, assumptions: Option<Assumptions<'_>>) -> Self {
         let (module, body) = (facts.analysis.module(), facts.body);
+        let call_count = facts.graph.calls.len();
         let scan = Self {
             own: Behaviour::best(),
             loops: loops::termination(facts),
-            calls: Vec::new(),
-            pointers: Vec::new(),
+            calls: Vec::with_capacity(call_count),
+            pointers: Vec::with_capacity(2 * call_count),
             is_used: vec![false; body.inst_count()],
         };
         let mut scanner = Scanner {
             module,
             facts,
+            origins: &facts.analysis.survey.pointers.of(facts.func).origins,
             assumptions,
             scan,
             opaque_calls: Vec::new(),
@@ -150,6 +152,7 @@ fn accesses_of(uses: PointerUse) -> MemoryEffects {
 struct Scanner<'s> {
     module: &'s Module,
     facts: FunctionFacts<'s>,
+    origins: &'s Origins,
     assumptions: Option<Assumptions<'s>>,
     scan: Scan,
     /// They wait until it is known whether their results are used.
@@ -199,7 +202,7 @@ impl Scanner<'_> {
     }
 
     fn origin(&self, pointer: Value) -> Origin {
-        self.facts.analysis.survey.pointers.origin(self.facts.func, pointer)
+        self.origins.of(&self.facts.analysis.survey.pointers.constants, pointer)
     }
 
     fn type_of(&self, value: Value) -> Type {
@@ -235,7 +238,10 @@ impl Scanner<'_> {
     /// Records a use, other than an access, of the pointers among `values`.
     #[inline]
     fn observe(&mut self, values: &[Value], uses: PointerUse) {
-        for &value in values.iter().filter(|value| !matches!(value, Value::Const(_))) {
+        for &value in values {
+            if matches!(value, Value::Const(_)) || self.origins.is_anonymous(value) {
+                continue;
+            }
             let parameters = self.origin(value).arguments;
             if parameters != 0 && self.module.is_pointer(self.type_of(value)) {
                 self.scan.own.add_uses(parameters, uses);
@@ -262,8 +268,7 @@ impl Scanner<'_> {
         match (data.opcode, operands) {
             (Opcode::Load, &[pointer]) => self.visit_access(inst, pointer, PointerUse::READ),
             (Opcode::Store, &[value, pointer]) => {
-                let origins = &self.facts.analysis.survey.pointers.of(self.facts.func).origins;
-                if origins.spilled_in(pointer).is_none() {
+                if self.origins.spilled_in(pointer).is_none() {
                     self.observe(&[value], PointerUse::all());
                     self.visit_access(inst, pointer, PointerUse::WRITE);
                 }

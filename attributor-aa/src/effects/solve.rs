@@ -11,7 +11,7 @@ use super::behaviour::{Behaviour, Hazards};
 use super::scan::{Assumptions, Scan};
 use super::{believed_facts, declared, followed_callee};
 use crate::Analysis;
-use crate::pointers::map_functions;
+use crate::per_function::map_functions;
 
 /// The behaviours of some functions.
 pub(super) struct Solved {
@@ -23,7 +23,7 @@ pub(super) struct Solved {
 
 /// Solves every function.
 pub(super) fn everything(analysis: &Analysis<'_>) -> Solved {
-    let scans = map_functions(analysis.program(), |func| {
+    let scans = map_functions(analysis.program(), |(), func| {
         Some(Scan::new(believed_facts(analysis, func)?, None))
     });
     let callees = |func: Func| Some(scans[func.index()].as_ref()?.callees());

@@ -7,7 +7,7 @@ use attributor_ir::{
 use hashbrown::HashMap;
 
 use super::phi_placement::{self, Definition};
-use super::{Edge, Edges, Graph, Node, NodeData, Op, Parameter, Survey};
+use super::{Edge, Edges, Graph, Node, NodeData, Op, Parameter, Survey, UseCounts};
 use crate::fact::{Doubts, Fact, Values, is_scalar, small_struct, tracked_width};
 use crate::fact_pool::{Additions, FactId, FactPool};
 use crate::integer::{ConstantRange, Integers};
@@ -49,8 +49,6 @@ pub(super) struct Builder<'a> {
     /// The block and instruction being visited.
     pub(super) block: Block,
     pub(super) inst: Inst,
-    /// By instruction: how often its result is used other than as an address, up to 255.
-    pub(super) use_counts: Vec<u8>,
     /// Whether an object may be at address 0.
     pub(super) null_is_valid: bool,
     /// By variable, hidden ones first: its version at this point.
@@ -70,17 +68,32 @@ pub(super) struct Builder<'a> {
     incoming_values: Vec<Value>,
 }
 
-pub(super) fn build(survey: &Survey<'_>, pool: &FactPool, func: Func) -> (Graph, Additions) {
+pub(super) fn build(
+    survey: &Survey<'_>,
+    pool: &FactPool,
+    func: Func,
+    buffers: &mut Buffers,
+) -> (Graph, Additions) {
     let Some((body, flow)) = survey.program.body(func) else { return Default::default() };
     let module = survey.program.module();
+    let (tracked, cells) = (survey.simplifier.tracked(func), &survey.cells[func.index()]);
+    let argument_count = module.function(func).parameters.len();
+    let parameter_count = argument_count + cells.behind_parameters().len() + tracked.len();
+    let call_count = survey.program.call_graph().calls(func).len();
+    let Buffers { nodes, operands, names, undo, constants, first_phi, phis, incoming_values } =
+        std::mem::take(buffers);
     let graph = Graph {
-        nodes: Vec::with_capacity(body.inst_count() + 8),
-        operands: Vec::with_capacity(2 * body.inst_count()),
+        nodes,
+        operands,
+        parameters: Vec::with_capacity(parameter_count),
+        calls: Vec::with_capacity(call_count),
+        call_nodes: Vec::with_capacity(call_count),
+        use_counts: UseCounts::new(body, argument_count),
         edges: number_edges(body, flow),
         block_start: vec![Node::UNKNOWN; body.block_count()],
         block_end: vec![Node::UNKNOWN; body.block_count()],
         results: vec![Node::UNKNOWN; body.inst_count()],
-        tracked: survey.simplifier.tracked(func),
+        tracked,
         ..Graph::default()
     };
     let mut builder = Builder {
@@ -89,45 +102,69 @@ pub(super) fn build(survey: &Survey<'_>, pool: &FactPool, func: Func) -> (Graph,
         func,
         body,
         pointers: survey.pointers.of(func),
-        cells: &survey.cells[func.index()],
+        cells,
         graph,
         pool,
         additions: Additions::default(),
         block: Block::ENTRY,
         inst: body.terminator(Block::ENTRY),
-        use_counts: super::instructions::count_uses(body),
         null_is_valid: module
             .attrs(module.function(func).attrs)
             .has(AttrFlags::NULL_POINTER_IS_VALID),
         versions: Vec::new(),
         first_lost_variable: u32::MAX,
-        names: Vec::with_capacity(body.inst_count() + 8),
-        undo: Vec::new(),
+        names,
+        undo,
         unwind_versions: HashMap::new(),
         saved_versions: hashbrown::HashSet::new(),
-        constants: HashMap::new(),
-        first_phi: Vec::new(),
-        phis: Vec::new(),
-        incoming_values: Vec::new(),
+        constants,
+        first_phi,
+        phis,
+        incoming_values,
     };
     builder.emit(Op::Constant(NO_PROMISE), Type::VOID, &[]);
     builder.declare_parameters();
     builder.declare_phis(flow);
     builder.walk(flow);
     builder.graph.call_nodes.sort_unstable();
-    builder.graph.nodes.shrink_to_fit();
-    builder.graph.operands.shrink_to_fit();
     builder.graph.index_users();
-    (builder.graph, builder.additions)
+    builder.finish(buffers)
+}
+
+/// The tables that grow during a build. They serve one function after another, and are empty between.
+#[derive(Default)]
+pub(super) struct Buffers {
+    nodes: Vec<NodeData>,
+    operands: Vec<Node>,
+    names: Vec<(Node, Node)>,
+    undo: Vec<Undo>,
+    constants: HashMap<Const, Node>,
+    first_phi: Vec<u32>,
+    phis: Vec<PendingPhi>,
+    incoming_values: Vec<Value>,
+}
+
+fn emptied<T>(mut list: Vec<T>) -> Vec<T> {
+    list.clear();
+    list
 }
 
 fn number_edges(body: &Body, flow: &ControlFlow) -> Edges {
-    let mut edges = Edges { first_out: vec![0], first_in: vec![0], ..Edges::default() };
-    for block in body.blocks() {
-        let incoming = edges.first_in[block.index()] + flow.cfg.predecessors(block).len() as u32;
-        edges.first_in.push(incoming);
-    }
-    edges.incoming = vec![0; edges.first_in[body.block_count()] as usize];
+    let starts = |count: &dyn Fn(Block) -> usize| {
+        let mut starts = vec![0; body.block_count() + 1];
+        for block in body.blocks() {
+            starts[block.index() + 1] = starts[block.index()] + count(block) as u32;
+        }
+        starts
+    };
+    let first_in = starts(&|block| flow.cfg.predecessors(block).len());
+    let first_out = starts(&|block| body.successors(block).len());
+    let mut edges = Edges {
+        incoming: vec![0; first_in[body.block_count()] as usize],
+        data: Vec::with_capacity(first_out[body.block_count()] as usize),
+        first_in,
+        first_out,
+    };
     let mut filled = vec![0u32; body.block_count()];
     for from in body.blocks() {
         for &to in body.successors(from) {
@@ -140,18 +177,39 @@ fn number_edges(body: &Body, flow: &ControlFlow) -> Edges {
             let retreats = flow.cfg.order(to) <= flow.cfg.order(from);
             edges.data.push(Edge { from, to, slot, retreats });
         }
-        edges.first_out.push(edges.data.len() as u32);
     }
     edges
 }
 
 impl Builder<'_> {
+    /// Gives the graph tables of the exact size, and hands the buffers back.
+    fn finish(mut self, buffers: &mut Buffers) -> (Graph, Additions) {
+        // Clearing a map takes time in proportion to its capacity.
+        const MAX_KEPT_CONSTANTS: usize = 400;
+        self.constants.clear();
+        self.constants.shrink_to(MAX_KEPT_CONSTANTS);
+        let (nodes, operands) = (self.graph.nodes.clone(), self.graph.operands.clone());
+        *buffers = Buffers {
+            nodes: emptied(std::mem::replace(&mut self.graph.nodes, nodes)),
+            operands: emptied(std::mem::replace(&mut self.graph.operands, operands)),
+            names: emptied(self.names),
+            undo: emptied(self.undo),
+            constants: self.constants,
+            first_phi: emptied(self.first_phi),
+            phis: emptied(self.phis),
+            incoming_values: emptied(self.incoming_values),
+        };
+        (self.graph, self.additions)
+    }
+
+    #[inline]
     pub(super) fn emit(&mut self, op: Op, ty: Type, operands: &[Node]) -> Node {
         let start = self.graph.operands.len() as u32;
         self.graph.operands.extend_from_slice(operands);
         self.emit_with(op, ty, (start, start + operands.len() as u32))
     }
 
+    #[inline]
     fn emit_with(&mut self, op: Op, ty: Type, operands: (u32, u32)) -> Node {
         let node = Node(self.graph.nodes.len() as u32);
         self.graph.nodes.push(NodeData { op, ty, block: self.block, inst: self.inst, operands });
@@ -159,6 +217,7 @@ impl Builder<'_> {
         node
     }
 
+    #[inline]
     pub(super) fn literal(&mut self, fact: Fact) -> FactId {
         self.additions.intern(self.pool, fact)
     }
@@ -178,29 +237,32 @@ impl Builder<'_> {
     }
 
     /// The node for `value` at this point.
+    #[inline]
     pub(super) fn value(&mut self, value: Value) -> Node {
         match value {
             Value::Inst(inst) => self.renamed(self.graph.results[inst.index()]),
             Value::Arg(index) if (index as usize) < MAX_PARAMETERS => {
                 self.renamed(Graph::parameter(index as usize))
             }
-            Value::Const(constant) => {
-                if let Some(&node) = self.constants.get(&constant) {
-                    return node;
-                }
-                let mut fact = self.pool.of_constant(constant);
-                if self.null_is_valid
-                    && self.pool[fact].is_non_null()
-                    && !self.pool[fact].doubts.is_empty()
-                {
-                    fact = FactId::UNKNOWN;
-                }
-                let node = self.emit(Op::Constant(fact), self.module.constant(constant).ty, &[]);
-                self.constants.insert(constant, node);
-                node
-            }
+            Value::Const(constant) => self.constant_node(constant),
             _ => Node::UNKNOWN,
         }
+    }
+
+    fn constant_node(&mut self, constant: Const) -> Node {
+        let next = Node(self.graph.nodes.len() as u32);
+        let node = *self.constants.entry(constant).or_insert(next);
+        if node == next {
+            let mut fact = self.pool.of_constant(constant);
+            if self.null_is_valid
+                && self.pool[fact].is_non_null()
+                && !self.pool[fact].doubts.is_empty()
+            {
+                fact = FactId::UNKNOWN;
+            }
+            self.emit(Op::Constant(fact), self.module.constant(constant).ty, &[]);
+        }
+        node
     }
 
     /// The narrowest name that `node` has at this point.
@@ -313,6 +375,9 @@ impl Builder<'_> {
                 .any(|&(argument, other)| memory.contains(argument) && !memory.contains(other))
         };
         let callers = self.survey.program.call_graph().callers(self.func);
+        if !function.parameters.iter().any(|parameter| module.is_pointer(parameter.ty)) {
+            return Vec::new();
+        }
         let mut calls =
             callers.iter().filter_map(|site| module.function(site.caller).body()?.call(site.inst));
         let all = favours_arguments(function.attrs)

@@ -194,7 +194,8 @@ impl<'a> Builder<'a> {
                 .is_some_and(|pad| pad.is_some_and(|pad| self.catches_everything(pad))),
             is_invoke: pad.is_some(),
             always_unwinds: pad == Some(None),
-            is_used: self.use_counts[inst.index()] > 0 && !data.flags.contains(InstFlags::MUSTTAIL),
+            is_used: self.graph.use_counts.as_value(inst) > 0
+                && !data.flags.contains(InstFlags::MUSTTAIL),
             outputs: VariableSet::EMPTY,
         }
     }

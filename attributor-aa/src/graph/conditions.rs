@@ -245,7 +245,7 @@ impl Builder<'_> {
         // A variable may hand the node to any number of readers.
         let may_be_stored = has_variables && data.ty != Type::I1;
         !matches!(data.op, Op::Constant(_))
-            && (!is_result || may_be_stored || self.use_counts[data.inst.index()] > 1)
+            && (!is_result || may_be_stored || self.graph.use_counts.as_value(data.inst) > 1)
     }
 
     fn literal_integer(&self, node: Node) -> Option<u128> {

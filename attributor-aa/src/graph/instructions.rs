@@ -1,33 +1,12 @@
 //! The nodes for instructions that neither call nor access memory.
 
-use attributor_ir::{Body, CastOp, Inst, InstFlags, MetadataItem, Opcode, Type, Value};
+use attributor_ir::{CastOp, Inst, InstFlags, MetadataItem, Opcode, Type, Value};
 use smallvec::SmallVec;
 
 use super::builder::Builder;
 use super::{Node, Op};
 use crate::fact::{Doubts, Fact, Values, small_struct, tracked_width};
 use crate::integer::{ConstantRange, Integers};
-
-/// By instruction: how often its result is used other than as an address. Most pointers are only
-/// addresses, and need no node.
-pub(super) fn count_uses(body: &Body) -> Vec<u8> {
-    let mut counts = vec![0u8; body.inst_count()];
-    for inst in body.insts().rev() {
-        let operands = body.operands(inst);
-        let counted = match body.inst(inst).opcode {
-            Opcode::Load => &[],
-            Opcode::Store => &operands[..1],
-            Opcode::GetElementPtr if counts[inst.index()] == 0 => &operands[1..],
-            _ => operands,
-        };
-        for operand in counted {
-            if let Value::Inst(used) = operand {
-                counts[used.index()] = counts[used.index()].saturating_add(1);
-            }
-        }
-    }
-    counts
-}
 
 impl Builder<'_> {
     pub(super) fn visit_instruction(&mut self, inst: Inst) {
@@ -47,7 +26,9 @@ impl Builder<'_> {
             Opcode::Load => self.visit_load(inst),
             Opcode::Store => return self.visit_store(inst),
             opcode if opcode.is_terminator() => return self.visit_terminator(inst),
-            _ if self.use_counts[inst.index()] == 0 && self.module.is_pointer(data.ty) => return,
+            _ if self.graph.use_counts.as_value(inst) == 0 && self.module.is_pointer(data.ty) => {
+                return;
+            }
             _ => self.compute(inst).unwrap_or_else(|| self.unknown_result(data.ty)),
         };
     }
@@ -101,10 +82,11 @@ impl Builder<'_> {
             }
             _ => return None,
         };
-        let nodes = self.values(operands);
-        let nodes: SmallVec<[Node; 2]> =
-            nodes.iter().map(|&node| self.typed(node, operand_type)).collect();
-        Some(self.emit(op, data.ty, &nodes))
+        let mut nodes = [Node::UNKNOWN; 2];
+        let nodes = nodes.get_mut(..operands.len())?;
+        nodes.iter_mut().zip(operands).for_each(|(node, &operand)| *node = self.value(operand));
+        nodes.iter_mut().for_each(|node| *node = self.typed(*node, operand_type));
+        Some(self.emit(op, data.ty, nodes))
     }
 
     /// `node`, or an unknown value if it has another type, as the shared unknown node has.
@@ -147,7 +129,7 @@ impl Builder<'_> {
         let op = match (data.opcode, tested) {
             (Opcode::Ret, _) => {
                 nodes.push(operands.first().map_or(Node::UNKNOWN, |&value| self.value(value)));
-                nodes.extend(self.hidden_versions());
+                self.hidden_versions().for_each(|version| nodes.push(version));
                 Op::Return
             }
             (Opcode::Br | Opcode::Switch, Some(ty)) if tracked_width(self.module, ty).is_some() => {

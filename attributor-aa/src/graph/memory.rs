@@ -90,7 +90,7 @@ impl Builder<'_> {
 
     pub(super) fn visit_load(&mut self, inst: Inst) -> Node {
         let (data, pointer) = (self.body.inst(inst), self.body.operands(inst)[0]);
-        if self.use_counts[inst.index()] == 0 || !self.is_analysed(data.ty) {
+        if self.graph.use_counts.as_value(inst) == 0 || !self.is_analysed(data.ty) {
             return Node::UNKNOWN;
         }
         let known = match small_struct(self.module, data.ty) {

@@ -16,6 +16,7 @@ mod instructions;
 mod memory;
 mod phi_placement;
 mod terms;
+mod use_counts;
 
 use attributor_core::{CallSimplifier, Program, VariableSet};
 use attributor_ir::{
@@ -24,9 +25,11 @@ use attributor_ir::{
 use hashbrown::HashMap;
 
 pub(crate) use self::builder::MAX_PARAMETERS;
+use self::use_counts::UseCounts;
 use crate::Trust;
 use crate::fact_pool::{FactId, FactPool};
 use crate::integer::Intrinsic;
+use crate::per_function::map_functions;
 use crate::pointers::{Cells, Globals, Pointers};
 
 /// A value in the analysis of one function: an instruction's result, or a version of a memory cell or
@@ -207,6 +210,7 @@ pub(crate) struct Graph {
     pub(crate) call_nodes: Vec<(Inst, Node)>,
     /// By instruction: its result.
     pub(crate) results: Vec<Node>,
+    pub(crate) use_counts: UseCounts,
     /// The function's own parameters, then the cells behind them, then the hidden variables. They
     /// are the nodes from 1 up.
     pub(crate) parameters: Vec<Parameter>,
@@ -330,7 +334,7 @@ impl<'a> Survey<'a> {
     /// The graph of every function, by function index.
     pub(crate) fn build_graphs(&self, pool: &mut FactPool) -> Vec<Graph> {
         let built =
-            crate::pointers::map_functions(self.program, |func| builder::build(self, pool, func));
+            map_functions(self.program, |buffers, func| builder::build(self, pool, func, buffers));
         let settled = built.into_iter().map(|(mut graph, additions)| {
             additions.settle(pool, graph.facts_mut());
             graph

@@ -32,8 +32,7 @@ pub(super) fn is_negative(width: u32, value: u128) -> bool {
 
 #[inline]
 pub(super) fn to_signed(width: u32, value: u128) -> i128 {
-    let spare = MAX_WIDTH - width;
-    (value << spare).cast_signed() >> spare
+    attributor_ir::sign_extend(value, width)
 }
 
 #[inline]

@@ -8,7 +8,6 @@ mod uses;
 
 use attributor_core::{CallSimplifier, Program};
 use attributor_ir::Func;
-use rayon::prelude::*;
 
 pub(crate) use arguments::PointerUse;
 pub(crate) use cells::{Cell, Cells, block_length};
@@ -17,6 +16,7 @@ pub(crate) use origins::{ConstantOrigins, Object, Origin, Origins, Sources, gep_
 pub(crate) use uses::{MemoryIntrinsic, Use, UseKind};
 
 use crate::Trust;
+use crate::per_function::map_functions;
 
 /// The pointers of one function.
 #[derive(Default)]
@@ -49,10 +49,11 @@ impl Pointers {
         trust: Trust,
     ) -> Self {
         let constants = ConstantOrigins::new(program.module());
-        let mut functions = map_functions(program, |func| {
+        let mut functions = map_functions(program, |uses: &mut Vec<Use>, func| {
             let origins = Origins::new(program, &constants, func);
-            let uses = uses::collect(program, simplifier, trust, &constants, &origins, func);
-            FunctionPointers { origins, uses }
+            uses.clear();
+            uses::collect(program, simplifier, trust, &constants, &origins, func, uses);
+            FunctionPointers { origins, uses: uses.clone() }
         });
         let parameters = arguments::solve(program, &mut functions);
         Self { constants, functions, parameters }
@@ -67,19 +68,8 @@ impl Pointers {
         self.parameters[func.index()].get(index)
     }
 
+    #[inline]
     pub(crate) fn origin(&self, func: Func, value: attributor_ir::Value) -> Origin {
         self.of(func).origins.of(&self.constants, value)
     }
-}
-
-/// A table by function index, computed on all threads. Functions without a body get the default.
-pub(crate) fn map_functions<T: Default + Send>(
-    program: &Program<'_>,
-    compute: impl Fn(Func) -> T + Sync,
-) -> Vec<T> {
-    let mut defined = vec![None; program.module().function_count()];
-    for (func, _) in program.module().bodies() {
-        defined[func.index()] = Some(func);
-    }
-    defined.par_iter().map(|func| func.map(&compute).unwrap_or_default()).collect()
 }

@@ -87,6 +87,7 @@ impl Origin {
         Self { object, offset, arguments, sources }
     }
 
+    #[inline]
     fn moved(self, bytes: impl FnOnce() -> Option<i64>) -> Self {
         let moved = |offset: i32| i32::try_from(bytes()?.checked_add(offset.into())?).ok();
         // Narrow address spaces wrap, so offsets stay small enough for all of them.
@@ -107,14 +108,16 @@ pub(crate) fn gep_offset(
     let (mut ty, mut total) = (source, 0i64);
     for position in 0..count {
         let index = i64::try_from(index(position)?).ok()?;
-        let is_field = position > 0 && matches!(module.structure(ty), TypeData::Struct { .. });
         let outer = ty;
-        if position > 0 {
-            if matches!(module.structure(ty), TypeData::Vector { .. }) {
-                return None;
+        let is_field;
+        (ty, is_field) = match (position > 0).then(|| module.structure(ty)) {
+            None => (ty, false),
+            Some(TypeData::Struct { fields, .. }) => {
+                (*fields.get(usize::try_from(index).ok()?)?, true)
             }
-            ty = module.member_type(ty, index as u64)?;
-        }
+            Some(TypeData::Array { element, .. }) => (*element, false),
+            Some(_) => return None,
+        };
         let step = match index {
             0 => 0,
             _ if is_field => i64::try_from(module.field_offset(outer, index as u64)?).ok()?,
@@ -191,8 +194,10 @@ impl ConstantOrigins {
 /// The origin of every pointer in a function.
 #[derive(Default)]
 pub(crate) struct Origins {
-    /// By instruction.
-    results: Vec<Origin>,
+    /// By instruction: an index into `origins`. Most results are no pointers or have an unknown origin.
+    slots: Vec<u32>,
+    /// [`Origins::SHARED`], then one for each instruction that needs its own.
+    origins: Vec<Origin>,
     /// By instruction of the entry block: for a spill slot, the origin of all that is stored in it.
     spilled: Vec<Option<Origin>>,
     /// Whether the passes ran out, so that every pointer must be taken to escape.
@@ -201,23 +206,28 @@ pub(crate) struct Origins {
 
 impl Origins {
     const MAX_PASSES: usize = 24;
+    const SHARED: [Origin; 2] = [Origin::from_sources(Sources::empty()), Origin::UNKNOWN];
 
     pub(super) fn new(program: &Program<'_>, constants: &ConstantOrigins, func: Func) -> Self {
         let Some((body, flow)) = program.body(func) else { return Self::default() };
         let module = program.module();
         let mut origins = Self {
-            results: vec![Origin::default(); body.inst_count()],
+            slots: vec![0; body.inst_count()],
+            origins: Vec::with_capacity(Self::SHARED.len() + body.inst_count() / 8),
             spilled: find_spill_slots(module, func, body),
             gave_up: false,
         };
-        // Only phis and spill slots look backwards, and only derived pointers need another look.
-        let mut derived: Vec<Inst> = Vec::new();
+        origins.origins.extend(Self::SHARED);
+        // Only phis in loops and spill slots look backwards, and only derived pointers need another look.
+        let has_spills = !origins.spilled.is_empty();
+        let (mut derived, mut looks_back) = (Vec::<Inst>::new(), has_spills);
         for &block in flow.cfg.reverse_postorder() {
             for inst in body.block_insts(block) {
                 let data = body.inst(inst);
-                if data.opcode == Opcode::Store || module.is_pointer(data.ty) {
+                if (has_spills && data.opcode == Opcode::Store) || module.is_pointer(data.ty) {
+                    looks_back |= data.opcode == Opcode::Phi && flow.cfg.has_cycle();
                     let (_, depends) = origins.update(module, constants, body, inst);
-                    derived.extend(depends.then_some(inst));
+                    derived.extend((depends && looks_back).then_some(inst));
                 }
             }
         }
@@ -233,18 +243,25 @@ impl Origins {
             }
         }
         let anything = Origin { arguments: u32::MAX, ..Origin::from_sources(Sources::all()) };
-        origins.results.fill(anything);
+        origins.origins.fill(anything);
         Self { spilled: Vec::new(), gave_up: true, ..origins }
     }
 
     #[inline]
     pub(crate) fn of(&self, constants: &ConstantOrigins, value: Value) -> Origin {
         match value {
-            Value::Inst(inst) => self.results[inst.index()],
+            Value::Inst(inst) => self.origins[self.slots[inst.index()] as usize],
             Value::Arg(index) => Origin::start_of(Object::Argument(index), Sources::empty()),
             Value::Const(constant) => constants.of(constant),
             _ => Origin::UNKNOWN,
         }
+    }
+
+    /// A quick test that holds only if `value` is based on no named object and no argument.
+    #[inline]
+    pub(crate) fn is_anonymous(&self, value: Value) -> bool {
+        matches!(value, Value::Inst(inst) if (self.slots[inst.index()] as usize) < Self::SHARED.len())
+            && !self.gave_up
     }
 
     /// What the spill slot `pointer` holds, if it is one.
@@ -296,9 +313,25 @@ impl Origins {
             },
             _ => (Origin::UNKNOWN, false),
         };
-        let old = self.results[inst.index()];
-        self.results[inst.index()] = old.join(origin);
-        (self.results[inst.index()] != old, depends)
+        (self.widen(inst, origin), depends)
+    }
+
+    /// Joins `origin` into that of `inst`, and says whether that changes it.
+    fn widen(&mut self, inst: Inst, origin: Origin) -> bool {
+        let slot = &mut self.slots[inst.index()];
+        let old = self.origins[*slot as usize];
+        let new = if *slot == 0 { origin } else { old.join(origin) };
+        if new == old {
+            return false;
+        } else if *slot as usize >= Self::SHARED.len() {
+            self.origins[*slot as usize] = new;
+        } else if new == Origin::UNKNOWN {
+            *slot = 1;
+        } else {
+            *slot = self.origins.len() as u32;
+            self.origins.push(new);
+        }
+        true
     }
 }
 

@@ -72,13 +72,16 @@ pub(super) fn collect(
     constants: &ConstantOrigins,
     origins: &Origins,
     func: Func,
-) -> Vec<Use> {
-    let (module, mut uses) = (program.module(), Vec::new());
-    let Some((body, _)) = program.body(func) else { return uses };
+    uses: &mut Vec<Use>,
+) {
+    let (module, Some((body, _))) = (program.module(), program.body(func)) else { return };
     let collector = Collector { program, simplifier, trust, func };
     for inst in body.insts() {
         let (data, operands) = (body.inst(inst), body.operands(inst));
         for (position, &operand) in operands.iter().enumerate() {
+            if origins.is_anonymous(operand) {
+                continue;
+            }
             let origin = origins.of(constants, operand);
             if (origin.object.is_none() && origin.arguments == 0)
                 || !module.is_pointer(module.value_type(func, operand))
@@ -137,7 +140,6 @@ pub(super) fn collect(
             }
         }
     }
-    uses
 }
 
 impl Collector<'_> {

@@ -72,10 +72,15 @@ impl<'r> FunctionFacts<'r> {
     }
 
     /// The instructions of `block` that may run, without those that only carry debug information.
+    #[inline]
     pub fn live_insts_in(&self, block: Block) -> impl DoubleEndedIterator<Item = Inst> + use<'r> {
-        let (body, last) = (self.body, self.is_block_live(block).then(|| self.last_live(block)));
-        body.block_insts(block)
-            .filter(move |&inst| Some(inst) <= last && !body.inst(inst).is_debug())
+        let (body, mut insts) = (self.body, self.body.block_insts(block));
+        if !self.instance.is_reached(self.graph.block_end[block.index()]) {
+            let last = self.is_block_live(block).then(|| self.last_live(block));
+            let dead = body.block_insts(block).rev().take_while(|&inst| Some(inst) > last);
+            dead.for_each(|_| _ = insts.next_back());
+        }
+        insts.filter(move |&inst| !body.inst(inst).is_debug())
     }
 
     /// The instructions that may run, without those that only carry debug information.
@@ -125,7 +130,14 @@ impl<'r> FunctionFacts<'r> {
         found.ok().map(|index| self.graph.call_nodes[index].1)
     }
 
+    /// Whether anything but debug information uses the result of an instruction, or an argument.
+    #[inline]
+    pub fn is_used(&self, value: Value) -> bool {
+        self.graph.use_counts.any(value)
+    }
+
     /// The node for the result of an instruction, or for an argument.
+    #[inline]
     pub fn node(&self, value: Value) -> Node {
         match value {
             Value::Inst(inst) => self.graph.results[inst.index()],

@@ -1,6 +1,8 @@
 //! The transfer functions of the nodes that only compute.
 
-use attributor_ir::{BinaryOp, ConstKind, InstFlags, IntPredicate, Module, Type};
+use std::hash::{Hash, Hasher};
+
+use attributor_ir::{BinaryOp, ConstKind, InstFlags, IntPredicate, Module, Type, sign_extend};
 use smallvec::SmallVec;
 
 use super::Instance;
@@ -28,12 +30,20 @@ impl<'a> NodeFacts<'a> {
 }
 
 /// All that [`evaluate`] looks at for a node with one or two operands, in any function.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Operation {
     op: Op,
     ty: Type,
     operands: [(Type, FactId); 2],
     has_one_source: bool,
+}
+
+impl Hash for Operation {
+    /// The other fields seldom tell two operations apart.
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.op, self.ty, self.operands[0], self.operands[1].1).hash(state);
+    }
 }
 
 impl Operation {
@@ -212,9 +222,8 @@ fn refine(
 fn look_up(module: &Module, table: &Table, index: &Integers, ty: Type, cap: usize) -> Fact {
     let mut result = Fact::UNREACHED;
     let Some(indices) = index.potential_values(MAX_LOOKED_UP) else { return Fact::UNKNOWN };
-    let unused_bits = 128 - index.width();
     for &value in indices.values() {
-        let element = i32::try_from(((value << unused_bits) as i128) >> unused_bits).ok();
+        let element = i32::try_from(sign_extend(value, index.width())).ok();
         let offset = element.and_then(|element| {
             table.stride.checked_mul(element.into())?.checked_add(table.offset)
         });

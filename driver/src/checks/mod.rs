@@ -7,7 +7,7 @@ mod function;
 mod poison;
 mod runtime;
 
-use attributor_aa::{Effects, Trust, is_editable};
+use attributor_aa::{Effects, Trust, may_rewrite};
 use attributor_core::Journal;
 use attributor_ir::{Module, ParseError, Patch, Printing};
 use attributor_openmp::Domains;
@@ -61,7 +61,7 @@ fn plan(
             analysis.count_work(journal);
             let functions = module.bodies().map(|(func, _)| func);
             let mut rewrites: Vec<Patch> = functions
-                .filter(|&func| is_editable(module, func) && !Runtime::owns(module, func))
+                .filter(|&func| may_rewrite(module, func) && !Runtime::owns(module, func))
                 .map(Patch::new)
                 .collect();
             // These are never applied. Each replacement in them is a claim that two values are equal.

@@ -232,10 +232,12 @@ impl Scan<'_> {
         declared.clone()
     }
 
+    #[inline]
     fn escape(&mut self, body: &Body, value: Value) {
         let values = match value {
+            Value::Const(constant) => return self.escapes[constant.index()] = true,
             Value::Wrapped(wrapped) => &body.wrapped[wrapped.index()].values[..],
-            _ => &[value],
+            _ => return,
         };
         for value in values {
             if let Value::Const(constant) = value {

@@ -1,5 +1,7 @@
 //! The control-flow graph.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Lists, NONE};
 use crate::{Block, Body};
 
@@ -24,7 +26,7 @@ impl Cfg {
         search_tree.push((Block::ENTRY, 0));
         order[0] = 0;
         // Taking the last successor first makes the reverse postorder resemble the text.
-        let mut stack = vec![(0, body.successors(Block::ENTRY).iter())];
+        let mut stack: SmallVec<[_; 32]> = smallvec![(0, body.successors(Block::ENTRY).iter())];
         while let Some((position, successors)) = stack.last_mut() {
             match successors.rfind(|next| order[next.index()] == NONE) {
                 Some(&next) => {

@@ -31,16 +31,20 @@ pub struct Dominators {
 impl Dominators {
     /// Builds the tree of `body`.
     pub fn new(body: &Body, cfg: &Cfg) -> Self {
-        let count = body.block_count();
+        let (count, root) = (body.block_count(), Block::ENTRY);
+        let lone = Node { parent: root, jump: root, depth: 0, first: NONE, size: 1 };
+        // Most functions of a C++ module have one block.
+        if count == 1 {
+            let nodes = vec![Node { first: 0, ..lone }];
+            return Self { nodes, children: Lists::new(0, &[]), preorder: vec![root] };
+        }
         let mut number = vec![NONE; count];
         for (position, (block, _)) in cfg.search_tree.iter().enumerate() {
             number[block.index()] = position as u32;
         }
         let semidominators = semidominators(cfg, &number);
 
-        let root = Block::ENTRY;
-        let mut nodes =
-            vec![Node { parent: root, jump: root, depth: 0, first: NONE, size: 1 }; count];
+        let mut nodes = vec![lone; count];
         for (&(block, above), &semi) in cfg.search_tree.iter().zip(&semidominators).skip(1) {
             let above = cfg.search_tree[above as usize].0;
             let parent = climb(&nodes, above, |ancestor| number[ancestor.index()] <= semi);

@@ -10,6 +10,9 @@ pub(crate) struct Lists<T> {
 impl<T: Copy> Lists<T> {
     /// Groups items by their keys, keeping their order.
     pub(crate) fn new(key_count: usize, pairs: &[(u32, T)]) -> Self {
+        if pairs.is_empty() {
+            return Self { starts: Vec::new(), items: Vec::new() };
+        }
         let mut starts = vec![0u32; key_count + 1];
         for &(key, _) in pairs {
             starts[key as usize] += 1;

@@ -115,10 +115,17 @@ impl Context {
     }
 
     /// The value of an integer constant of at most 128 bits, sign-extended.
+    #[inline]
     pub fn signed_integer(&self, constant: Const) -> Option<i128> {
-        let unused_bits = 128 - self.integer_width(self.constant(constant).ty)?.clamp(1, 128);
-        Some(((self.integer(constant)? << unused_bits) as i128) >> unused_bits)
+        Some(sign_extend(self.integer(constant)?, self.integer_width(self.constant(constant).ty)?))
     }
+}
+
+/// The low `width` bits of `value`, read as signed. A width outside 1 to 128 counts as the nearest inside.
+#[inline]
+pub fn sign_extend(value: u128, width: u32) -> i128 {
+    let unused_bits = u128::BITS - width.clamp(1, u128::BITS);
+    (value << unused_bits).cast_signed() >> unused_bits
 }
 
 impl ConstKind {

@@ -11,23 +11,22 @@
 //! **Why it ends.** Each block's domain can get worse three times.
 
 mod conditions;
+mod fold;
 mod remarks;
 mod roles;
 
-use attributor_aa::{Analysis, FunctionFacts, is_editable};
+use attributor_aa::{Analysis, FunctionFacts};
 use attributor_core::{
-    Attribute, Bounded, Change, Journal, Key, Lattice, Location, Order, Position, Query, Solver,
-    Topic, Variable,
+    Attribute, Bounded, Change, Key, Lattice, Order, Position, Query, Solver, Variable,
 };
-use attributor_ir::{Block, Func, Inst, InstFlags, Operand, Patch, Type, Value};
+use attributor_ir::{Block, Func, Inst};
 use hashbrown::HashMap;
 
 use self::conditions::{Tests, find_tests};
+pub use self::fold::fold_thread_numbers;
 use self::roles::{Role, Roles};
 use crate::Descriptions;
 use crate::icv::{Icv, TABLE};
-
-const FOLDED: Topic = Topic::new("openmp", "thread-numbers-folded");
 
 /// Which threads of each team may run some code, from the fewest to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,9 +77,18 @@ struct DomainCall {
 impl Domains {
     /// Solves the domains. `analysis` must have followed the state that `descriptions` has.
     pub fn new(analysis: &Analysis<'_>, descriptions: &Descriptions<'_>) -> Self {
-        let module = analysis.module();
-        let (roles, thread_number) =
-            (Roles::new(module), descriptions.variable(TABLE[Icv::ThreadNum].name));
+        let functions: Vec<Func> = analysis.module().bodies().map(|(func, _)| func).collect();
+        Self::solve(analysis, descriptions, Roles::new(analysis.module()), &functions)
+    }
+
+    /// Solves `functions`. They must include the callers of each whose callers are all known.
+    fn solve(
+        analysis: &Analysis<'_>,
+        descriptions: &Descriptions<'_>,
+        roles: Roles<'_>,
+        functions: &[Func],
+    ) -> Self {
+        let thread_number = descriptions.variable(TABLE[Icv::ThreadNum].name);
         let mut domains = Self { blocks: HashMap::new(), calls: Vec::new() };
         if thread_number.is_none() && !roles.matter() {
             return domains;
@@ -95,10 +103,10 @@ impl Domains {
             found: HashMap::new(),
         };
         let key = solver.add(&mut attribute);
-        module.bodies().for_each(|(func, _)| solver.seed(key, Position::Function(func)));
+        functions.iter().for_each(|&func| solver.seed(key, Position::Function(func)));
         let solution = solver.solve();
-        for (func, _) in
-            module.bodies().filter(|&(func, _)| solution.is_final(key, Position::Function(func)))
+        for &func in
+            functions.iter().filter(|&&func| solution.is_final(key, Position::Function(func)))
         {
             if let Some(Found { blocks, calls, .. }) = attribute.found.remove(&func) {
                 domains.blocks.insert(func, blocks);
@@ -113,43 +121,6 @@ impl Domains {
     /// Which threads may enter `block`.
     pub fn of(&self, func: Func, block: Block) -> Domain {
         self.blocks.get(&func).map_or(Domain::Any, |blocks| blocks[block.index()])
-    }
-
-    /// Adds the edits that replace the thread number by 0 in primary code, and says whether there are any.
-    ///
-    /// `patches` must be sorted by function.
-    pub fn fold_thread_numbers(
-        &self,
-        analysis: &Analysis<'_>,
-        patches: &mut [Patch],
-        journal: &mut Journal,
-    ) -> bool {
-        let (module, before) = (analysis.module(), journal.rewrites());
-        let gives_zero = |call: &&DomainCall| {
-            (call.role, call.domain) == (Role::ThreadNumber, Domain::Primary)
-                && is_editable(module, call.func)
-        };
-        for &DomainCall { func, inst, .. } in self.calls.iter().filter(gives_zero) {
-            let (Some(facts), Ok(index)) =
-                (analysis.function(func), patches.binary_search_by_key(&func, Patch::func))
-            else {
-                continue;
-            };
-            let describe = || {
-                (
-                    Location::new(module, func, Some(inst)),
-                    "only thread 0 runs this, so its number is 0".to_owned(),
-                )
-            };
-            if facts.constant(facts.node(Value::Inst(inst))).is_none()
-                && !facts.body().inst(inst).flags.contains(InstFlags::MUSTTAIL)
-                && journal.permit(FOLDED, describe)
-            {
-                patches[index].replace(Value::Inst(inst), Operand::Int(Type::I32, 0));
-                patches[index].discard(inst);
-            }
-        }
-        journal.rewrites() > before
     }
 }
 

@@ -1,7 +1,7 @@
 //! The calls that matter to execution domains.
 
 use attributor_aa::{FunctionFacts, returns_twice};
-use attributor_ir::{Func, GlobalKind, Inst, Module, Type, Value};
+use attributor_ir::{Func, GlobalKind, Inst, Module, Name, Type, Value};
 use hashbrown::HashMap;
 
 use crate::icv::{Entry, Icv, Routine, routine};
@@ -30,17 +30,18 @@ pub(super) enum Role {
 }
 
 fn role_of(module: &Module, func: Func) -> Option<Role> {
-    Some(match (routine(module, func).unwrap_or(Routine::Foreign), &*module.function_name(func)) {
+    let Name::Text(name) = module.symbol_of(func).name else { return None };
+    Some(match (routine(module, func).unwrap_or(Routine::Foreign), module.text(name)) {
         // The runtime of a device may have been linked in already.
-        (_, "__kmpc_target_init") => Role::StartsKernel,
-        (_, "__kmpc_alloc_shared") => Role::Globalizes,
-        (Routine::Scheduling, "__kmpc_barrier" | "__kmpc_cancel_barrier") => Role::Barrier,
+        (_, b"__kmpc_target_init") => Role::StartsKernel,
+        (_, b"__kmpc_alloc_shared") => Role::Globalizes,
+        (Routine::Scheduling, b"__kmpc_barrier" | b"__kmpc_cancel_barrier") => Role::Barrier,
         (Routine::Getter(Icv::ThreadNum, _), _) => Role::ThreadNumber,
         (Routine::Entry(Entry::Single | Entry::Masked), _) => Role::Chooses,
         (Routine::Entry(Entry::BeginSerialized | Entry::BeginUndeferred), _) => Role::Opens,
         (Routine::Entry(Entry::EndSerialized | Entry::EndUndeferred), _) => Role::Closes,
-        (_, "llvm.nvvm.read.ptx.sreg.tid.x" | "llvm.amdgcn.workitem.id.x") => Role::HardwareIndex,
-        (_, name) if name.starts_with("llvm.coro.") => Role::Suspends,
+        (_, b"llvm.nvvm.read.ptx.sreg.tid.x" | b"llvm.amdgcn.workitem.id.x") => Role::HardwareIndex,
+        (_, name) if name.starts_with(b"llvm.coro.") => Role::Suspends,
         _ => return None,
     })
 }
@@ -62,6 +63,11 @@ impl<'m> Roles<'m> {
         let only_forgets =
             |role: &Role| matches!(role, Role::Opens | Role::Closes | Role::Suspends);
         !self.by_function.values().all(only_forgets)
+    }
+
+    /// The functions that have `role`, in any order.
+    pub(super) fn functions(&self, role: Role) -> impl Iterator<Item = Func> {
+        self.by_function.iter().filter(move |&(_, &own)| own == role).map(|(&func, _)| func)
     }
 
     pub(super) fn of(&self, facts: &FunctionFacts<'_>, inst: Inst) -> Option<Role> {

@@ -81,6 +81,8 @@ pub(crate) struct Classifier<'a> {
     restored: VariableSet,
     in_memory: VariableSet,
     read_by_floats: VariableSet,
+    /// Whether the module spells any assumption that a plugin knows.
+    has_assumptions: bool,
 }
 
 impl<'a> Classifier<'a> {
@@ -89,7 +91,10 @@ impl<'a> Classifier<'a> {
         descriptions: &'a Descriptions<'a>,
         trust: Trust,
     ) -> Self {
+        let is_spelled = |name: &str| module.find_symbol(name.as_bytes()).is_some();
         Self {
+            has_assumptions: is_spelled("llvm.assume")
+                || descriptions.assumptions.iter().any(|(name, ..)| is_spelled(name)),
             module,
             descriptions,
             trust,
@@ -103,15 +108,20 @@ impl<'a> Classifier<'a> {
 
     /// The instructions of `func` that matter, in order.
     pub(crate) fn sites(&self, func: Func, body: &Body) -> Vec<Site> {
-        let sites = body.insts().filter(|&inst| !body.inst(inst).is_debug()).map(|inst| match body
-            .call(inst)
-        {
-            Some(call) => self.call(func, inst, &call),
-            None => Site { inst, bound: self.instruction(body, inst), callee: None },
-        });
-        sites.filter(|site| site.bound != Effect::default() || site.callee.is_some()).collect()
+        let mut sites = Vec::new();
+        for inst in body.insts().filter(|&inst| !body.inst(inst).is_debug()) {
+            let site = match body.call(inst) {
+                Some(call) => self.call(func, inst, &call),
+                None => Site { inst, bound: self.instruction(body, inst), callee: None },
+            };
+            if site.bound != Effect::default() || site.callee.is_some() {
+                sites.push(site);
+            }
+        }
+        sites
     }
 
+    #[inline]
     fn instruction(&self, body: &Body, inst: Inst) -> Effect {
         use CastOp::{FpExt, FpToSi, FpToUi, FpTrunc, SiToFp, UiToFp};
         let data = body.inst(inst);
@@ -194,7 +204,7 @@ impl<'a> Classifier<'a> {
         if elsewhere.is_empty() {
             reads = reads - self.in_memory;
         }
-        for attrs in [call.function_attrs, declared] {
+        for attrs in [call.function_attrs, declared].into_iter().filter(|_| self.has_assumptions) {
             let listed = self.module.string_attribute(attrs, "llvm.assume").unwrap_or_default();
             let holds = |name: &str| {
                 listed.split(|&byte| byte == b',').any(|entry| entry == name.as_bytes())

@@ -116,7 +116,7 @@ impl Tracker<'_> {
             .version_before(getter.inst, variable)
             .and_then(|version| find_blocker(facts, classes, version));
         let reason = match blocker {
-            _ if !attributor_aa::is_editable(module, func) => {
+            _ if !attributor_aa::may_rewrite(module, func) => {
                 "its function may not be edited".to_owned()
             }
             _ if is_pinned(module, &getter.call) => {

@@ -5,7 +5,9 @@
 
 use attributor_aa::{Definition, Equalities, FunctionFacts, Node};
 use attributor_core::{ControlFlow, Destination, Journal, Location, Target, Term, Topic, Variable};
-use attributor_ir::{AttrFlags, Call, Inst, Module, Opcode, Operand, Patch, Type, Value};
+use attributor_ir::{
+    AttrFlags, Call, Inst, Module, Opcode, Operand, Patch, Type, Value, sign_extend,
+};
 
 use super::rewrite::{Findings, Rewrites};
 use super::supply::Supply;
@@ -47,19 +49,6 @@ pub(super) struct Getters<'f, 'e> {
     pub(super) patch: &'e mut Patch,
     journal: &'e mut Journal,
     pub(super) rewrites: &'e mut Rewrites,
-    /// By instruction: whether its result is used.
-    pub(super) used: Vec<bool>,
-}
-
-/// By instruction: whether anything but debug information uses its result.
-pub(super) fn used_results(facts: &FunctionFacts<'_>) -> Vec<bool> {
-    let mut used = vec![false; facts.body().inst_count()];
-    for operand in facts.body().insts().flat_map(|inst| facts.body().operands(inst)) {
-        if let Value::Inst(inst) = operand {
-            used[inst.index()] = true;
-        }
-    }
-    used
 }
 
 /// The live getters of a function, wrappers included.
@@ -103,7 +92,7 @@ pub(super) fn rewrite(
     {
         return;
     }
-    let (module, used) = (analysis.module(), used_results(&facts));
+    let module = analysis.module();
     // A call that is about to go is no source for others, and a convergent call is never merged.
     let is_offered = |inst: Inst| match body.call(inst) {
         Some(call)
@@ -112,14 +101,14 @@ pub(super) fn rewrite(
                 .step_at(func, inst)
                 .is_some_and(|step| !step.effect.accesses.is_empty()) =>
         {
-            used[inst.index()] && !is_pinned(module, &call)
+            facts.is_used(Value::Inst(inst)) && !is_pinned(module, &call)
         }
         _ => true,
     };
     let supply = Supply::new(findings, facts, classes, flow, is_offered);
     getters.sort_by_key(|getter| supply.preorder_key(getter.inst));
     let mut rewriter =
-        Getters { findings, module, facts, classes, flow, supply, patch, journal, rewrites, used };
+        Getters { findings, module, facts, classes, flow, supply, patch, journal, rewrites };
     getters.retain(|getter| !rewriter.delete_unused(getter) && !rewriter.forward(getter));
     getters.retain(|getter| getter.accessor.is_some());
     for getter in &getters {
@@ -173,7 +162,7 @@ impl<'f> Getters<'f, '_> {
     }
 
     fn delete_unused(&mut self, getter: &Getter<'_>) -> bool {
-        let is_unused = !self.used[getter.inst.index()]
+        let is_unused = !self.facts.is_used(Value::Inst(getter.inst))
             && getter
                 .accessor
                 .is_some_and(|accessor| !accessor.is_needed && !accessor.has_out_parameters);
@@ -197,7 +186,7 @@ impl<'f> Getters<'f, '_> {
                 .inst(getter.inst)
                 .flags
                 .contains(attributor_ir::InstFlags::MUSTTAIL)
-            || (getter.accessor.is_none() && !self.used[getter.inst.index()])
+            || (getter.accessor.is_none() && !self.facts.is_used(Value::Inst(getter.inst)))
         {
             return false;
         }
@@ -211,11 +200,8 @@ impl<'f> Getters<'f, '_> {
         };
         let (topic, what) = match value {
             Operand::Int(ty, value) => {
-                let unused_bits = 128 - self.module.integer_width(ty).unwrap_or(128);
-                (
-                    FOLDED,
-                    format!("is replaced by {}", ((value << unused_bits) as i128) >> unused_bits),
-                )
+                let width = self.module.integer_width(ty).unwrap_or(128);
+                (FOLDED, format!("is replaced by {}", sign_extend(value, width)))
             }
             _ if is_pinned(self.module, &getter.call) => return false,
             _ => (FORWARDED, "is replaced by a value that is already known".to_owned()),

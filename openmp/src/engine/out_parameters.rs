@@ -83,7 +83,7 @@ impl<'f> Getters<'f, '_> {
             };
             answer.values.push(self.supply.value(node, getter.inst, self.patch)?);
         }
-        if self.used[getter.inst.index()] {
+        if self.facts.is_used(Value::Inst(getter.inst)) {
             let node = self.facts.node(Value::Inst(getter.inst));
             answer.result = Some(self.supply.value(node, getter.inst, self.patch)?);
         }

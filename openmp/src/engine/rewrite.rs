@@ -1,10 +1,11 @@
 //! Turns the solved versions into edits: getters first, and then the setters that they free.
 
-use attributor_aa::{Analysis, Equalities, is_editable};
+use attributor_aa::{Analysis, Equalities, may_rewrite};
 use attributor_core::{CallSimplifier, Journal, VariableSet};
 use attributor_ir::{Block, Func, Inst, Patch};
 use hashbrown::{HashMap, HashSet};
 
+use super::effects::Effect;
 use super::entry::Holders;
 use super::tracking::{Step, Tracker};
 use super::wrappers::Wrappers;
@@ -68,11 +69,17 @@ impl Tracker<'_> {
                 keeps.insert(func);
             }
         }
-        let is_too_harsh =
-            |step: &Step<'_>| step.callee.is_some_and(|callee| keeps.contains(&callee));
-        let is_getter = |step: &Step<'_>| step.description.is_some_and(|it| !it.getters.is_empty());
-        let mut functions = analysis.functions().map(|facts| self.steps(facts.func()));
-        functions.any(|steps| steps.iter().any(is_getter) && steps.iter().any(is_too_harsh))
+        analysis.functions().any(|facts| {
+            let (steps, tracked) = (self.steps(facts.func()), self.tracked(facts.func()));
+            let described = || steps.iter().filter_map(|step| step.description);
+            let set = described().fold(VariableSet::EMPTY, |all, it| all | it.sets());
+            let is_too_harsh = |step: &Step<'_>| {
+                let Effect { reads, writes, unwind_writes, .. } = step.effect;
+                step.callee.is_some_and(|callee| keeps.contains(&callee))
+                    && !(((writes | unwind_writes) & tracked) | (reads & set)).is_empty()
+            };
+            described().any(|it| !it.getters.is_empty()) && steps.iter().any(is_too_harsh)
+        })
     }
 
     /// Adds to `patches` the edits that forward, merge, hoist and delete getters and setters.
@@ -90,7 +97,7 @@ impl Tracker<'_> {
         }
         let findings = Findings::new(self, analysis);
         let is_wanted = |func: Func| {
-            findings.equalities.contains_key(&func) && is_editable(analysis.module(), func)
+            findings.equalities.contains_key(&func) && may_rewrite(analysis.module(), func)
         };
         let mut patches: Vec<&mut Patch> =
             patches.iter_mut().filter(|patch| is_wanted(patch.func())).collect();

@@ -11,7 +11,6 @@ use attributor_core::{
 use attributor_ir::{AttrFlags, Block, Func, Inst, Opcode, Patch, Value};
 use hashbrown::HashMap;
 
-use super::getters::used_results;
 use super::rewrite::{Findings, Rewrites};
 use super::tracking::Step;
 
@@ -88,7 +87,7 @@ impl Deleter<'_, '_> {
         let (analysis, module) = (self.findings.analysis, self.findings.analysis.module());
         for patch in self.patches.iter_mut() {
             let Some(facts) = analysis.function(patch.func()) else { continue };
-            let (func, used) = (facts.func(), used_results(&facts));
+            let func = facts.func();
             for step in self
                 .findings
                 .tracker
@@ -101,7 +100,7 @@ impl Deleter<'_, '_> {
                     continue;
                 };
                 let result = facts.constant(facts.node(Value::Inst(inst)));
-                let result_is_free = !used[inst.index()]
+                let result_is_free = !facts.is_used(Value::Inst(inst))
                     || result.is_some()
                     || self.rewrites.answered.contains(&(func, inst));
                 let is_candidate = !setter.sets.is_empty()

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use attributor_core::Callee;
 use attributor_ir::{Func, Module};
 use enum_map::{Enum, EnumMap, enum_map};
+use hashbrown::HashMap;
 
 use super::table::{Icv, TABLE};
 
@@ -148,17 +149,22 @@ impl Routine {
         if name == "__kmpc_end_taskgroup" && !has_task_reductions(callee.module()) {
             return Self::Scheduling;
         }
-        let lists = [
-            (QUIET, Self::Quiet),
-            (WAITING, Self::Waiting),
-            (SCHEDULING, Self::Scheduling),
-            (RUNNING_USER_CODE, Self::RunningUserCode),
-        ];
-        let listed =
-            lists.into_iter().find(|(names, _)| names.split(' ').any(|known| known == stem));
-        listed.map_or(Self::Unlisted, |(_, routine)| routine)
+        LISTED.get(stem).copied().unwrap_or(Self::Unlisted)
     }
 }
+
+static LISTED: LazyLock<HashMap<&str, Routine>> = LazyLock::new(|| {
+    let lists = [
+        (RUNNING_USER_CODE, Routine::RunningUserCode),
+        (SCHEDULING, Routine::Scheduling),
+        (WAITING, Routine::Waiting),
+        (QUIET, Routine::Quiet),
+    ];
+    let entries = |(names, routine): (&'static str, Routine)| {
+        names.split(' ').map(move |name| (name, routine))
+    };
+    lists.into_iter().flat_map(entries).collect()
+});
 
 /// Whether the end of a task group may have combiners to run. They are given where the group begins.
 fn has_task_reductions(module: &Module) -> bool {
