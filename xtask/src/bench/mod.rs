@@ -3,6 +3,7 @@
 //! Times on a shared machine drift, so every ratio compares measurements from the same run.
 
 mod attributes;
+mod chart;
 mod kernels;
 mod launcher;
 pub(crate) mod measure;
@@ -69,6 +70,9 @@ pub(crate) struct Options {
     /// Report the best of this many runs
     #[arg(long, value_name = "N", default_value = "3")]
     runs: NonZeroUsize,
+    /// Also draw the CPU times of `speed` into this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     #[command(flatten)]
     optimizer: optimizer::Choice,
 }

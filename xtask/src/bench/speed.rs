@@ -1,7 +1,10 @@
 //! Time and memory of the whole job, beside LLVM's `opt` and `cat`.
 
-use anyhow::{Result, ensure};
+use std::fs;
 
+use anyhow::{Context, Result, ensure};
+
+use super::chart::{self, Group};
 use super::measure::{self, Job, Outcome, Usage};
 use super::{Bench, table};
 use crate::corpus::Module;
@@ -53,6 +56,10 @@ pub(super) fn print(bench: &Bench) -> Result<()> {
     for figure in &FIGURES {
         print_figure(figure, &rows);
     }
+    if let Some(path) = &bench.options.chart {
+        fs::write(path, draw(&rows)?)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
     if rows.iter().any(|row| row.module == Module::SqliteG) {
         print_threads(bench, Module::SqliteG)?;
     }
@@ -87,6 +94,22 @@ fn print_figure(figure: &Figure, rows: &[Row]) {
         table::ratio(table::geometric_mean(ratios))
     }));
     table::row(&means);
+}
+
+/// CPU times as multiples of the last peer's.
+fn draw(rows: &[Row]) -> Result<String> {
+    let group = |row: &Row| {
+        let unit = row.outcomes[PEERS.len()].as_ref().ok()?.cpu_seconds;
+        let bar = |outcome: &Outcome| outcome.clone().map(|usage| usage.cpu_seconds / unit);
+        let bars = row.outcomes[..=PEERS.len()].iter().map(bar).collect();
+        Some(Group { label: row.module.to_string(), bars })
+    };
+    let mut series = vec!["ours".to_owned()];
+    series.extend(PEERS.map(|passes| format!("opt: {passes}")));
+    let title = "CPU time of the whole job, where LLVM's reading, verifying and printing is 1";
+    let mut svg = String::new();
+    chart::write(&mut svg, title, &series, &rows.iter().filter_map(group).collect::<Vec<_>>())?;
+    Ok(svg)
 }
 
 fn print_threads(bench: &Bench, module: Module) -> Result<()> {
