@@ -9,7 +9,6 @@
 
 use attributor_core::{Journal, Location, Topic};
 use attributor_ir::{AttrFlags, AttrPosition, Func, Inst, MemoryEffects, Module};
-use hashbrown::{HashMap, HashSet};
 
 use crate::IcvSemantics;
 use crate::icv::{Entry, Owner, Routine, TABLE, icv_states, is_for_gpu, routine};
@@ -52,18 +51,19 @@ fn getters_in_callees(module: &Module) -> Vec<(Func, (Func, Inst))> {
             && module.attrs(function.attrs).memory().intersects(MemoryEffects::WRITE)
     };
     let getters: Vec<Func> = module.functions().filter(is_candidate).collect();
-    let calls = || {
-        module.bodies().filter(|_| !getters.is_empty()).flat_map(|(func, body)| {
-            body.insts()
-                .filter_map(move |inst| Some((func, inst, module.callee(&body.call(inst)?)?)))
-        })
-    };
-    let called: HashSet<Func> = calls().map(|(_, _, callee)| callee).collect();
-    let mut first_calls = HashMap::new();
-    for (func, inst, callee) in calls() {
-        if getters.contains(&callee) && called.contains(&func) {
-            first_calls.entry(callee).or_insert((func, inst));
+    let mut is_called = vec![false; module.function_count()];
+    let mut getter_calls: Vec<(Func, (Func, Inst))> = Vec::new();
+    for (func, body) in module.bodies().filter(|_| !getters.is_empty()) {
+        for inst in body.insts() {
+            let Some(callee) = body.call(inst).and_then(|call| module.callee(&call)) else {
+                continue;
+            };
+            is_called[callee.index()] = true;
+            getter_calls.extend(getters.contains(&callee).then_some((callee, (func, inst))));
         }
     }
-    getters.iter().filter_map(|getter| Some((*getter, *first_calls.get(getter)?))).collect()
+    getter_calls.retain(|&(_, (caller, _))| is_called[caller.index()]);
+    getter_calls.sort_unstable();
+    getter_calls.dedup_by_key(|&mut (getter, _)| getter);
+    getter_calls
 }

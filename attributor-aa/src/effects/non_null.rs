@@ -11,7 +11,6 @@ use attributor_ir::{AttrFlags, Block, Detail, Func, Inst, InstFlags, Opcode, Val
 use super::dereferences::{Dereferences, excludes_null};
 use super::{Effects, believed_facts, followed_callee};
 use crate::fact::{Doubts, Fact};
-use crate::graph::Op;
 use crate::pointers::gep_offset;
 use crate::{Analysis, FunctionFacts};
 
@@ -131,9 +130,7 @@ impl Flow<'_> {
         }
         // The value graph has the operands as the branches that lead here narrow them.
         let (graph, node) = (facts.graph, facts.node(Value::Inst(inst)));
-        let mut open: Vec<Block> = if graph.node(node).op == Op::Phi
-            && graph.node(node).inst == inst
-        {
+        let mut open: Vec<Block> = if graph.node(node).is_phi() && graph.node(node).inst == inst {
             let doubtful = facts.live_operands(node).filter(|&(_, n)| !is_certain(facts.fact(n)));
             doubtful.map(|(from, _)| from).collect()
         } else {

@@ -103,7 +103,8 @@ impl<'a> Builder<'a> {
         let after = self.record_hidden_versions();
         let assignments = self.graph.recorded.len() as u32;
         self.graph.recorded.extend_from_slice(assigned);
-        self.graph.snapshots.insert(self.inst, Snapshot { before, after, assignments });
+        self.graph.snapshots.resize(self.body.inst_count(), None);
+        self.graph.snapshots[self.inst.index()] = Some(Snapshot { before, after, assignments });
     }
 
     /// Handles an intrinsic that always returns and whose effect is known. Says whether it is one.

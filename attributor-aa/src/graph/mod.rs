@@ -22,7 +22,6 @@ use attributor_core::{CallSimplifier, Program, VariableSet};
 use attributor_ir::{
     BinaryOp, Block, CastOp, Const, Exactness, Func, Global, Inst, InstFlags, IntPredicate, Type,
 };
-use hashbrown::HashMap;
 
 pub(crate) use self::builder::MAX_PARAMETERS;
 use self::use_counts::UseCounts;
@@ -217,10 +216,18 @@ pub(crate) struct Graph {
     /// The pointer parameters for which no global's name may stand, here or in a callee, in order.
     pub(crate) anonymous_parameters: Vec<u16>,
     pub(crate) tracked: VariableSet,
-    pub(crate) snapshots: HashMap<Inst, Snapshot>,
+    /// By instruction, as far as any has a transfer.
+    pub(crate) snapshots: Vec<Option<Snapshot>>,
     /// By block, if anything is tracked: where the variables before its terminator are recorded.
     pub(crate) final_states: Vec<u32>,
     pub(crate) recorded: Vec<Node>,
+}
+
+impl NodeData {
+    #[inline]
+    pub(crate) fn is_phi(&self) -> bool {
+        matches!(self.op, Op::Phi)
+    }
 }
 
 impl Graph {
@@ -243,6 +250,11 @@ impl Graph {
             let &(user, following) = self.uses.get(next as usize)?;
             Some((user, std::mem::replace(&mut next, following) - self.node(user).operands.0))
         })
+    }
+
+    #[inline]
+    pub(crate) fn snapshot(&self, inst: Inst) -> Option<Snapshot> {
+        *self.snapshots.get(inst.index())?
     }
 
     pub(crate) fn parameter(index: usize) -> Node {

@@ -41,7 +41,7 @@ impl Builder<'_> {
     }
 
     fn version_before(&self, inst: Inst, variable: Variable) -> Option<Node> {
-        let start = self.graph.snapshots.get(&inst)?.before as usize;
+        let start = self.graph.snapshot(inst)?.before as usize;
         Some(self.renamed(self.graph.recorded[start + self.graph.tracked.position(variable)?]))
     }
 

@@ -23,7 +23,7 @@ impl Equalities {
         let mut classes = Self { leaders: nodes().collect() };
         let mut phis: Vec<Node> = Vec::new();
         for node in nodes().filter(|&node| facts.instance.is_reached(node)) {
-            if facts.graph.node(node).op == Op::Phi {
+            if facts.graph.node(node).is_phi() {
                 phis.push(node);
             } else if let Some(copied) = facts.copied(node).filter(|&copied| copied < node) {
                 classes.leaders[node.index()] = classes.leaders[copied.index()];

@@ -55,12 +55,12 @@ impl FunctionFacts<'_> {
 
     /// The version of `variable` before `inst`, which must have a transfer.
     pub fn version_before(&self, inst: Inst, variable: Variable) -> Option<Node> {
-        self.recorded(self.graph.snapshots.get(&inst)?.before, variable)
+        self.recorded(self.graph.snapshot(inst)?.before, variable)
     }
 
     /// The version of `variable` once `inst`, which must have a transfer, has finished.
     pub fn version_after(&self, inst: Inst, variable: Variable) -> Option<Node> {
-        self.recorded(self.graph.snapshots.get(&inst)?.after, variable)
+        self.recorded(self.graph.snapshot(inst)?.after, variable)
     }
 
     /// The version of `variable` before the terminator of the live block `block`.
@@ -70,10 +70,7 @@ impl FunctionFacts<'_> {
 
     /// The value of the assignment with this index in the transfer of `inst`.
     pub fn assigned(&self, inst: Inst, index: usize) -> Option<Node> {
-        self.graph
-            .recorded
-            .get(self.graph.snapshots.get(&inst)?.assignments as usize + index)
-            .copied()
+        self.graph.recorded.get(self.graph.snapshot(inst)?.assignments as usize + index).copied()
     }
 
     /// What the call `inst` passes for the cell of type `ty` behind its callee's parameter, if the

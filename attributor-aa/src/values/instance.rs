@@ -209,7 +209,7 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
             state.queued = false;
             if !state.reached {
                 self.advance(node);
-            } else if self.graph.node(node).op == Op::Phi {
+            } else if self.graph.node(node).is_phi() {
                 self.notify_users(node);
             } else if self.visit(node) && !self.instance.is_reached(Node(node.0 + 1)) {
                 self.advance(Node(node.0 + 1));
@@ -319,7 +319,7 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         let graph = self.graph;
         for (user, position) in graph.users(node) {
             let data = graph.node(user);
-            if data.op == Op::Phi {
+            if data.is_phi() {
                 let edge = graph.edges.incoming(data.block)[position as usize] as usize;
                 if self.instance.live_edges[edge] {
                     self.arrive(user, edge);
@@ -358,7 +358,7 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         }
         let target = graph.edges.data[edge].to;
         let nodes = (graph.block_start[target.index()].0..).map(Node);
-        for phi in nodes.take_while(|&node| graph.node(node).op == Op::Phi) {
+        for phi in nodes.take_while(|&node| graph.node(node).is_phi()) {
             self.arrive(phi, edge);
         }
         self.enter(target);
@@ -370,7 +370,7 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         let Some(&tested) = self.graph.operands(node).first() else {
             return successors.for_each(|successor| self.take_edge(data.block, successor));
         };
-        if data.op == Op::Branch {
+        if let Op::Branch = data.op {
             let values = self.fact(tested).integers(1);
             let is_taken = [values.contains(1), values.contains(0)];
             for successor in successors.filter(|&successor| is_taken[successor.min(1)]) {

@@ -39,11 +39,8 @@ impl Run<'_, '_, '_> {
     fn count_growth(&mut self, node: Node, previous: FactId) {
         let changes = &mut self.instance.nodes[node.index()].changes;
         *changes = changes.saturating_add(1);
-        let patience = if self.graph.node(node).op == Op::Phi {
-            PATIENCE_IN_LOOPS
-        } else {
-            PATIENCE_ELSEWHERE
-        };
+        let patience =
+            if self.graph.node(node).is_phi() { PATIENCE_IN_LOOPS } else { PATIENCE_ELSEWHERE };
         if let Some(step) = changes.checked_sub(patience) {
             let thresholds =
                 if step < THRESHOLD_STEPS { self.thresholds(node) } else { SmallVec::new() };

@@ -118,7 +118,9 @@ impl Module {
     /// A name for people to read, without its sigil.
     pub fn display_name(&self, name: Name) -> Cow<'_, str> {
         match name {
-            Name::Text(symbol) => String::from_utf8_lossy(self.text(symbol)),
+            // Checking first is several times as fast on ASCII.
+            Name::Text(symbol) => str::from_utf8(self.text(symbol))
+                .map_or_else(|_| String::from_utf8_lossy(self.text(symbol)), Cow::Borrowed),
             Name::Number(number) => Cow::Owned(number.to_string()),
         }
     }

@@ -242,6 +242,10 @@ impl Descriptions<'_> {
         !self.variables.is_empty()
     }
 
+    pub(crate) fn has_setters(&self) -> bool {
+        self.functions.iter().flatten().any(|description| !description.setters.is_empty())
+    }
+
     /// Each piece of state that is followed, with its name.
     pub fn states(&self) -> impl Iterator<Item = (Variable, &str)> {
         (0..).map(Variable).zip(self.properties.iter().map(|properties| properties.name.as_str()))

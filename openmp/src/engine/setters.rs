@@ -52,6 +52,9 @@ pub(super) fn rewrite(
     journal: &mut Journal,
     rewrites: &mut Rewrites,
 ) {
+    if !findings.tracker.descriptions.has_setters() {
+        return;
+    }
     let is_redundant = |facts: &FunctionFacts<'_>, inst: Inst, variable: Variable| {
         let (before, after) =
             (facts.version_before(inst, variable)?, facts.version_after(inst, variable)?);

@@ -71,6 +71,8 @@ pub struct Tracker<'a> {
     /// By function index.
     pub(crate) summaries: Vec<Effect>,
     steps: Vec<Vec<Step<'a>>>,
+    /// By function index, then by instruction: its position in `steps`, or a number past their end.
+    positions: Vec<Vec<u32>>,
     /// By function index: the instructions that may write a variable which the function does not
     /// follow, each with its callee.
     pub(crate) writers: Vec<Vec<(Inst, Option<Func>)>>,
@@ -79,8 +81,13 @@ pub struct Tracker<'a> {
 impl<'a> Tracker<'a> {
     /// Prepares the transfers for `program`. `trust` must be that of the analysis.
     pub fn new(program: &Program<'_>, descriptions: &'a Descriptions<'a>, trust: Trust) -> Self {
-        let mut tracker =
-            Self { descriptions, summaries: Vec::new(), steps: Vec::new(), writers: Vec::new() };
+        let mut tracker = Self {
+            descriptions,
+            summaries: Vec::new(),
+            steps: Vec::new(),
+            positions: Vec::new(),
+            writers: Vec::new(),
+        };
         if !descriptions.has_state() {
             return tracker;
         }
@@ -107,7 +114,8 @@ impl<'a> Tracker<'a> {
             };
             sites.iter().filter(writes).map(|site| (site.inst, site.callee)).collect()
         });
-        Self { steps, writers: writers.collect(), ..tracker }
+        let positions = steps.iter().map(|steps| positions_of(steps)).collect();
+        Self { steps, positions, writers: writers.collect(), ..tracker }
     }
 
     pub(crate) fn steps(&self, func: Func) -> &[Step<'a>] {
@@ -115,8 +123,8 @@ impl<'a> Tracker<'a> {
     }
 
     pub(crate) fn step_at(&self, func: Func, inst: Inst) -> Option<&Step<'a>> {
-        let steps = self.steps(func);
-        steps.binary_search_by_key(&inst, |step| step.inst).ok().map(|index| &steps[index])
+        let position = *self.positions.get(func.index())?.get(inst.index())?;
+        self.steps(func).get(position as usize)
     }
 
     fn step(&self, program: &Program<'_>, func: Func, site: &Site) -> Step<'a> {
@@ -146,6 +154,12 @@ impl<'a> Tracker<'a> {
         transfer.unwind_clobbers = effect.unwind_writes - transfer.follows;
         Step { inst: site.inst, effect, description, callee: site.callee, transfer }
     }
+}
+
+fn positions_of(steps: &[Step<'_>]) -> Vec<u32> {
+    let mut positions = vec![u32::MAX; steps.last().map_or(0, |last| last.inst.index() + 1)];
+    (0..).zip(steps).for_each(|(position, step)| positions[step.inst.index()] = position);
+    positions
 }
 
 fn assignments(description: &Description) -> Vec<Assignment> {
