@@ -5,6 +5,7 @@
 
 use smallvec::SmallVec;
 
+use crate::graph::Lists;
 use crate::{
     Attrs, Block, Const, Inst, InstFlags, MetadataRef, Name, Opcode, Ordering, Span, Symbol, Type,
     Wrapped,
@@ -240,6 +241,15 @@ impl Body {
     #[inline]
     pub fn successors(&self, block: Block) -> &[Block] {
         self.targets(self.terminator(block))
+    }
+
+    /// For each block, the source of each edge into it, in the order of the text.
+    pub(crate) fn predecessors(&self) -> Lists<Block> {
+        let mut edges = Vec::with_capacity(self.targets.len());
+        for from in self.blocks() {
+            edges.extend(self.successors(from).iter().map(|to| (to.0, from)));
+        }
+        Lists::new(self.blocks.len(), &edges)
     }
 
     /// The name of `block`; `None` if an edit made it.

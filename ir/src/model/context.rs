@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, Hash};
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
+use crate::read::lexer::is_plain_name;
 use crate::{AttrSet, Attribute, Attrs, Const, ConstKind, Constant, Span, Symbol, Type, TypeData};
 
 /// Gives equal values the same index, in order of first appearance.
@@ -39,6 +40,8 @@ impl<T: Hash + Eq> Interner<T> {
 struct Symbols {
     bytes: Vec<u8>,
     spans: Vec<Span>,
+    /// Whether each is printed without quotes as a name.
+    is_plain: Vec<bool>,
     indices: HashTable<u32>,
     hasher: DefaultHashBuilder,
 }
@@ -111,14 +114,27 @@ impl Context {
         found.map(|&index| Symbol(index))
     }
 
+    /// Whether `symbol` is printed without quotes as a name.
+    #[inline]
+    pub(crate) fn is_plain_name(&self, symbol: Symbol) -> bool {
+        self.symbols.is_plain[symbol.index()]
+    }
+
+    /// The bytes of every symbol, in the order of their ids.
+    pub(crate) fn symbol_texts(&self) -> impl Iterator<Item = &[u8]> {
+        self.symbols.spans.iter().map(|span| &self.symbols.bytes[span.range()])
+    }
+
     pub(crate) fn intern_symbol(&mut self, text: &[u8]) -> Symbol {
-        let Symbols { bytes, spans, indices, hasher } = &mut self.symbols;
+        let Symbols { bytes, spans, is_plain, indices, hasher } = &mut self.symbols;
         let hash = hasher.hash_one(text);
         if let Some(&index) = indices.find(hash, |&i| &bytes[spans[i as usize].range()] == text) {
             return Symbol(index);
         }
         let index = spans.len() as u32;
-        spans.push(Span::push(bytes, text.iter().copied()));
+        spans.push(Span { start: bytes.len() as u32, end: (bytes.len() + text.len()) as u32 });
+        bytes.extend_from_slice(text);
+        is_plain.push(is_plain_name(text));
         indices.insert_unique(hash, index, |&i| hasher.hash_one(&bytes[spans[i as usize].range()]));
         Symbol(index)
     }

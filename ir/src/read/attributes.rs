@@ -16,6 +16,23 @@ pub(super) struct AttributeTable<'a> {
     unfamiliar: HashMap<u32, Span>,
 }
 
+impl AttributeTable<'_> {
+    /// The list that is spelled exactly so, if the text has had it.
+    pub(super) fn spelled(&self, text: &[u8]) -> Option<Attrs> {
+        self.by_text.get(text).copied()
+    }
+
+    /// Adds the groups that a later piece of the text defines.
+    pub(super) fn merge(&mut self, piece: Self, rename: impl Fn(Attribute) -> Attribute) {
+        for (group, members) in piece.groups {
+            self.groups.entry(group).or_default().extend(members.into_iter().map(&rename));
+        }
+        for (group, word) in piece.unfamiliar {
+            self.unfamiliar.entry(group).or_insert(word);
+        }
+    }
+}
+
 /// Where an attribute list stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
@@ -50,7 +67,7 @@ impl Parser<'_> {
             self.skip_attribute()?;
         }
         let text = self.lexer.text_since(start.token.start);
-        if let Some(&attrs) = self.attributes.by_text.get(text) {
+        if let Some(attrs) = self.attributes.spelled(text) {
             return Ok(attrs);
         }
         self.lexer = start;

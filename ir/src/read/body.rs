@@ -2,7 +2,9 @@
 
 use super::lexer::Kind;
 use super::{Parsed, Parser, Typed, invalid};
-use crate::{Block, BlockData, Body, Detail, Inst, InstData, InstFlags, Opcode, Span, Type, Value};
+use crate::{
+    Block, BlockData, Body, Detail, Inst, InstData, InstFlags, Name, Opcode, Span, Type, Value,
+};
 
 /// What sets one instruction apart, besides the operands and targets pushed while reading it.
 pub(super) struct Operation {
@@ -15,6 +17,21 @@ pub(super) struct Operation {
 impl Operation {
     pub(super) fn plain(opcode: Opcode, ty: Type) -> Self {
         Self { opcode, flags: InstFlags::empty(), ty, detail: Detail::None }
+    }
+}
+
+/// Where the entries of an instruction start in the pools of its body.
+#[derive(Clone, Copy)]
+pub(super) struct Pools {
+    pub(super) operands: usize,
+    pub(super) targets: usize,
+    pub(super) attachments: usize,
+}
+
+impl Pools {
+    pub(super) fn of(body: &Body) -> Self {
+        let Body { operands, targets, attachments, .. } = body;
+        Self { operands: operands.len(), targets: targets.len(), attachments: attachments.len() }
     }
 }
 
@@ -63,13 +80,25 @@ impl Parser<'_> {
         let name = self.define_local(name, Value::Label(block), Type::LABEL, offset)?;
         let start = self.body.insts.len() as u32;
         let mut phis_allowed = true;
+        let mut gap = self.lexer.gap();
         loop {
-            let offset = self.offset();
-            if matches!(self.lexer.kind(), Kind::Label | Kind::CloseBrace) {
-                let name = self.quote_name('%', name);
-                return invalid(offset, format!("the block {name} ends without a terminator"));
-            }
-            let opcode = self.instruction(block, result_type)?;
+            let offset = gap.end;
+            let opcode = match self.usual_instruction(&mut gap, block, result_type)? {
+                Some(opcode) => opcode,
+                None => {
+                    self.lexer.resume(gap);
+                    if matches!(self.lexer.kind(), Kind::Label | Kind::CloseBrace) {
+                        let name = self.quote_name('%', name);
+                        return invalid(
+                            offset,
+                            format!("the block {name} ends without a terminator"),
+                        );
+                    }
+                    let opcode = self.instruction(block, result_type)?;
+                    gap = self.lexer.gap();
+                    opcode
+                }
+            };
             if opcode != Opcode::Phi {
                 phis_allowed = false;
             } else if !phis_allowed {
@@ -82,12 +111,13 @@ impl Parser<'_> {
                 break;
             }
         }
+        self.lexer.resume(gap);
         let insts = Span { start, end: self.body.insts.len() as u32 };
         self.body.blocks.push(BlockData { name: Some(name), insts, address_taken: false });
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
     fn instruction(&mut self, block: Block, result_type: Type) -> Parsed<Opcode> {
         let offset = self.offset();
         let mut name = None;
@@ -95,13 +125,25 @@ impl Parser<'_> {
             name = Some(self.take_name());
             self.expect(Kind::Equals, "`=`")?;
         }
-        let body = &self.body;
-        let starts = (body.operands.len(), body.targets.len(), body.attachments.len());
-        let Operation { opcode, flags, ty, detail } = self.operation(result_type)?;
+        let starts = Pools::of(&self.body);
+        let operation = self.operation(result_type)?;
         while self.lexer.eat(Kind::Comma) {
             let attachment = self.attachment()?;
             self.body.attachments.push(attachment);
         }
+        self.push_instruction(name, operation, starts, block, offset)
+    }
+
+    /// Adds the instruction at `offset`, whose operands, targets and attachments are pushed.
+    #[inline(always)]
+    pub(super) fn push_instruction(
+        &mut self,
+        mut name: Option<Name>,
+        Operation { opcode, flags, ty, detail }: Operation,
+        starts: Pools,
+        block: Block,
+        offset: u32,
+    ) -> Parsed<Opcode> {
         if ty == Type::LABEL {
             return invalid(offset, "an instruction cannot yield a label");
         } else if ty != Type::VOID {
@@ -112,9 +154,9 @@ impl Parser<'_> {
         }
         let span = |start: usize, end: usize| Span { start: start as u32, end: end as u32 };
         let body = &mut self.body;
-        let operands = span(starts.0, body.operands.len());
-        let targets = span(starts.1, body.targets.len());
-        let attachments = span(starts.2, body.attachments.len());
+        let operands = span(starts.operands, body.operands.len());
+        let targets = span(starts.targets, body.targets.len());
+        let attachments = span(starts.attachments, body.attachments.len());
         body.insts.push(InstData {
             opcode,
             flags,
@@ -196,22 +238,17 @@ impl Parser<'_> {
 
 /// Checks that each phi has one entry for each edge into its block.
 fn check_phis(body: &Body) -> Parsed<()> {
-    let has_phis = |block| body.phis(block).next().is_some();
-    let mut edges = Vec::new();
-    for from in body.blocks() {
-        edges
-            .extend(body.successors(from).iter().filter(|&&to| has_phis(to)).map(|&to| (to, from)));
+    if !body.blocks().any(|block| body.phis(block).next().is_some()) {
+        return Ok(());
     }
-    edges.sort_unstable();
-    let (mut edges, mut entries) = (&edges[..], Vec::new());
+    let predecessors = body.predecessors();
+    let mut entries = Vec::new();
     for block in body.blocks() {
-        let incoming;
-        (incoming, edges) = edges.split_at(edges.iter().take_while(|(to, _)| *to == block).count());
         for phi in body.phis(block) {
             entries.clear();
-            entries.extend(body.targets(phi).iter().map(|&from| (block, from)));
+            entries.extend_from_slice(body.targets(phi));
             entries.sort_unstable();
-            if entries != incoming {
+            if entries != predecessors.get(block.index()) {
                 let message = "a `phi` needs one entry for each edge into its block";
                 return invalid(body.inst(phi).offset, message);
             }

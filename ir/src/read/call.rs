@@ -7,10 +7,20 @@ use super::body::Operation;
 use super::lexer::Kind;
 use super::vocabulary::FAST_MATH;
 use super::{Parsed, Parser, PointerStyle, invalid};
-use crate::{Bundle, CallData, Detail, InstFlags, Opcode, Span, Type, TypeData};
+use crate::{Attrs, Bundle, CallData, Detail, InstFlags, Opcode, Span, Symbol, Type, TypeData};
 
 /// A result type followed by the types of the arguments.
-type CallTypes = SmallVec<[Type; 16]>;
+pub(super) type CallTypes = SmallVec<[Type; 16]>;
+
+/// What a call has between its opcode and its callee.
+pub(super) struct CallHead {
+    pub(super) fast_math: InstFlags,
+    pub(super) convention: Option<Symbol>,
+    pub(super) result_attrs: Attrs,
+    pub(super) address_space: Option<u32>,
+    /// The result type or the function type.
+    pub(super) written: Type,
+}
 
 impl Parser<'_> {
     pub(super) fn tail_call(&mut self, flag: InstFlags) -> Parsed<Operation> {
@@ -20,12 +30,10 @@ impl Parser<'_> {
 
     /// Reads a call from after its opcode.
     pub(super) fn call(&mut self, opcode: Opcode, mut flags: InstFlags) -> Parsed<Operation> {
-        flags |= self.flags(FAST_MATH)?;
-        let convention = self.convention()?;
-        let result_attrs = self.attribute_list(Place::Elsewhere)?;
-        let address_space = self.address_space()?;
+        let CallHead { fast_math, convention, result_attrs, address_space, written } =
+            self.call_head()?;
+        flags |= fast_math;
         let callee_space = address_space.unwrap_or(self.module.layout.program_address_space());
-        let written = self.ty()?;
 
         // The type of a typed callee follows from the arguments, so it is read after them.
         let at_callee = self.lexer;
@@ -87,6 +95,16 @@ impl Parser<'_> {
         Ok(Operation { opcode, flags, ty, detail })
     }
 
+    pub(super) fn call_head(&mut self) -> Parsed<CallHead> {
+        Ok(CallHead {
+            fast_math: self.flags(FAST_MATH)?,
+            convention: self.convention()?,
+            result_attrs: self.attribute_list(Place::Elsewhere)?,
+            address_space: self.address_space()?,
+            written: self.ty()?,
+        })
+    }
+
     fn skip_callee(&mut self) -> Parsed<()> {
         let is_expression = match (self.lexer.kind(), self.lexer.word()) {
             (Kind::Local | Kind::Global, _)
@@ -139,7 +157,7 @@ impl Parser<'_> {
         Ok((result, written))
     }
 
-    fn signature(&mut self, types: &[Type]) -> Type {
+    pub(super) fn signature(&mut self, types: &[Type]) -> Type {
         if let Some(&signature) = self.signatures.get(types) {
             return signature;
         }
@@ -168,6 +186,6 @@ impl Parser<'_> {
 }
 
 /// What follows `llvm.` in the token of a callee.
-fn intrinsic_name(token: &[u8]) -> Option<&[u8]> {
+pub(super) fn intrinsic_name(token: &[u8]) -> Option<&[u8]> {
     token.strip_prefix(b"@llvm.").or_else(|| token.strip_prefix(b"@\"llvm."))
 }

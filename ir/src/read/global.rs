@@ -22,6 +22,8 @@ pub(super) struct GlobalTable {
     pub(super) in_metadata: bool,
     /// One more than the number of the last unnamed global.
     next_number: u32,
+    /// Whether `next_number` has mattered.
+    pub(super) has_counted: bool,
 }
 
 #[derive(Default)]
@@ -65,8 +67,13 @@ impl Parser<'_> {
         // An empty name defines the next unnamed global.
         let next =
             (self.lexer.text() == b"@\"\"").then_some(Name::Number(self.globals.next_number));
+        self.globals.has_counted |= next.is_some();
         let (first_mention, name) = (self.offset(), self.take_name());
-        let name = next.unwrap_or(name);
+        Ok(self.global_named(next.unwrap_or(name), first_mention))
+    }
+
+    /// The global that `name` stands for, which the text has at `first_mention` or before.
+    pub(super) fn global_named(&mut self, name: Name, first_mention: u32) -> Global {
         let global = *self.module.global_names.entry(name).or_insert_with(|| {
             self.globals.states.push(GlobalState { first_mention, ..Default::default() });
             self.module.globals.push(blank_global(name));
@@ -75,7 +82,7 @@ impl Parser<'_> {
         if self.globals.in_metadata {
             self.module.source.debug_mentions.push((first_mention, global));
         }
-        Ok(global)
+        global
     }
 
     /// Makes the globals that metadata has named since the mention `first` stay in the module.
@@ -90,6 +97,16 @@ impl Parser<'_> {
     pub(super) fn global_address(&mut self, ty: Type) -> Parsed<Const> {
         let offset = self.offset();
         let global = self.global_reference()?;
+        self.address_of_global(global, ty, offset)
+    }
+
+    /// The constant for a use of `global` with the type `ty`, at `offset`.
+    pub(super) fn address_of_global(
+        &mut self,
+        global: Global,
+        ty: Type,
+        offset: u32,
+    ) -> Parsed<Const> {
         let state = &mut self.globals.states[global.index()];
         let context = &mut self.module.context;
         let (address, first_offset) = *state.first_use.get_or_insert_with(|| {
@@ -141,6 +158,7 @@ impl Parser<'_> {
                 self.needs_version(19);
             }
             self.globals.next_number = number + 1;
+            self.globals.has_counted = true;
         }
         self.module.globals[global.index()] = data;
         Ok(())

@@ -446,7 +446,7 @@ impl Parser<'_> {
 
 /// The computation that `word` names. A comparison gets its predicate later.
 #[inline]
-fn computation_named(word: &[u8]) -> Option<Opcode> {
+pub(super) fn computation_named(word: &[u8]) -> Option<Opcode> {
     Some(match word {
         b"getelementptr" => Opcode::GetElementPtr,
         b"icmp" => Opcode::ICmp(IntPredicate::Eq),
@@ -466,7 +466,8 @@ fn computation_named(word: &[u8]) -> Option<Opcode> {
     })
 }
 
-fn allowed_flags(opcode: Opcode) -> InstFlags {
+#[inline]
+pub(super) fn allowed_flags(opcode: Opcode) -> InstFlags {
     use BinaryOp::{AShr, Add, LShr, Mul, Or, SDiv, Shl, Sub, UDiv};
     match opcode {
         Opcode::Binary(Add | Sub | Mul | Shl) | Opcode::Cast(CastOp::Trunc) => {
@@ -486,7 +487,8 @@ fn allowed_flags(opcode: Opcode) -> InstFlags {
 }
 
 /// The first LLVM that reads `opcode` with `flags`.
-fn first_version(opcode: Opcode, flags: InstFlags) -> u32 {
+#[inline]
+pub(super) fn first_version(opcode: Opcode, flags: InstFlags) -> u32 {
     match opcode {
         Opcode::Cast(CastOp::PtrToAddr) => 22,
         _ if (flags - InstFlags::INBOUNDS).is_empty() => 14,

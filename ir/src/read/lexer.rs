@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr2, memmem};
 
-/// The highest number in `%N`, `@N`, `!N` and `#N`. It leaves room to count on from any of them.
-const MAX_NUMBER: u64 = 0xF000_0000;
+use super::scan::{length_before, name_length, scan_number, space_count};
+use crate::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -47,7 +47,7 @@ pub(crate) enum Kind {
     CloseAngle,
     /// A string or a comment that runs to the end of the text.
     Unterminated,
-    /// A sigil with a number above [`MAX_NUMBER`].
+    /// A sigil with a number that is too high.
     TooLarge,
     /// Any other byte.
     Stray,
@@ -99,6 +99,13 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
     NAME_BYTES[usize::from(byte)]
 }
 
+/// Whether LLVM prints the name `text` without quotes.
+pub(crate) fn is_plain_name(text: &[u8]) -> bool {
+    text.first().is_some_and(|first| !first.is_ascii_digit())
+        && name_length(text) == text.len()
+        && length_before(text, b"$") == text.len()
+}
+
 /// A position in the text, with the token that is there. Copy it to look ahead or to go back.
 #[derive(Clone, Copy)]
 pub(crate) struct Lexer<'a> {
@@ -115,6 +122,20 @@ impl<'a> Lexer<'a> {
         let mut lexer = Self { source, token, previous_end: offset };
         lexer.advance();
         lexer
+    }
+
+    /// The text between the token before and this one.
+    #[inline]
+    pub(super) fn gap(&self) -> Span {
+        Span { start: self.previous_end, end: self.token.start }
+    }
+
+    /// Moves to the token after `gap`.
+    #[inline]
+    pub(super) fn resume(&mut self, gap: Span) {
+        self.token.end = gap.end;
+        self.advance();
+        self.previous_end = gap.start;
     }
 
     #[inline]
@@ -227,6 +248,9 @@ impl<'a> Lexer<'a> {
             // Most tokens follow one space, which this test predicts better than the table does.
             if byte == b' ' {
                 start = next;
+                if self.byte(next) == b' ' {
+                    start += space_count(&self.source[next..]);
+                }
                 continue;
             }
             break match byte {
@@ -275,11 +299,8 @@ impl<'a> Lexer<'a> {
     }
 
     #[inline]
-    fn name_end(&self, mut offset: usize) -> usize {
-        while is_name_byte(self.byte(offset)) {
-            offset += 1;
-        }
-        offset
+    fn name_end(&self, offset: usize) -> usize {
+        offset + name_length(&self.source[offset..])
     }
 
     #[inline]
@@ -369,24 +390,13 @@ impl<'a> Lexer<'a> {
     }
 }
 
-/// The number whose digits start at `offset`, unless it is too large, and where they end.
-#[inline]
-pub(crate) fn scan_number(source: &[u8], mut offset: usize) -> (Option<u32>, usize) {
-    let mut number = 0u64;
-    while let Some(digit @ b'0'..=b'9') = source.get(offset) {
-        number = (number * 10 + u64::from(digit - b'0')).min(MAX_NUMBER + 1);
-        offset += 1;
-    }
-    ((number <= MAX_NUMBER).then_some(number as u32), offset)
-}
-
 /// The offset after the quote that closes the one at `quote`. A quote is never escaped.
 pub(crate) fn string_end(source: &[u8], quote: usize) -> Option<usize> {
     Some(quote + 2 + memchr(b'"', &source[quote + 1..])?)
 }
 
 pub(crate) fn line_end(source: &[u8], offset: usize) -> usize {
-    memchr2(b'\n', b'\r', &source[offset..]).map_or(source.len(), |length| offset + length)
+    offset + length_before(&source[offset..], b"\n\r")
 }
 
 /// The offset after the `/* */` comment at `offset`.
@@ -395,8 +405,8 @@ pub(crate) fn comment_end(source: &[u8], offset: usize) -> Option<usize> {
 }
 
 /// Decodes `\\` and `\41`. Any other backslash stands for itself.
-fn unescape(mut text: &[u8]) -> Cow<'_, [u8]> {
-    if !text.contains(&b'\\') {
+pub(super) fn unescape(mut text: &[u8]) -> Cow<'_, [u8]> {
+    if length_before(text, b"\\") == text.len() {
         return Cow::Borrowed(text);
     }
     let digit = |byte: u8| char::from(byte).to_digit(16).map(|digit| digit as u8);

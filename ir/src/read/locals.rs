@@ -46,7 +46,7 @@ impl Locals {
         self.branch_to_entry = None;
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot(&mut self, name: Name, ty: Type, offset: u32) -> usize {
         let index = match name {
             Name::Number(number) => self.by_number.entry(number),
@@ -58,40 +58,52 @@ impl Locals {
         }
         *index as usize
     }
+
+    /// What a use of `name` at `offset` stands for, unless it has another type than `ty`.
+    #[inline(always)]
+    pub(super) fn value(&mut self, name: Name, ty: Type, offset: u32) -> Option<Value> {
+        let index = self.slot(name, ty, offset);
+        let slot = &self.slots[index];
+        self.has_pending_operands |= slot.definition.is_none();
+        (slot.ty == ty)
+            .then(|| slot.definition.unwrap_or(Value::Inst(Inst(PENDING | index as u32))))
+    }
+
+    /// The target for `name` and whether it is the entry block, unless it is no block.
+    #[inline]
+    pub(super) fn target(&mut self, name: Name, offset: u32) -> Option<(Block, bool)> {
+        let index = self.slot(name, Type::LABEL, offset);
+        let slot = &self.slots[index];
+        let is_entry = slot.definition == Some(Value::Label(Block::ENTRY));
+        (slot.ty == Type::LABEL).then_some((Block(index as u32), is_entry))
+    }
 }
 
 impl Parser<'_> {
     /// Reads `%name`, which must have the type `ty`.
-    #[inline]
     pub(super) fn local(&mut self, ty: Type) -> Parsed<Value> {
-        let index = self.mention_local(ty)?;
-        Ok(self.locals.slots[index].definition.unwrap_or_else(|| {
-            self.locals.has_pending_operands = true;
-            Value::Inst(Inst(PENDING | index as u32))
-        }))
+        let (offset, name) = (self.offset(), self.take_name());
+        self.locals.value(name, ty, offset).map_or_else(|| self.misused_local(name, ty, offset), Ok)
     }
 
     /// Reads `%name` and adds it to the targets of the current instruction. Returns whether it is
     /// the entry block.
-    #[inline]
     pub(super) fn push_target(&mut self) -> Parsed<bool> {
         if self.lexer.kind() != super::Kind::Local {
             return self.expected("a block");
         }
-        let index = self.mention_local(Type::LABEL)?;
-        self.body.targets.push(Block(index as u32));
-        Ok(self.locals.slots[index].definition == Some(Value::Label(Block::ENTRY)))
+        let (offset, name) = (self.offset(), self.take_name());
+        let Some((target, is_entry)) = self.locals.target(name, offset) else {
+            return self.misused_local(name, Type::LABEL, offset);
+        };
+        self.body.targets.push(target);
+        Ok(is_entry)
     }
 
-    #[inline]
-    fn mention_local(&mut self, ty: Type) -> Parsed<usize> {
-        let (offset, name) = (self.offset(), self.take_name());
+    #[cold]
+    fn misused_local<T>(&mut self, name: Name, ty: Type, offset: u32) -> Parsed<T> {
         let index = self.locals.slot(name, ty, offset);
-        let known = self.locals.slots[index].ty;
-        if known != ty {
-            return self.conflicting_use(offset, '%', name, ty, known);
-        }
-        Ok(index)
+        self.conflicting_use(offset, '%', name, ty, self.locals.slots[index].ty)
     }
 
     #[cold]
@@ -109,7 +121,7 @@ impl Parser<'_> {
     }
 
     /// Defines a local, which takes the next number if it has no name. Returns its name.
-    #[inline]
+    #[inline(always)]
     pub(super) fn define_local(
         &mut self,
         name: Option<Name>,

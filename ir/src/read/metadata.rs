@@ -5,21 +5,14 @@
 
 use smallvec::SmallVec;
 
-use super::lexer::{Kind, Lexer, comment_end, line_end, on_one_line, scan_number, string_end};
+use super::lexer::{Kind, Lexer, comment_end, line_end, on_one_line, string_end};
 use super::opaque::Mentioner;
+use super::scan::{length_before, name_length, scan_number, short_number};
 use super::{MAX_NESTING, Parsed, Parser, invalid, too_deep};
 use crate::{Attachment, ConstKind, MetadataRef, Span, Type, Value, Wrapped, WrappedValues};
 
 /// The bytes that the scan must stop at.
-const SIGNIFICANT: [bool; 256] = {
-    let (mut table, bytes) = ([false; 256], b"(){}\"!@;/=");
-    let mut index = 0;
-    while index < bytes.len() {
-        table[bytes[index] as usize] = true;
-        index += 1;
-    }
-    table
-};
+const SIGNIFICANT: &[u8; 10] = b"(){}\"!@;/=";
 
 /// What a node holds that needs a closer look.
 #[derive(Default)]
@@ -29,18 +22,55 @@ struct Contents {
 }
 
 impl Parser<'_> {
-    /// Reads `!0 = ...`.
-    pub(super) fn metadata_definition(&mut self) -> Parsed<()> {
+    /// Reads `!0 = ...`, and the usual definitions after it that start before `limit`.
+    pub(super) fn metadata_definitions(&mut self, limit: u32) -> Parsed<()> {
         let (offset, id) = (self.offset(), self.lexer.token.number().unwrap_or(0));
         self.lexer.advance();
         self.expect(Kind::Equals, "`=`")?;
         let start = self.offset();
         self.lexer.eat_word("distinct");
         self.skim_node()?;
+        let mut end = self.lexer.previous_end;
+        self.define_node(id, offset, Span { start, end })?;
+        while end + 1 < limit
+            && let Some((id, span)) = self.usual_definition(end as usize)?
+        {
+            self.define_node(id, end + 1, span)?;
+            end = span.end;
+        }
+        self.lexer = Lexer::new(self.lexer.source, end);
+        Ok(())
+    }
+
+    /// Skims the line after `line_end` without the lexer, if it defines a node that needs no closer
+    /// look in the layout of LLVM. Returns the node's id and text.
+    #[inline]
+    fn usual_definition(&mut self, line_end: usize) -> Parsed<Option<(u32, Span)>> {
+        let source = self.lexer.source;
+        let head = || {
+            let rest = source[line_end..].strip_prefix(b"\n!")?;
+            let (id, digits) = short_number(rest)?;
+            let text = rest[digits..].strip_prefix(b" = ")?;
+            let bracket = match text.strip_prefix(b"distinct ").unwrap_or(text) {
+                [b'!', rest @ ..] if rest.starts_with(b"{") => rest,
+                [b'!', rest @ ..] if rest.starts_with(b"D") => {
+                    Some(&rest[name_length(rest)..]).filter(|rest| rest.starts_with(b"("))?
+                }
+                _ => return None,
+            };
+            Some((id, source.len() - text.len(), source.len() - bracket.len()))
+        };
+        let Some((id, start, bracket)) = head() else { return Ok(None) };
+        let (end, contents) = self.scan_brackets(bracket)?;
+        let is_plain = !contents.globals && !contents.inline_nodes;
+        Ok(is_plain.then_some((id, Span { start: start as u32, end })))
+    }
+
+    #[inline]
+    pub(super) fn define_node(&mut self, id: u32, offset: u32, text: Span) -> Parsed<()> {
         let metadata = &mut self.module.metadata;
         metadata.first_new_id = metadata.first_new_id.max(id + 1);
-        let span = Span { start, end: self.lexer.previous_end };
-        if std::mem::replace(metadata.nodes.entry(id), span).end != 0 {
+        if std::mem::replace(metadata.nodes.entry(id), text).end != 0 {
             return invalid(offset, format!("`!{id}` is defined twice"));
         }
         Ok(())
@@ -91,7 +121,7 @@ impl Parser<'_> {
 
     /// Until a node is defined, its span starts where it is first named and ends at 0.
     #[inline]
-    fn mention_node(&mut self, id: u32, offset: u32) {
+    pub(super) fn mention_node(&mut self, id: u32, offset: u32) {
         let span = self.module.metadata.nodes.entry(id);
         if span.start == 0 {
             span.start = offset;
@@ -126,8 +156,12 @@ impl Parser<'_> {
         } else {
             values.push(self.wrapped_value()?);
         }
+        Ok(self.wrap(is_list, values))
+    }
+
+    pub(super) fn wrap(&mut self, is_list: bool, values: SmallVec<[Value; 1]>) -> Value {
         self.body.wrapped.push(WrappedValues { is_list, values });
-        Ok(Value::Wrapped(Wrapped(self.body.wrapped.len() as u32 - 1)))
+        Value::Wrapped(Wrapped(self.body.wrapped.len() as u32 - 1))
     }
 
     fn wrapped_value(&mut self) -> Parsed<Value> {
@@ -168,13 +202,12 @@ impl Parser<'_> {
     /// Finds the end of the brackets that open at `start`, and notes the nodes named in them.
     fn scan_brackets(&mut self, start: usize) -> Parsed<(u32, Contents)> {
         let source = self.lexer.source;
-        let (mut offset, mut depth, mut contents) = (start, 0, Contents::default());
-        while let Some(skipped) =
-            source[offset..].iter().position(|&byte| SIGNIFICANT[usize::from(byte)])
-        {
-            let here = offset + skipped;
+        let (mut offset, mut depth, mut contents) = (start + 1, 1, Contents::default());
+        loop {
+            let here = offset + length_before(&source[offset..], SIGNIFICANT);
+            let Some(&byte) = source.get(here) else { break };
             offset = here + 1;
-            match (source[here], source.get(offset)) {
+            match (byte, source.get(offset)) {
                 (b'!', Some(b'0'..=b'9')) => {
                     let id;
                     (id, offset) = scan_number(source, offset);

@@ -4,6 +4,9 @@
 //! the operands it should, and that types agree. It leaves the rest, such as dominance, to LLVM's
 //! verifier. Metadata is only skimmed. A word that no known LLVM has makes the function or global
 //! that holds it opaque, and is no error.
+//!
+//! Two things only make it faster: `usual` reads common instructions without tokens, and `pieces`
+//! shares a large text among threads.
 
 mod attributes;
 mod body;
@@ -15,12 +18,18 @@ mod global;
 mod instruction;
 pub(crate) mod lexer;
 mod locals;
+mod merge;
 mod metadata;
 mod number_map;
 mod opaque;
+mod pieces;
+mod scan;
+#[cfg(test)]
+mod tests;
 mod top_level;
 mod types;
 mod typing;
+mod usual;
 mod vocabulary;
 
 use hashbrown::HashMap;
@@ -39,6 +48,9 @@ pub const MAX_NESTING: u32 = 256;
 
 impl Module {
     /// Reads textual IR of LLVM 14 or later.
+    ///
+    /// A text of a megabyte or more is read on the threads of the current `rayon` pool. The result
+    /// does not depend on their number.
     ///
     /// # Errors
     ///
@@ -95,7 +107,11 @@ enum PointerStyle {
 /// The type of an `alloca` or a global depends on the pointer style, which the text may show only
 /// later. So guess, and start again if a type disagrees; that is nearly always in the first lines.
 fn read(source: &[u8]) -> Parsed<Module> {
-    let attempt = |style| Parser::new(source, style).module();
+    let cuts = pieces::cuts(source);
+    let attempt = |style| {
+        let in_pieces = if cuts.is_empty() { None } else { pieces::read(source, style, &cuts) };
+        in_pieces.map_or_else(|| Parser::new(source, style).module(), Ok)
+    };
     let wrong_style = |stop: &Stop| matches!(stop, Stop::OtherPointerStyle);
     match attempt(PointerStyle::Opaque) {
         Err(stop) if wrong_style(&stop) => {}
@@ -131,6 +147,7 @@ struct Parser<'a> {
     globals: global::GlobalTable,
     mentions: opaque::Mentions,
     integers: constant::IntegerCache,
+    spellings: usual::Spellings,
     locals: locals::Locals,
     /// The body being read. Its buffers serve one function after another.
     body: Body,
@@ -154,6 +171,7 @@ impl<'a> Parser<'a> {
             globals: Default::default(),
             mentions: Default::default(),
             integers: Default::default(),
+            spellings: Default::default(),
             locals: locals::Locals::new(source),
             body: Body::default(),
             signatures: HashMap::new(),

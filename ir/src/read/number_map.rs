@@ -21,7 +21,7 @@ impl<T: Copy + Default> NumberMap<T> {
         entry.copied().unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn entry(&mut self, number: u32) -> &mut T {
         if (number as usize) < self.dense.len() {
             &mut self.dense[number as usize]
@@ -30,6 +30,7 @@ impl<T: Copy + Default> NumberMap<T> {
         }
     }
 
+    #[cold]
     fn new_entry(&mut self, number: u32) -> &mut T {
         let index = number as usize;
         if index >= self.dense_limit {

@@ -7,15 +7,22 @@ use crate::{Module, Span};
 
 impl Parser<'_> {
     pub(super) fn module(mut self) -> Parsed<Module> {
-        while self.lexer.kind() != Kind::End {
-            self.entity()?;
-        }
+        self.entities(u32::MAX)?;
         self.finish()
     }
 
-    fn entity(&mut self) -> Parsed<()> {
+    /// Reads the entities that start before `limit`.
+    pub(super) fn entities(&mut self, limit: u32) -> Parsed<()> {
+        while self.lexer.kind() != Kind::End && self.offset() < limit {
+            self.entity(limit)?;
+        }
+        Ok(())
+    }
+
+    /// Reads an entity, and perhaps more that start before `limit`.
+    pub(super) fn entity(&mut self, limit: u32) -> Parsed<()> {
         match (self.lexer.kind(), self.lexer.word()) {
-            (Kind::MetadataNumber, _) => self.metadata_definition(),
+            (Kind::MetadataNumber, _) => self.metadata_definitions(limit),
             (Kind::MetadataName, _) => self.named_metadata_definition(),
             (Kind::Global, _) => self.or_opaque(Self::variable_or_alias),
             (_, b"define" | b"declare") => self.or_opaque(Self::function),
@@ -75,6 +82,7 @@ impl Parser<'_> {
 
     fn target(&mut self) -> Parsed<()> {
         self.lexer.advance();
+        self.types.definitions += 1;
         let is_triple = self.lexer.eat_word("triple");
         if !is_triple {
             self.expect_word("datalayout")?;

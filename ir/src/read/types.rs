@@ -9,13 +9,21 @@ use crate::{FloatKind, Name, Span, Type, TypeData};
 /// The widest integer type that LLVM has.
 const MAX_INTEGER_WIDTH: u32 = 1 << 23;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct TypeTable {
     names: HashMap<Name, NamedType>,
     /// How deeply each type nests. Aliases and `*` build deep types without deep syntax.
     depths: Vec<u32>,
     /// The word that kept some definition from being read.
     pub(super) unfamiliar: Option<Span>,
+    /// How many definitions of types and targets were read. They change what later text means.
+    pub(super) definitions: u32,
+}
+
+impl TypeTable {
+    pub(super) fn name_count(&self) -> usize {
+        self.names.len()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -82,10 +90,7 @@ impl Parser<'_> {
         let data = match self.lexer.kind() {
             Kind::Local => {
                 let name = self.take_name();
-                let named = *self.named_type(name, offset);
-                return named
-                    .unfamiliar
-                    .map_or(Ok(named.ty), |word| Err(Stop::Unfamiliar(word).into()));
+                return self.type_named(name, offset);
             }
             kind if kind.opens() && kind != Kind::OpenParen => self.nested(Self::composite_type)?,
             _ => self.keyword_type()?,
@@ -286,6 +291,12 @@ impl Parser<'_> {
         }
     }
 
+    /// The type that `%name` at `offset` stands for.
+    pub(super) fn type_named(&mut self, name: Name, offset: u32) -> Parsed<Type> {
+        let named = self.named_type(name, offset);
+        named.unfamiliar.map_or(Ok(named.ty), |word| Err(Stop::Unfamiliar(word).into()))
+    }
+
     fn named_type(&mut self, name: Name, offset: u32) -> &mut NamedType {
         self.types.names.entry(name).or_insert_with(|| NamedType {
             ty: self.module.context.intern_type(TypeData::Named(name)),
@@ -301,6 +312,7 @@ impl Parser<'_> {
         let name = self.take_name();
         self.expect(Kind::Equals, "`=`")?;
         self.expect_word("type")?;
+        self.types.definitions += 1;
         if std::mem::replace(&mut self.named_type(name, offset).defined, true) {
             return invalid(
                 offset,

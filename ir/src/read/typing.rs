@@ -37,7 +37,13 @@ impl Parser<'_> {
         invalid(offset, message)
     }
 
-    fn infer(&mut self, opcode: Opcode, operands: &[Typed], written: Type) -> Option<Type> {
+    #[inline]
+    pub(super) fn infer(
+        &mut self,
+        opcode: Opcode,
+        operands: &[Typed],
+        written: Type,
+    ) -> Option<Type> {
         let (first, rest) = operands.split_first()?;
         let (lanes, scalar) = self.split_vector(first.ty);
         let is_integer = self.module.integer_width(scalar).is_some();
@@ -145,7 +151,12 @@ impl Parser<'_> {
         })
     }
 
-    fn element_pointer(&mut self, indexed: Type, base: Type, indices: &[Typed]) -> Option<Type> {
+    pub(super) fn element_pointer(
+        &mut self,
+        indexed: Type,
+        base: Type,
+        indices: &[Typed],
+    ) -> Option<Type> {
         let (mut lanes, base) = self.split_vector(base);
         let TypeData::Pointer { pointee, address_space } = *self.module.ty(base) else {
             return None;

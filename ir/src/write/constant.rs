@@ -16,6 +16,11 @@ impl Printer<'_> {
             ConstKind::Int(value) if data.ty == Type::I1 => {
                 self.put(if value == 0 { "false" } else { "true" })
             }
+            ConstKind::Int(value)
+                if value < 1 << 31 && matches!(data.ty, Type::I32 | Type::I64) =>
+            {
+                self.number(value as u32)
+            }
             ConstKind::Int(_) => {
                 self.signed(self.module.signed_integer(constant).unwrap_or_default())
             }
@@ -48,7 +53,8 @@ impl Printer<'_> {
             ConstKind::BlockAddress(function, block) => {
                 self.put("blockaddress(");
                 self.global(function);
-                self.name(", %", self.patches.block_name(function, block));
+                let name = self.plan.map_or(block, |plan| plan.patches.block_name(function, block));
+                self.name(", %", name);
                 self.put(")");
             }
             ConstKind::DsoLocalEquivalent(global) => {

@@ -176,23 +176,13 @@ impl Printer<'_> {
 
     /// Prints all that is between the braces.
     pub(super) fn blocks(&mut self, body: &Body) {
-        // Each edge as its target and source. LLVM lists the sources from last to first.
-        let mut edges: Vec<_> = body
-            .blocks()
-            .flat_map(|from| body.successors(from).iter().map(move |&to| (to, from)))
-            .collect();
-        edges.sort_unstable();
-        let mut edges = &edges[..];
+        let predecessors = body.predecessors();
         let (func, annotator) = (self.func, self.annotator);
         for block in body.blocks() {
-            let incoming;
-            (incoming, edges) =
-                edges.split_at(edges.iter().take_while(|(to, _)| *to == block).count());
-            self.label(body, block, incoming);
-            self.comment_lines(
-                "  ; ",
-                annotator.and_then(|annotator| annotator.block(func, block)),
-            );
+            self.label(body, block, predecessors.get(block.index()));
+            if let Some(annotator) = annotator {
+                self.comment_lines("  ; ", annotator.block(func, block));
+            }
             for inst in body.block_insts(block) {
                 self.put("  ");
                 self.instruction(body, inst);
@@ -205,7 +195,7 @@ impl Printer<'_> {
         }
     }
 
-    fn label(&mut self, body: &Body, block: Block, incoming: &[(Block, Block)]) {
+    fn label(&mut self, body: &Body, block: Block, incoming: &[Block]) {
         let name = self.numbering.block(body, block);
         if block == Block::ENTRY {
             if !self.is_implied_entry_name(name) {
@@ -219,8 +209,10 @@ impl Printer<'_> {
         self.name("", name);
         self.put(":");
         self.out.resize((start + PREDECESSOR_COLUMN).max(self.out.len() + 1), b' ');
-        self.put(if incoming.is_empty() { "; No predecessors!" } else { "; preds = " });
-        self.list(incoming.iter().rev(), |printer, &(_, from)| printer.block(body, from));
+        self.put_if(incoming.is_empty(), "; No predecessors!");
+        self.put_if(!incoming.is_empty(), "; preds = ");
+        // LLVM lists the sources from last to first.
+        self.list(incoming.iter().rev(), |printer, &from| printer.block(body, from));
         self.put("\n");
     }
 

@@ -57,6 +57,9 @@ impl Printer<'_> {
     /// Prints an opcode with its flags and predicate.
     pub(super) fn opcode(&mut self, opcode: Opcode, mut flags: InstFlags) {
         self.put(opcode.keyword());
+        if flags == InstFlags::INBOUNDS | InstFlags::NUW {
+            return self.put(" inbounds nuw");
+        }
         for (flag, word) in FLAG_WORDS {
             if flags.is_empty() {
                 break;
@@ -112,6 +115,7 @@ impl Printer<'_> {
     }
 
     /// Prints `before` and then `label %block`.
+    #[inline(always)]
     fn successor(&mut self, before: &str, body: &Body, block: Block) {
         self.put(before);
         self.put("label ");

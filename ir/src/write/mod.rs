@@ -3,18 +3,17 @@
 mod constant;
 mod function;
 mod instruction;
+mod parallel;
 mod patch;
+mod plan;
 mod printer;
 
 use std::io;
 
-use hashbrown::HashMap;
-
+use self::plan::Plan;
 use self::printer::Printer;
 use crate::read::lexer::{Kind, Lexer};
-use crate::{
-    Block, Const, Edited, Entity, EntityKind, Func, Global, Inst, Module, Span, Symbol, Type,
-};
+use crate::{Block, Const, Edited, Entity, EntityKind, Func, Global, Inst, Module, Span, Type};
 
 /// Output is handed over in pieces of about this many bytes.
 const CHUNK: usize = 1 << 16;
@@ -50,11 +49,15 @@ pub trait Annotator {
 impl Module {
     /// Writes the module as text. `out` needs no buffer.
     ///
+    /// A large module is printed on the threads of the current `rayon` pool.
+    ///
     /// # Errors
     ///
     /// Those of `out`. A module imported from `llvm-ir` cannot be written.
     pub fn write(&self, out: &mut impl io::Write, printing: Printing) -> io::Result<()> {
-        Writer::new(self, out, printing, None).run()
+        let plan = Plan::new(self, printing)?;
+        let (written, position) = parallel::write_entities(self, &plan, out)?;
+        Writer::new(self, &plan, Some(out), position).finish(written)
     }
 
     /// The module as text.
@@ -78,7 +81,10 @@ impl Module {
         out: &mut impl io::Write,
         annotator: &dyn Annotator,
     ) -> io::Result<()> {
-        Writer::new(self, out, Printing::Reprint, Some(annotator)).run()
+        let plan = Plan::new(self, Printing::Reprint)?;
+        let mut writer = Writer::new(self, &plan, Some(out), 0);
+        writer.printer.annotator = Some(annotator);
+        writer.finish(0)
     }
 
     /// A type as LLVM spells it.
@@ -125,10 +131,10 @@ fn lossy(bytes: &[u8]) -> String {
 
 struct Writer<'a> {
     module: &'a Module,
-    sink: &'a mut dyn io::Write,
+    plan: &'a Plan,
+    /// `None` to leave all output in the printer.
+    sink: Option<&'a mut dyn io::Write>,
     printer: Printer<'a>,
-    printing: Printing,
-    is_edited: bool,
     /// How much of the source has been copied or skipped.
     position: usize,
     /// The spans to leave out that lie ahead.
@@ -138,40 +144,34 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
+    /// A writer that starts at `position`, which is 0 or the end of a global that stays.
     fn new(
         module: &'a Module,
-        sink: &'a mut dyn io::Write,
-        printing: Printing,
-        annotator: Option<&'a dyn Annotator>,
+        plan: &'a Plan,
+        sink: Option<&'a mut dyn io::Write>,
+        position: usize,
     ) -> Self {
-        let is_edited = module.is_edited();
-        let dropped = if is_edited { &module.source.fragile[..] } else { &[] };
+        let fragile = if plan.is_edited { &module.source.fragile[..] } else { &[] };
+        let dropped = &fragile[fragile.partition_point(|span| (span.start as usize) < position)..];
         let mut printer = Printer::new(module);
-        printer.annotator = annotator;
-        printer.new_groups = Some(Default::default());
-        printer.patches = patch::Patches::new(module);
-        Self {
-            module,
-            sink,
-            printer,
-            printing,
-            is_edited,
-            position: 0,
-            dropped,
-            at_line_start: true,
-        }
+        printer.plan = Some(plan);
+        Self { module, plan, sink, printer, position, dropped, at_line_start: position == 0 }
     }
 
-    fn run(mut self) -> io::Result<()> {
+    /// Writes all that follows the first `written` entities.
+    fn finish(mut self, written: usize) -> io::Result<()> {
+        self.entities(&self.module.source.entities[written..])?;
+        self.new_functions()?;
+        self.copy_to(self.module.source.text.len())?;
+        self.trailer();
+        self.flush()
+    }
+
+    fn entities(&mut self, entities: &[Entity]) -> io::Result<()> {
         let module = self.module;
-        if module.source.is_imported {
-            let message = "a module imported from llvm-ir cannot be written";
-            return Err(io::Error::new(io::ErrorKind::Unsupported, message));
-        }
-        let comdats = live_comdats(module);
-        for entity in &module.source.entities {
+        for entity in entities {
             match entity.kind {
-                EntityKind::Comdat(name) if comdats.get(&name) == Some(&false) => {
+                EntityKind::Comdat(name) if self.plan.comdats.get(&name) == Some(&false) => {
                     self.omit(entity)?
                 }
                 EntityKind::Comdat(_) => {}
@@ -182,10 +182,7 @@ impl<'a> Writer<'a> {
                 },
             }
         }
-        self.new_functions()?;
-        self.copy_to(module.source.text.len())?;
-        self.trailer();
-        self.flush()
+        Ok(())
     }
 
     /// Copies a global that is not a function, with its present linkage.
@@ -208,8 +205,8 @@ impl<'a> Writer<'a> {
     fn function(&mut self, entity: &Entity, func: Func) -> io::Result<()> {
         let function = self.module.function(func);
         let (start, end) = (entity.span.start as usize, entity.span.end as usize);
-        let is_copied = function.is_opaque()
-            || (function.edited == Edited::Nothing && self.printing == Printing::Lossless);
+        let printed = self.plan.printed_part(function);
+        let is_copied = printed == Edited::Nothing;
         if !is_copied && function.edited != Edited::Nothing {
             self.copy_to(self.start_with_comment(start))?;
             self.skip_to(start);
@@ -222,7 +219,7 @@ impl<'a> Writer<'a> {
         self.printer.enter(func);
         self.printer.header();
         match function.body() {
-            Some(_) if function.edited == Edited::Header && self.printing == Printing::Lossless => {
+            Some(_) if printed == Edited::Header => {
                 self.printer.put(" ");
                 self.skip_to(entity.body_start as usize);
                 return self.copy_to(end);
@@ -244,7 +241,7 @@ impl<'a> Writer<'a> {
         let source = &self.module.source;
         let first = source.fragile.partition_point(|span| span.start < function.start);
         let inside = source.fragile[first..].iter().take_while(|span| span.end <= function.end);
-        for span in inside.filter(|_| !self.is_edited) {
+        for span in inside.filter(|_| !self.plan.is_edited) {
             self.printer.put("  ");
             self.printer.put(&source.text[span.range()]);
             self.printer.put("\n");
@@ -268,18 +265,19 @@ impl<'a> Writer<'a> {
                 self.printer.put("}");
             }
             self.printer.put("\n");
+            self.flush_if_full()?;
         }
         Ok(())
     }
 
     /// Prints the attribute groups and the metadata that edits made.
     fn trailer(&mut self) {
-        let groups = self.printer.new_groups.take().unwrap_or_default().values;
+        let groups = &self.plan.new_groups;
         let metadata = &self.module.metadata;
         if !groups.is_empty() {
             self.start_paragraph();
         }
-        for (number, attrs) in (self.module.source.next_attribute_group..).zip(groups) {
+        for (number, &attrs) in (self.module.source.next_attribute_group..).zip(groups) {
             self.printer.attribute_group(number, attrs);
         }
         if !metadata.added.is_empty() {
@@ -359,33 +357,31 @@ impl<'a> Writer<'a> {
         let range = self.position..end.max(self.position);
         let text = &self.module.source.text[range.clone()];
         self.position = range.end;
-        if self.printer.patches.apply_to(range, text) {
+        if self.plan.patches.apply_to(range, text) {
             self.printer.patched(text);
-        } else if text.len() < CHUNK {
-            self.printer.put(text);
-        } else {
-            self.flush()?;
+        } else if text.len() >= CHUNK
+            && let Some(sink) = &mut self.sink
+        {
+            sink.write_all(&self.printer.out)?;
+            self.printer.out.clear();
             self.at_line_start = text.ends_with(b"\n");
-            self.sink.write_all(text)?;
+            sink.write_all(text)?;
+        } else {
+            self.printer.put(text);
         }
+        self.flush_if_full()
+    }
+
+    fn flush_if_full(&mut self) -> io::Result<()> {
         if self.printer.out.len() >= CHUNK { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> io::Result<()> {
         self.at_line_start = self.is_at_line_start();
-        self.sink.write_all(&self.printer.out)?;
-        self.printer.out.clear();
+        if let Some(sink) = &mut self.sink {
+            sink.write_all(&self.printer.out)?;
+            self.printer.out.clear();
+        }
         Ok(())
     }
-}
-
-/// For each comdat that has or had members, whether any is left.
-fn live_comdats(module: &Module) -> HashMap<Symbol, bool> {
-    let mut comdats = HashMap::new();
-    for global in &module.globals {
-        if let Some(name) = global.comdat {
-            *comdats.entry(name).or_default() |= !global.deleted;
-        }
-    }
-    comdats
 }

@@ -12,7 +12,6 @@ use super::printer::Printer;
 use crate::read::lexer::{Kind, Lexer};
 use crate::{Edited, Global, Module, Name};
 
-#[derive(Default)]
 pub(super) struct Patches {
     /// The offsets in the source at which a deleted global is named, in order.
     deleted_mentions: Vec<u32>,
@@ -101,6 +100,6 @@ impl Printer<'_> {
     fn renumbered_block(&self, lexer: Lexer<'_>) -> Option<(u32, Name)> {
         let (function, block) = lexer.block_address()?;
         let key = (self.module.global_at(function)?, self.module.name_at(block)?);
-        Some((block.token.start, Name::Number(*self.patches.blocks.get(&key)?)))
+        Some((block.token.start, Name::Number(*self.plan?.patches.blocks.get(&key)?)))
     }
 }

@@ -2,11 +2,10 @@
 
 use super::Annotator;
 use super::function::Numbering;
-use super::patch::Patches;
+use super::plan::Plan;
 use crate::read::lexer::is_name_byte;
 use crate::{
-    Attachment, Attribute, Attrs, Func, Global, Interner, MetadataRef, Module, Name, Symbol, Type,
-    TypeData,
+    Attachment, Attribute, Attrs, Func, Global, MetadataRef, Module, Name, Symbol, Type, TypeData,
 };
 
 /// Prints parts of a module into `out`.
@@ -14,9 +13,8 @@ pub(super) struct Printer<'a> {
     pub(super) module: &'a Module,
     pub(super) out: Vec<u8>,
     pub(super) annotator: Option<&'a dyn Annotator>,
-    pub(super) patches: Patches,
-    /// The lists that need a new `attributes #N`; `None` to print them in place.
-    pub(super) new_groups: Option<Interner<Attrs>>,
+    /// `None` to print a part for people, with its attributes in place.
+    pub(super) plan: Option<&'a Plan>,
     /// The function being printed.
     pub(super) func: Func,
     pub(super) numbering: Numbering,
@@ -28,19 +26,18 @@ impl<'a> Printer<'a> {
             module,
             out: Vec::new(),
             annotator: None,
-            patches: Patches::default(),
-            new_groups: None,
+            plan: None,
             func: Func(0),
             numbering: Numbering::default(),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn put(&mut self, text: impl AsRef<[u8]>) {
         self.out.extend_from_slice(text.as_ref());
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn put_if(&mut self, condition: bool, text: &str) {
         if condition {
             self.put(text);
@@ -48,7 +45,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Prints a space and a word.
-    #[inline]
+    #[inline(always)]
     pub(super) fn word(&mut self, word: impl AsRef<[u8]>) {
         self.put(" ");
         self.put(word);
@@ -69,16 +66,21 @@ impl<'a> Printer<'a> {
 
     #[inline]
     pub(super) fn number(&mut self, number: impl Into<u64>) {
-        let mut rest = number.into();
-        let start = self.out.len();
-        loop {
-            self.out.push(b'0' + (rest % 10) as u8);
-            rest /= 10;
-            if rest == 0 {
-                break;
-            }
+        let number = number.into();
+        if number >= 100_000_000 {
+            return self.long_number(number);
         }
-        self.out[start..].reverse();
+        // Storing all eight bytes and taking some back needs no branch on the length.
+        let digits = eight_digits(number);
+        let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+        let end = self.out.len() + 8 - zeros as usize;
+        self.put(((digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros)).to_le_bytes());
+        self.out.truncate(end);
+    }
+
+    #[cold]
+    fn long_number(&mut self, number: u64) {
+        self.put(number.to_string());
     }
 
     pub(super) fn signed(&mut self, number: i128) {
@@ -108,7 +110,7 @@ impl<'a> Printer<'a> {
         self.put("\"");
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(&mut self, sigil: &str, name: Name) {
         self.put(sigil);
         match name {
@@ -118,10 +120,11 @@ impl<'a> Printer<'a> {
     }
 
     fn textual_name(&mut self, symbol: Symbol) {
-        let text = self.module.text(symbol);
-        let is_plain = text.first().is_some_and(|first| !first.is_ascii_digit())
-            && text.iter().all(|&byte| is_name_byte(byte) && byte != b'$');
-        if is_plain { self.put(text) } else { self.string(symbol) }
+        if self.module.is_plain_name(symbol) {
+            self.put(self.module.text(symbol))
+        } else {
+            self.string(symbol)
+        }
     }
 
     /// Prints the address of a global. Only debug information can still name a deleted one.
@@ -146,6 +149,8 @@ impl<'a> Printer<'a> {
             Type::PTR => self.put("ptr"),
             Type::I32 => self.put("i32"),
             Type::I64 => self.put("i64"),
+            Type::I8 => self.put("i8"),
+            Type::I1 => self.put("i1"),
             _ => self.other_type(ty),
         }
     }
@@ -225,15 +230,9 @@ impl<'a> Printer<'a> {
 
     /// Prints the attributes of a function or call, as a new group unless they name one.
     pub(super) fn function_attributes(&mut self, attrs: Attrs) {
-        let list = &self.module.attribute_lists.values[attrs.index()];
-        let is_flat =
-            !list.is_empty() && !list.iter().any(|item| matches!(item, Attribute::Group(_)));
-        match &mut self.new_groups {
-            Some(groups) if is_flat => {
-                let number = self.module.source.next_attribute_group + groups.intern(attrs);
-                self.attribute(Attribute::Group(number), false);
-            }
-            _ => self.attributes(attrs),
+        match self.plan.and_then(|plan| plan.group_numbers[attrs.index()]) {
+            Some(number) => self.attribute(Attribute::Group(number), false),
+            None => self.attributes(attrs),
         }
     }
 
@@ -286,20 +285,56 @@ impl<'a> Printer<'a> {
     }
 
     /// Prints each attachment after `separator`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attachments(&mut self, attachments: &[Attachment], separator: &str) {
         for attachment in attachments {
             self.put(separator);
             self.put("!");
-            for (index, &byte) in self.module.text(attachment.kind).iter().enumerate() {
-                if is_name_byte(byte) && (index > 0 || !byte.is_ascii_digit()) {
-                    self.out.push(byte);
-                } else {
-                    self.escape(byte);
-                }
+            match self.module.text(attachment.kind) {
+                b"dbg" => self.put("dbg"),
+                b"tbaa" => self.put("tbaa"),
+                kind => self.metadata_name(kind),
             }
             self.put(" ");
             self.metadata(attachment.node);
+        }
+    }
+
+    fn metadata_name(&mut self, name: &[u8]) {
+        for (index, &byte) in name.iter().enumerate() {
+            if is_name_byte(byte) && (index > 0 || !byte.is_ascii_digit()) {
+                self.out.push(byte);
+            } else {
+                self.escape(byte);
+            }
+        }
+    }
+}
+
+/// The decimal digits of a number below 100,000,000, one to a byte and the highest in the lowest.
+#[inline]
+fn eight_digits(number: u64) -> u64 {
+    // Each step halves every lane. The products divide small numbers by 100 and by 10.
+    let fours = (number / 10_000) | ((number % 10_000) << 32);
+    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007F_0000_007F;
+    let pairs = hundreds | ((fours - hundreds * 100) << 16);
+    let tens = ((pairs * 103) >> 10) & 0x000F_000F_000F_000F;
+    tens | ((pairs - tens * 10) << 8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_printed_as_the_standard_library_prints_them() {
+        let module = Module::default();
+        let mut printer = Printer::new(&module);
+        let halves = (0..=10_000u64).flat_map(|half| [half, half * 10_000, half * 10_001]);
+        for number in halves.chain([u64::MAX]) {
+            printer.out.clear();
+            printer.number(number);
+            assert_eq!(printer.out, number.to_string().as_bytes());
         }
     }
 }

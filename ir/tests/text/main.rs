@@ -7,6 +7,7 @@ mod generated;
 mod layout;
 mod metadata;
 mod round_trip;
+mod threads;
 mod unfamiliar;
 
 use attributor_ir::{Func, Inst, Module, Printing};

@@ -1,0 +1,192 @@
+//! Names, types and values in a usual instruction.
+
+use super::Line;
+use crate::read::lexer::{is_name_byte, string_end, unescape};
+use crate::read::scan::short_number;
+use crate::read::{Parser, PointerStyle, Typed};
+use crate::{Const, ConstKind, Name, Type, TypeData, Value};
+
+impl Line<'_, '_> {
+    /// Reads what follows a sigil.
+    #[inline(always)]
+    pub(super) fn name(&mut self) -> Option<Name> {
+        self.number().map(Name::Number).or_else(|| self.textual_name())
+    }
+
+    fn textual_name(&mut self) -> Option<Name> {
+        let text = match *self.rest.first()? {
+            b'"' => {
+                let quoted = self.take(string_end(self.rest, 0)?);
+                unescape(&quoted[1..quoted.len() - 1])
+            }
+            first if is_name_byte(first) && !first.is_ascii_digit() => self.word().into(),
+            _ => return None,
+        };
+        // The empty name is special to globals.
+        (!text.is_empty()).then(|| Name::Text(self.parser.module.context.intern_symbol(&text)))
+    }
+
+    /// Reads one of the commonest types, if it is next and has no suffix.
+    #[inline(always)]
+    pub(super) fn common_type(&mut self) -> Option<Type> {
+        let (ty, rest) = match self.rest {
+            [b'p', b't', b'r', rest @ ..] => (Type::PTR, rest),
+            [b'i', b'3', b'2', rest @ ..] => (Type::I32, rest),
+            [b'i', b'6', b'4', rest @ ..] => (Type::I64, rest),
+            [b'i', b'1', b'6', rest @ ..] => (Type::I16, rest),
+            [b'i', b'8', rest @ ..] => (Type::I8, rest),
+            [b'i', b'1', rest @ ..] => (Type::I1, rest),
+            _ => return None,
+        };
+        if !ends_type(rest) {
+            return None;
+        }
+        if ty == Type::PTR {
+            (self.parser.pointers != PointerStyle::Typed).then_some(())?;
+            self.parser.needs_version(15);
+        }
+        self.rest = rest;
+        Some(ty)
+    }
+
+    #[inline]
+    pub(super) fn ty(&mut self) -> Option<Type> {
+        self.common_type().or_else(|| self.other_type())
+    }
+
+    fn other_type(&mut self) -> Option<Type> {
+        let (start, offset) = (self.rest, self.offset());
+        if self.eat("%") {
+            let name = self.name()?;
+            if ends_type(self.rest) {
+                return self.parser.type_named(name, offset).ok();
+            }
+        } else if self.eat("void") && ends_type(self.rest) {
+            return Some(Type::VOID);
+        }
+        self.rest = start;
+        self.hand_over(Parser::ty)
+    }
+
+    /// Reads a type that a value can have.
+    #[inline(always)]
+    pub(super) fn value_type(&mut self) -> Option<Type> {
+        self.common_type().or_else(|| {
+            let ty = self.other_type()?;
+            let data = self.parser.module.ty(ty);
+            (!matches!(data, TypeData::Void | TypeData::Function { .. })).then_some(ty)
+        })
+    }
+
+    /// Reads a type and an operand.
+    pub(super) fn typed_operand(&mut self) -> Option<Typed> {
+        let ty = self.value_type()?;
+        self.expect(" ")?;
+        self.operand(ty)
+    }
+
+    /// Reads a value of the type `ty` and adds it to the operands of the instruction.
+    #[inline(always)]
+    pub(super) fn operand(&mut self, ty: Type) -> Option<Typed> {
+        let value = self.value(ty)?;
+        self.parser.body.operands.push(value);
+        Some(Typed { value, ty })
+    }
+
+    #[inline(always)]
+    pub(super) fn value(&mut self, ty: Type) -> Option<Value> {
+        let offset = self.offset();
+        match ty {
+            Type::METADATA => self.metadata_value(),
+            Type::LABEL => None,
+            _ if self.eat("%") => {
+                let name = self.name()?;
+                self.parser.locals.value(name, ty, offset)
+            }
+            _ => self.constant(ty).map(Value::Const),
+        }
+    }
+
+    fn constant(&mut self, ty: Type) -> Option<Const> {
+        let offset = self.offset();
+        if self.eat("@") {
+            let name = self.name()?;
+            let global = self.parser.global_named(name, offset);
+            return self.parser.address_of_global(global, ty, offset).ok();
+        }
+        let is_negative = self.rest.starts_with(b"-");
+        let digits = &self.rest[usize::from(is_negative)..];
+        if let Some((magnitude, length)) = short_number(digits)
+            && let rest @ [b',' | b'\n' | b')' | b' ', ..] = &digits[length..]
+            && let Some(width @ 1..=64) = self.parser.module.integer_width(ty)
+        {
+            self.rest = rest;
+            let value = if is_negative { -i64::from(magnitude) } else { magnitude.into() };
+            let bits = value as u64 & (u64::MAX >> (64 - width));
+            return Some(self.parser.intern_integer(ty, bits.into()));
+        }
+        self.hand_over(|parser| parser.constant(ty))
+    }
+
+    fn metadata_value(&mut self) -> Option<Value> {
+        let constant = match self.rest {
+            [b'!', b'0'..=b'9', ..] => {
+                self.take(1);
+                let node = ConstKind::Metadata(self.node()?);
+                self.parser.module.context.intern_constant(Type::METADATA, node)
+            }
+            [b'!', ..] => return self.inline_metadata(),
+            _ => {
+                let ty = self.value_type().filter(|&ty| ty != Type::METADATA)?;
+                self.expect(" ")?;
+                self.parser.globals.in_metadata = true;
+                let value = self.value(ty);
+                self.parser.globals.in_metadata = false;
+                return Some(self.parser.wrap(false, [value?].into()));
+            }
+        };
+        Some(Value::Const(constant))
+    }
+
+    fn inline_metadata(&mut self) -> Option<Value> {
+        const EMPTY: &str = "!DIExpression()";
+        if let Some(empty) = self.parser.spellings.empty_expression
+            && self.eat(EMPTY)
+        {
+            return Some(Value::Const(empty));
+        }
+        let is_empty = self.rest.starts_with(EMPTY.as_bytes());
+        let value = self.hand_over(Parser::metadata_value)?;
+        if let (true, Value::Const(empty)) = (is_empty, value) {
+            self.parser.spellings.empty_expression = Some(empty);
+        }
+        Some(value)
+    }
+
+    /// Reads the name of a block after its sigil, and adds it to the targets of the instruction.
+    /// Returns whether it is the entry block.
+    #[inline]
+    pub(super) fn target(&mut self) -> Option<bool> {
+        let (offset, name) = (self.offset() - 1, self.name()?);
+        let (target, is_entry) = self.parser.locals.target(name, offset)?;
+        self.parser.body.targets.push(target);
+        Some(is_entry)
+    }
+
+    /// Reads `label %name`.
+    pub(super) fn successor(&mut self) -> Option<()> {
+        self.expect("label %")?;
+        (!self.target()?).then_some(())
+    }
+}
+
+/// Whether a type that `rest` follows has no usual suffix. No part that may come after a type starts
+/// with an unusual one.
+#[inline(always)]
+fn ends_type(rest: &[u8]) -> bool {
+    match rest {
+        [b' ', b'(', ..] | [b' ', b'a', b'd', ..] => false,
+        [b' ' | b',' | b'\n', ..] => true,
+        _ => false,
+    }
+}
