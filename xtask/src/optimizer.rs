@@ -73,6 +73,7 @@ pub(crate) fn ended_in_order(status: ExitStatus) -> bool {
 }
 
 /// The `name: number` lines on standard error, in the order printed.
+#[derive(PartialEq)]
 pub(crate) struct Stats(pub(crate) Vec<(String, u64)>);
 
 impl Stats {

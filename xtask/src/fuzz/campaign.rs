@@ -9,6 +9,7 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
+use super::budgets;
 use super::case::{Case, Fault, Tools, Verdict};
 use super::execute::{Backend, Executable, Patience, Unit, merge};
 use crate::project;
@@ -164,24 +165,28 @@ impl Campaign<'_> {
             outputs.push((Case { at_o2: true, ..case.clone() }, output));
         }
 
-        let mut add = |variant: Case| -> Result<bool, Box<Suspect>> {
-            let (output, stats) = optimize(&variant)?;
+        let mut add = |variant: Case, output: String| {
             if outputs.iter().all(|(_, earlier)| *earlier != output) {
                 outputs.push((variant, output));
             }
-            Ok(stats.get("budget-spent").is_some_and(|spent| spent > 0))
         };
-        let check_facts = self.check_facts && !case.passes_poison;
-        if check_facts {
-            add(case.with_flags(&["--check-facts"]))?;
-        }
-        for budget in (0u64..).take_while(|_| self.every_budget) {
-            let limited = case.with_flags(&["--budget", &budget.to_string()]);
-            if check_facts {
-                add(limited.with_flags(&["--check-facts"]))?;
+        let mut variants = vec![case.clone()];
+        if self.every_budget {
+            let limited = |budget: u64| case.with_flags(&["--budget", &budget.to_string()]);
+            let results = budgets::distinct_results(
+                |budget| optimize(&limited(budget)),
+                |(_, stats)| stats.get("budget-spent").is_none_or(|spent| spent == 0),
+            )?;
+            for (budget, (output, _)) in results {
+                add(limited(budget), output);
+                variants.push(limited(budget));
             }
-            if !add(limited)? {
-                break;
+        }
+        if self.check_facts && !case.passes_poison {
+            for variant in variants {
+                let checked = variant.with_flags(&["--check-facts"]);
+                let (output, _) = optimize(&checked)?;
+                add(checked, output);
             }
         }
         Ok(outputs)

@@ -1,6 +1,7 @@
 //! `cargo xtask fuzz`: generated programs must behave the same after optimizing, and broken input
 //! must be refused in order.
 
+mod budgets;
 mod campaign;
 mod case;
 mod dice;

@@ -124,9 +124,17 @@ impl Generator<'_> {
             if this.claim(Rights::THREAD_NUMBER) {
                 this.observe("omp_get_thread_num()");
             }
+            // A team that one thread starts has several threads again.
+            if this.dice.percent(30) && this.prepare_fork() {
+                let directive = this.dice.pick(&["parallel", "parallel num_threads(2)"]);
+                this.team(directive, |this| {
+                    this.observe("omp_get_thread_num()");
+                    this.statements(this.dice.below(2));
+                });
+            }
             this.few_statements();
         };
-        match self.dice.below(8) {
+        match self.dice.below(10) {
             // What the chosen thread sets stays with it, so the block runs in a task of its own.
             0 | 1 if self.claim(Rights::BARRIER) => {
                 self.line(format!("#pragma omp single{}", self.dice.maybe(30, " nowait")));
@@ -149,26 +157,30 @@ impl Generator<'_> {
                 self.block("", Context::enter_region, body);
             }
             _ if self.claim(Rights::THREAD_NUMBER) => {
-                let test = self.dice.pick(&[
-                    "N == 0",
-                    "0 == N",
-                    "!N",
-                    "N != 0",
-                    "N >= 0",
-                    "N == 1",
-                    "N < 1",
-                    "N == 0 || a > 1",
-                ]);
-                self.conditional(
-                    &format!("if ({}) ", test.replace('N', "omp_get_thread_num()")),
-                    body,
-                );
+                let test = self.thread_test();
+                self.conditional(&format!("if ({test}) "), body);
                 if self.dice.percent(40) {
                     self.conditional("else ", body);
                 }
             }
             _ => {}
         }
+    }
+
+    /// A condition on the thread's number, often by way of a flag that hides it from the analysis
+    /// of values.
+    fn thread_test(&self) -> String {
+        let test = self.dice.weighted(&[
+            (6, self.dice.pick(&["N == 0", "0 == N", "!N", "N < 1"])),
+            (3, self.dice.pick(&["N != 0", "N >= 0", "N == 1", "N < 2"])),
+            (1, self.dice.pick(&["N == 0 || a > 1", "N == 0 && a > 1"])),
+        ]);
+        let flagged = self.dice.weighted(&[
+            (3, "T"),
+            (6, self.dice.pick(&["(T) == 1", "(T) > 0", "(T) ? true : false"])),
+            (2, self.dice.pick(&["(T) == 0", "(T) != 1", "(T) >= 0", "(T) ? false : true"])),
+        ]);
+        flagged.replace('T', test).replace('N', "omp_get_thread_num()")
     }
 
     pub(super) fn wait(&mut self) {

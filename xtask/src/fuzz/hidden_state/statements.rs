@@ -26,7 +26,7 @@ impl Generator<'_> {
             (2 * throws * nested, Self::try_block),
             (2 * regions * nested, Self::parallel),
             (regions * nested, Self::task),
-            (regions * nested, Self::some_threads),
+            ((1 + regions) * nested, Self::some_threads),
             (regions * nested / 2, Self::special_region),
             (regions, Self::wait),
         ];

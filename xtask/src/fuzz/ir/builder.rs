@@ -113,6 +113,9 @@ impl<'a> Builder<'a> {
         for (index, &kind) in self.function.signature.parameters.iter().enumerate() {
             self.receive(kind, format!("%a{index}"));
         }
+        if self.may(Effect::Writes) && self.dice.percent(70) {
+            self.cross_parameters();
+        }
         self.statements(self.function.statements);
         if self.index == 0 {
             self.call_everything();
@@ -132,7 +135,7 @@ impl<'a> Builder<'a> {
         self.nesting += 1;
         let nested = (MOST_NESTING + 1).saturating_sub(self.nesting);
         let any = usize::from(self.may(Effect::Any));
-        let choices: [Action<Self>; 12] = [
+        let choices: [Action<Self>; 13] = [
             (30, Self::compute),
             (8, Self::probe),
             (5, Self::play_with_poison),
@@ -145,6 +148,7 @@ impl<'a> Builder<'a> {
             (nested, Self::switch),
             (2 * nested, Self::counted_loop),
             (nested, Self::odd_control),
+            (any * nested.min(1), Self::maybe_exit),
         ];
         for _ in 0..count {
             self.dice.weighted(&choices)(self);

@@ -1,7 +1,7 @@
 //! Calls, invokes and returns, and the values that cross them.
 
 use super::builder::{Builder, Int, Place};
-use super::plan::{Effect, File, Kind, POINTEE_BYTES, SPARE, STASH};
+use super::plan::{Effect, File, Kind, POINTEE_BYTES, SPARE, STASH, Signature};
 
 /// About how many instructions one call site may run, with the loops round it.
 const MOST_COST: usize = 20_000;
@@ -143,7 +143,7 @@ impl Builder<'_> {
     /// Calls most functions and prints what comes of it, so that little of the program is idle.
     pub(super) fn call_everything(&mut self) {
         for callee in 1..self.plan.functions.len() {
-            for _ in 0..self.dice.pick(&[0, 1, 1, 2]) {
+            for _ in 0..self.dice.pick(&[0, 1, 1, 2, 2, 3]) {
                 let known = self.scope.ints.len();
                 self.call(callee, None);
                 for value in self.scope.ints[known..].to_vec().iter().rev().take(2) {
@@ -160,13 +160,31 @@ impl Builder<'_> {
         }
     }
 
+    /// At times, one place for all the pointers of a call.
+    fn common_pointee(&mut self, signature: &Signature) -> Option<Place> {
+        let is_pointer = |kind: &&Kind| matches!(kind, Kind::ReadPointer | Kind::WritePointer);
+        if signature.parameters.iter().filter(is_pointer).count() < 2 || self.dice.percent(40) {
+            return None;
+        }
+        if self.dice.percent(30) {
+            return Some(self.place(POINTEE_BYTES, Effect::Writes));
+        }
+        // Its contents are known, and it stays out of the scope, where it would soon escape.
+        let (slot, first, second) = (self.alloca("i64"), self.constant(32), self.constant(32));
+        let high = self.assign(format!("getelementptr i8, ptr {slot}, i64 4"));
+        self.emit(format!("store {first}, ptr {slot}"));
+        self.emit(format!("store {second}, ptr {high}"));
+        Some(Place::handed(slot, true, true))
+    }
+
     /// All that follows `call` or `invoke`.
     fn call_text(&mut self, callee: usize, target: &str, depth: Option<&str>) -> String {
         let function = &self.plan.functions[callee];
-        let mut arguments = Vec::new();
+        let (mut arguments, common) = (Vec::new(), self.common_pointee(&function.signature));
         for &kind in &function.signature.parameters {
-            let value = match (kind, depth) {
-                (Kind::Depth, Some(depth)) => depth.to_owned(),
+            let value = match (kind, depth, &common) {
+                (Kind::Depth, Some(depth), _) => depth.to_owned(),
+                (Kind::ReadPointer | Kind::WritePointer, _, Some(place)) => place.name.clone(),
                 _ => self.operand(kind),
             };
             arguments.push(format!("{}{} {value}", kind.ty(), function.noundef));

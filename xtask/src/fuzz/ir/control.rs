@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Int, Place};
 use super::integers::signed_min;
-use super::plan::{Effect, POINTEE_BYTES};
+use super::plan::POINTEE_BYTES;
 
 /// The most times that any block runs in one call.
 const MOST_REPEATS: usize = 400;
@@ -228,7 +228,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn odd_control(&mut self) {
-        match self.dice.below(10) {
+        match self.dice.below(8) {
             0..=2 if self.index > 0 => {
                 let condition = self.condition();
                 self.leave_when(&condition, |this, _| this.leave());
@@ -247,22 +247,37 @@ impl Builder<'_> {
                 self.fork(&condition, &both, &both);
                 self.start(&both);
             }
-            6 | 7 if self.may(Effect::Any) && self.index > 0 => self.maybe_exit(),
             _ => self.impossible_path(),
         }
     }
 
-    /// Seldom ends the program, directly or through a function that is not marked `noreturn`.
-    fn maybe_exit(&mut self) {
+    /// Seldom ends the program, mostly through a function that is not marked `noreturn`.
+    pub(super) fn maybe_exit(&mut self) {
         const EXIT: &str = "call void @exit(i32 0)\n  unreachable";
         let value = self.any_int();
-        let is_hit = self.icmp("eq", &value, &self.near(&value));
-        if self.dice.percent(25) {
+        // An end that is often reached would leave the rest of the program untried.
+        let is_hit = match self.dice.percent(25) {
+            true => self.icmp("eq", &value, &self.near(&value)),
+            false => {
+                let hidden = self.temporary(64, 0, "call i64 @conceal(i64 0)");
+                self.icmp("ne", &hidden, &Int::constant(64, 0))
+            }
+        };
+        if self.dice.percent(15) {
             return self.leave_when(&is_hit, |this, _| this.emit(EXIT));
         }
         self.declare(format!("define internal void @quit() {{\n  {EXIT}\n}}"));
+        // This one returns unless its argument is true, which only some callers make certain.
+        self.declare(
+            "define internal void @quit_if(i1 %stops) {\n  br i1 %stops, label %stop, label %back\n\
+             stop:\n  call void @quit()\n  br label %back\nback:\n  ret void\n}"
+                .to_owned(),
+        );
+        if self.dice.percent(25) {
+            return self.emit(format!("call void @quit_if({is_hit})"));
+        }
         self.when(&is_hit, |this| {
-            this.emit("call void @quit()");
+            this.emit(this.dice.pick(&["call void @quit()", "call void @quit_if(i1 true)"]));
             this.statements(1);
         });
     }

@@ -24,10 +24,11 @@ impl Place {
 
 impl Builder<'_> {
     pub(super) fn use_memory(&mut self) {
-        let choices: [Action<Self>; 7] = [
+        let choices: [Action<Self>; 8] = [
             (3, |this| drop(this.new_local(4))),
             (9, Self::load),
             (8, Self::store),
+            (2, Self::read_after_write),
             (2, Self::copy_or_fill),
             (3, Self::derive_pointer),
             (1, Self::compare_pointers),
@@ -147,6 +148,33 @@ impl Builder<'_> {
             3 => self.emit(format!("store volatile {value}, ptr {address}, align 1")),
             _ => self.emit(format!("store {value}, ptr {address}, align 1")),
         }
+    }
+
+    /// Writes through one pointer and reads through another, which may be the same at run time.
+    fn read_after_write(&mut self) {
+        let written = self.place(4, Effect::Writes);
+        let is_other = |place: &Place| place.name != written.name && place.bytes >= 4;
+        let Some(read) = self.dice.recent(&self.scope.places, is_other) else { return };
+        self.write_then_read(&written, &read);
+    }
+
+    /// Does that to each pair of a pointer parameter that may be written and one that is not.
+    pub(super) fn cross_parameters(&mut self) {
+        let is_parameter = |place: &&Place| place.name.starts_with("%a");
+        let (writable, readable): (Vec<Place>, Vec<Place>) =
+            self.scope.places.iter().filter(is_parameter).cloned().partition(|it| it.is_writable);
+        for written in &writable {
+            readable.iter().for_each(|read| self.write_then_read(written, read));
+        }
+    }
+
+    fn write_then_read(&mut self, written: &Place, read: &Place) {
+        let offset = if written.bytes.min(read.bytes) >= 8 { self.dice.pick(&[0, 4]) } else { 0 };
+        let (value, target) = (self.int(32), self.offset(written, offset));
+        self.emit(format!("store {value}, ptr {target}, align 1"));
+        let source = self.offset(read, offset);
+        let seen = self.define(32, value.hint, format!("load i32, ptr {source}, align 1"));
+        self.observe(&seen);
     }
 
     fn fill(&mut self, address: &str, bytes: u32) {

@@ -234,6 +234,7 @@ impl Plan {
         let effects = [Effect::None, Effect::Reads, Effect::Writes, Effect::Any, Effect::Any];
         let effect = match signature.result {
             Kind::Void => dice.pick(&effects[2..]),
+            _ if signature.parameters.contains(&Kind::WritePointer) => dice.pick(&effects[1..]),
             _ => dice.pick(&effects),
         };
         self.functions.push(Function {
@@ -261,6 +262,12 @@ impl Plan {
             ])
         };
         let mut parameters: Vec<Kind> = (0..dice.below(4)).map(parameter).collect();
+        // A pointer to read and one to write, for callers to aim at the same memory.
+        if pointers > 0 && dice.percent(25) {
+            for kind in [Kind::ReadPointer, Kind::WritePointer] {
+                parameters.insert(dice.below(parameters.len() + 1), kind);
+            }
+        }
         if is_recursive {
             parameters.insert(0, Kind::Depth);
         }

@@ -14,12 +14,13 @@ impl Builder<'_> {
     pub(super) fn play_with_poison(&mut self) {
         let Risky { mut value, is_bad } =
             if self.dice.percent(60) { self.flagged() } else { self.partly_undefined() };
+        // Arithmetic on the way often blurs what the flag promised, so this looks first.
+        self.freeze(&value);
         for _ in 0..self.dice.below(3) {
             value = self.carry(&value);
         }
         if self.dice.percent(35) {
-            value = self.temporary(value.width, value.hint, format!("freeze {value}"));
-            self.check_frozen(&value);
+            value = self.freeze(&value);
         }
         let fallback = self.int(value.width);
         let safe = if self.dice.percent(50) {
@@ -30,11 +31,33 @@ impl Builder<'_> {
         self.scope.ints.push(safe);
     }
 
-    /// An operation with a flag that makes some results poison.
-    fn flagged(&mut self) -> Risky {
+    /// Two values of one width. The first is often at an end of a range, where flags are broken,
+    /// with no way for the optimizer to know.
+    fn risky_operands(&mut self) -> (Int, Int) {
         let left = self.any_int();
         let width = left.width;
-        let (right, zero) = (self.int(width), Int::constant(width, 0));
+        if width > 64 || self.dice.percent(35) {
+            return (left, self.int(width));
+        }
+        let end = self.dice.pick(&[0, signed_min(width)]) - self.dice.pick(&[0, 1, 1, 2]);
+        let small = Int::constant(width, self.dice.within(1..=4).into());
+        (self.conceal(&Int::constant(width, end)), small)
+    }
+
+    /// A copy that the optimizer cannot trace, of a value of at most 64 bits. It stays out of the
+    /// scope.
+    fn conceal(&mut self, value: &Int) -> Int {
+        self.scoped(|this| {
+            let word = this.resize(value, 64);
+            let concealed = this.temporary(64, value.hint, format!("call i64 @conceal({word})"));
+            this.resize(&concealed, value.width)
+        })
+    }
+
+    /// An operation with a flag that makes some results poison.
+    fn flagged(&mut self) -> Risky {
+        let (left, right) = self.risky_operands();
+        let (width, zero) = (left.width, Int::constant(left.width, 0));
         let (value, is_bad) = match self.dice.below(10) {
             0..=3 => {
                 let (operation, check) = self.dice.pick(&[
@@ -146,21 +169,37 @@ impl Builder<'_> {
         }
     }
 
+    fn freeze(&mut self, value: &Int) -> Int {
+        let frozen = self.temporary(value.width, value.hint, format!("freeze {value}"));
+        self.check_frozen(&frozen);
+        frozen
+    }
+
     /// A frozen value is arbitrary, but it is one value: a comparison must agree with the same
     /// comparison of a copy that the optimizer cannot trace.
     fn check_frozen(&mut self, frozen: &Int) {
         if frozen.width > 64 || !self.may(Effect::Any) {
             return;
         }
-        let copy = self.scoped(|this| {
-            let word = this.resize(frozen, 64);
-            let concealed = this.temporary(64, 0, format!("call i64 @conceal({word})"));
-            this.resize(&concealed, frozen.width)
-        });
-        let (predicate, bound) = (self.dice.pick(&PREDICATES), self.near(frozen));
-        let (first, second) =
-            (self.icmp(predicate, frozen, &bound), self.icmp(predicate, &copy, &bound));
-        let disagree = self.binary("xor", &first, &second);
-        self.observe(&disagree);
+        let (copy, width) = (self.conceal(frozen), frozen.width);
+        // What a flag rules out is mostly a sign, or a few values at an end of either order.
+        let small = i128::from(self.dice.within(1..=3));
+        let tests = [
+            (self.dice.pick(&PREDICATES), self.near(frozen)),
+            ("slt", Int::constant(width, 0)),
+            ("ult", Int::constant(width, small)),
+            ("ugt", Int::constant(width, -1 - small)),
+            ("slt", Int::constant(width, signed_min(width) + small)),
+            ("sgt", Int::constant(width, !signed_min(width) - small)),
+            ("ult", Int::constant(width, 1 << (self.width().min(width) - 1))),
+        ];
+        let mut any_disagrees = Int::constant(1, 0);
+        for (predicate, bound) in tests {
+            let (first, second) =
+                (self.icmp(predicate, frozen, &bound), self.icmp(predicate, &copy, &bound));
+            let disagrees = self.binary("xor", &first, &second);
+            any_disagrees = self.binary("or", &any_disagrees, &disagrees);
+        }
+        self.observe(&any_disagrees);
     }
 }
