@@ -20,6 +20,7 @@ const CHUNK: usize = 1 << 16;
 
 /// Which functions are printed from the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Printing {
     /// Only those that were edited. Every other byte is copied.
     Lossless,

@@ -33,16 +33,19 @@ pub enum IcvSemantics {
 ///
 /// It is empty if `module` holds part of the runtime itself, whose stores no plugin would see.
 pub fn icv_states(module: &Module, semantics: IcvSemantics) -> Vec<Box<dyn HiddenState>> {
-    let (mut declares, mut defines) = (false, false);
+    let (mut declares, mut defines, mut notices_setters) = (false, false, false);
     for func in module.functions() {
         let name = module.function_name(func);
         if module.function(func).is_declaration() {
             declares |= runtime::is_runtime_name(&name);
+            notices_setters |= NOTICING_SETTERS.contains(&&*name);
         } else {
             defines |= runtime::is_writer_name(&name);
         }
     }
-    let state = |(icv, _)| Box::new(IcvState { icv, semantics }) as Box<dyn HiddenState>;
+    let keeps_setters = notices_setters && semantics == IcvSemantics::Strict;
+    let state =
+        |(icv, _)| Box::new(IcvState { icv, semantics, keeps_setters }) as Box<dyn HiddenState>;
     TABLE.iter().filter(|_| declares && !defines).map(state).collect()
 }
 
@@ -77,9 +80,15 @@ const UNDEFERRED_TASK: u32 = 1;
 const TASK_KIND: i128 = 0x91;
 const PLAIN_TIED_TASK: i128 = 0x01;
 
+/// In libomp, what these do can depend on a setter whose value nothing reads. It resizes the pool of
+/// threads, which `teams` miscounts, and it saves the variables, which setting the device forgets to do.
+const NOTICING_SETTERS: [&str; 3] =
+    ["__kmpc_fork_teams", "omp_set_default_device", "omp_set_default_device_"];
+
 struct IcvState {
     icv: Icv,
     semantics: IcvSemantics,
+    keeps_setters: bool,
 }
 
 impl IcvState {
@@ -190,7 +199,8 @@ impl HiddenState for IcvState {
         let inside = |value: Term| Some(Write::new(value).removable_if(0));
         match Routine::of(callee) {
             Routine::Setter(icv, passing) if TABLE[icv].setter == TABLE[self.icv].setter => {
-                setters::write(self.icv, passing, self.semantics)
+                let write = setters::write(self.icv, passing, self.semantics)?;
+                Some(if self.keeps_setters { write.removable_if(0) } else { write })
             }
             Routine::Entry(Entry::SetNested) if self.icv == Icv::MaxActiveLevels => {
                 Some(setters::set_nested())

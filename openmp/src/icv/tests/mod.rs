@@ -77,7 +77,8 @@ fn compare(
     expect: impl Fn(&IcvState, i128) -> Option<i128>,
 ) {
     for (icv, &value) in &after.values {
-        let expected = expect(&IcvState { icv, semantics }, before.values[icv]);
+        let expected =
+            expect(&IcvState { icv, semantics, keeps_setters: false }, before.values[icv]);
         assert_eq!(expected.unwrap_or(value), value, "{icv:?} {context} ({semantics:?})");
     }
 }
@@ -243,7 +244,9 @@ impl Construct {
             end.leaves(state, before, &[]).filter(|_| !is_seen || TABLE[state.icv].setter.is_none())
         });
         let query = Declaration::new(ENTRIES[Entry::InParallel]);
-        let read = IcvState { icv: Icv::ActiveLevels, semantics }.returns(&query.callee()).unwrap();
+        let read = IcvState { icv: Icv::ActiveLevels, semantics, keeps_setters: false }
+            .returns(&query.callee())
+            .unwrap();
         let expected = evaluate(&read.value, inside.values[Icv::ActiveLevels], &[]);
         assert_eq!(expected, Some(inside.in_parallel), "omp_in_parallel inside {context}");
     }
