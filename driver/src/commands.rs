@@ -20,7 +20,7 @@ pub(crate) fn optimize(options: &Optimize, session: &Session<'_>) -> Result<()> 
     let started = Instant::now();
     let tools = Tools::new(options.inputs.llvm_bin.as_deref(), session.console);
     let chosen_version = session.settings.tuning.llvm_version;
-    let source = Source::load(&options.inputs, chosen_version, &tools)?;
+    let source = Source::load(&options.inputs, session, &tools)?;
     let format = output_format(options, source.format);
     let version = chosen_version.or(source.llvm_version);
     let before = options.diff.then(|| (source.name.clone(), source.text.clone()));
@@ -50,7 +50,7 @@ pub(crate) fn optimize(options: &Optimize, session: &Session<'_>) -> Result<()> 
 pub(crate) fn facts(options: &Facts, session: &Session<'_>) -> Result<()> {
     let started = Instant::now();
     let tools = Tools::new(options.inputs.llvm_bin.as_deref(), session.console);
-    let source = Source::load(&options.inputs, session.settings.tuning.llvm_version, &tools)?;
+    let source = Source::load(&options.inputs, session, &tools)?;
     let mut run = read(source, &options.inputs, session, started)?;
     let facts = run.timed("facts", |run| {
         output::stage(options.output.as_deref(), |out| run.facts(options.format, out))

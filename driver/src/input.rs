@@ -1,13 +1,19 @@
 //! From the files on the command line to the text of one module.
 
-use std::fs;
-use std::io::{self, IsTerminal, Read};
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read, Seek, SeekFrom};
 use std::path::Path;
+
+use rayon::prelude::*;
 
 use crate::cli::Inputs;
 use crate::error::{Error, Result};
 use crate::llvm::{self, Tools};
 use crate::output::named_file;
+use crate::session::Session;
+
+/// A file of at least two such parts is loaded by all threads.
+const PART_BYTES: usize = 2 << 20;
 
 /// The form in which a module is stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,14 +36,15 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// `version` is the user's choice of LLVM, for inputs that do not name their own.
-    pub(crate) fn load(inputs: &Inputs, version: Option<u32>, tools: &Tools<'_>) -> Result<Self> {
+    pub(crate) fn load(inputs: &Inputs, session: &Session<'_>, tools: &Tools<'_>) -> Result<Self> {
+        // The user's choice of LLVM serves for inputs that do not name their own.
+        let version = session.settings.tuning.llvm_version;
         match &inputs.paths[..] {
             [] if io::stdin().is_terminal() => {
                 Err(Error::Usage("no input: name a file, or try --help".to_owned()))
             }
-            [] => Self::single(None, version, tools),
-            [path] => Self::single(named_file(Some(path)), version, tools),
+            [] => Self::single(None, session, tools),
+            [path] => Self::single(named_file(Some(path)), session, tools),
             _ if inputs.whole_program => Self::linked(inputs, version, tools),
             _ => Err(Error::Usage(
                 "several inputs need --whole-program; to name the output, use -o".to_owned(),
@@ -45,10 +52,10 @@ impl Source {
         }
     }
 
-    fn single(path: Option<&Path>, version: Option<u32>, tools: &Tools<'_>) -> Result<Self> {
+    fn single(path: Option<&Path>, session: &Session<'_>, tools: &Tools<'_>) -> Result<Self> {
         let name = path.map_or_else(|| "<stdin>".to_owned(), |path| path.display().to_string());
         let bytes = match path {
-            Some(path) => read(path)?,
+            Some(path) => read_on_threads(path, session).map_or_else(|| read(path), Ok)?,
             None => {
                 let mut bytes = Vec::new();
                 let done = io::stdin().read_to_end(&mut bytes);
@@ -65,7 +72,8 @@ impl Source {
             return Ok(Self { name, text: bytes, format: Format::Text, llvm_version: None });
         }
         let llvm_version = llvm::producer_version(&bytes);
-        let mut text = tools.disassemble(&bytes, llvm_version.or(version))?;
+        let mut text =
+            tools.disassemble(&bytes, llvm_version.or(session.settings.tuning.llvm_version))?;
         let summarized = llvm::remove_summary(&mut text);
         let format = if summarized { Format::SummarizedBitcode } else { Format::Bitcode };
         Ok(Self { name: format!("{name} (disassembled)"), text, format, llvm_version })
@@ -88,6 +96,27 @@ impl Source {
         let text = tools.link(&inputs.paths, llvm_version)?;
         Ok(Self { name: "<linked>".to_owned(), text, format, llvm_version })
     }
+}
+
+/// Loads a large file, whose cost is in faulting in fresh memory. `None` if it is small or that fails.
+fn read_on_threads(path: &Path, session: &Session<'_>) -> Option<Vec<u8>> {
+    // Such a path may name a descriptor, whose position every opening shares.
+    if path.starts_with("/dev") {
+        return None;
+    }
+    let length =
+        u32::try_from(fs::metadata(path).ok().filter(fs::Metadata::is_file)?.len()).ok()? as usize;
+    if length < 2 * PART_BYTES {
+        return None;
+    }
+    session.start_threads(length);
+    let mut bytes = vec![0; length];
+    let loaded = bytes.par_chunks_mut(PART_BYTES).enumerate().try_for_each(|(index, part)| {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start((index * PART_BYTES) as u64))?;
+        file.read_exact(part)
+    });
+    loaded.ok().map(|()| bytes)
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {

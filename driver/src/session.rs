@@ -89,7 +89,7 @@ impl<'a> Session<'a> {
         Ok(Run { session: self, module, journal, name, original, counts, phases })
     }
 
-    fn start_threads(&self, input_bytes: usize) {
+    pub(crate) fn start_threads(&self, input_bytes: usize) {
         let threads = match self.settings.tuning.threads {
             _ if input_bytes < PARALLEL_INPUT_BYTES => 1,
             // To rayon, 0 is one for each core.

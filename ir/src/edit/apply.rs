@@ -5,11 +5,14 @@ use rayon::prelude::*;
 use super::compact::Compacted;
 use super::draft::Draft;
 use super::interned::Interned;
-use crate::{AttrFlags, Definition, Edited, Func, Module, Patch};
+use crate::{AttrFlags, Body, Definition, Edited, Func, Module, Patch};
 
-/// How many patches are prepared before their bodies replace the old ones. It bounds the memory that
-/// holding both takes.
-const BATCH_SIZE: usize = 256;
+/// The bodies that one thread works in, for one function after another.
+#[derive(Default)]
+struct Workbench {
+    draft: Body,
+    result: Body,
+}
 
 /// What a patch did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,8 +45,11 @@ impl Module {
     pub fn apply(&mut self, patch: Patch) -> Applied {
         let mut interned = Interned::default();
         self.intern_for(&patch, &mut interned);
-        let prepared = self.prepare(&patch, &interned);
-        self.commit(patch.func(), prepared)
+        let mut body = self.lend_body(&patch);
+        let compacted = body
+            .as_mut()
+            .and_then(|body| self.rewrite(body, &patch, &interned, &mut Workbench::default()));
+        self.commit(patch.func(), body, compacted)
     }
 
     /// Applies patches of different functions, on the threads of the current `rayon` pool.
@@ -59,25 +65,36 @@ impl Module {
             assert!(!is_repeat, "the first patch of a function makes the ids of the second stale");
             self.intern_for(patch, &mut interned);
         }
-        let mut results = Vec::with_capacity(patches.len());
-        for batch in patches.chunks(BATCH_SIZE) {
-            let prepared: Vec<_> =
-                batch.par_iter().map(|patch| self.prepare(patch, &interned)).collect();
-            for (patch, prepared) in batch.iter().zip(prepared) {
-                results.push(self.commit(patch.func(), prepared));
-            }
-        }
-        results
+        let mut bodies: Vec<_> = patches.iter().map(|patch| self.lend_body(patch)).collect();
+        let outcomes: Vec<_> = (&mut bodies, &patches)
+            .into_par_iter()
+            .map_init(Workbench::default, |bench, (body, patch)| {
+                self.rewrite(body.as_mut()?, patch, &interned, bench)
+            })
+            .collect();
+        let results = patches.iter().zip(bodies).zip(outcomes);
+        results.map(|((patch, body), outcome)| self.commit(patch.func(), body, outcome)).collect()
     }
 
-    /// The new body, unless nothing changes.
-    fn prepare(&self, patch: &Patch, interned: &Interned) -> Option<Compacted> {
-        let func = patch.func();
-        if patch.is_empty() || !self.is_editable(func) {
-            return None;
+    /// Takes the body that `patch` may change, and leaves an empty one until the commit.
+    fn lend_body(&mut self, patch: &Patch) -> Option<Body> {
+        let may_change = !patch.is_empty() && self.is_editable(patch.func());
+        match &mut self.functions[patch.func().index()].definition {
+            Definition::Body(body) if may_change => Some(std::mem::take(body)),
+            _ => None,
         }
+    }
+
+    /// Overwrites `body` with the patched one, unless nothing changes.
+    fn rewrite(
+        &self,
+        body: &mut Body,
+        patch: &Patch,
+        interned: &Interned,
+        bench: &mut Workbench,
+    ) -> Option<Compacted> {
         let cleans_up = patch.removes_dead_code;
-        let mut draft = Draft::new(self, interned, func, self.function(func).body()?);
+        let mut draft = Draft::new(self, interned, patch.func(), body, &mut bench.draft);
         draft.add_new_code(&patch.new_insts)?;
         draft.edit_values(&patch.edits);
         draft.edit_control(patch);
@@ -96,18 +113,22 @@ impl Module {
         let changed = draft.changed
             || draft.gains_or_loses_code(&liveness.is_live)
             || (cleans_up && (merges.contains(&true) || draft.has_unreachable_code()));
-        changed.then(|| {
-            draft.describe_dead_variables(&mut liveness);
-            draft.compact(&liveness.is_live, &merges)
-        })
+        changed.then_some(())?;
+        draft.describe_dead_variables(&mut liveness);
+        let compacted = draft.compact(&liveness.is_live, &merges, &mut bench.result);
+        body.copy_from(&bench.result);
+        Some(compacted)
     }
 
-    fn commit(&mut self, func: Func, prepared: Option<Compacted>) -> Applied {
-        let Some(compacted) = prepared else { return Applied::default() };
-        let applied = compacted.applied;
+    /// Gives back the body that was lent.
+    fn commit(&mut self, func: Func, body: Option<Body>, outcome: Option<Compacted>) -> Applied {
+        let Some(mut body) = body else { return Applied::default() };
         let function = &mut self.functions[func.index()];
-        function.definition = Definition::Body(compacted.into_body(&mut self.context));
-        function.edited = Edited::Everything;
-        applied
+        if let Some(compacted) = &outcome {
+            compacted.fill_in_poison(&mut body, &mut self.context);
+            function.edited = Edited::Everything;
+        }
+        function.definition = Definition::Body(body);
+        outcome.map(|compacted| compacted.applied).unwrap_or_default()
     }
 }

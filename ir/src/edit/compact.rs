@@ -7,9 +7,9 @@ use crate::{
     Span, Type, Value, Wrapped, WrappedValues,
 };
 
-/// A finished body, but for the poison constants that only its owner can intern.
+/// What a new body still lacks: the poison constants, which only its owner can intern.
+#[derive(Default)]
 pub(super) struct Compacted {
-    body: Body,
     poisoned_operands: Vec<(usize, Type)>,
     /// An index into the body's wrapped values, and one into that entry.
     poisoned_metadata: Vec<(usize, usize, Type)>,
@@ -17,15 +17,14 @@ pub(super) struct Compacted {
 }
 
 impl Compacted {
-    pub(super) fn into_body(mut self, context: &mut Context) -> Body {
+    pub(super) fn fill_in_poison(&self, body: &mut Body, context: &mut Context) {
         let mut poison = |ty| Value::Const(context.intern_constant(ty, ConstKind::Poison));
-        for (slot, ty) in self.poisoned_operands {
-            self.body.operands[slot] = poison(ty);
+        for &(slot, ty) in &self.poisoned_operands {
+            body.operands[slot] = poison(ty);
         }
-        for (wrapped, index, ty) in self.poisoned_metadata {
-            self.body.wrapped[wrapped].values[index] = poison(ty);
+        for &(wrapped, index, ty) in &self.poisoned_metadata {
+            body.wrapped[wrapped].values[index] = poison(ty);
         }
-        self.body
     }
 }
 
@@ -87,24 +86,16 @@ impl Draft<'_> {
         })
     }
 
-    pub(super) fn compact(mut self, is_live: &[bool], merges: &[bool]) -> Compacted {
+    /// Makes `to` the new body.
+    pub(super) fn compact(mut self, is_live: &[bool], merges: &[bool], to: &mut Body) -> Compacted {
         let mut numbering =
             Numbering { blocks: vec![NONE; self.blocks.len()], insts: vec![NONE; is_live.len()] };
-        let (blocks, order) = self.arrange(is_live, merges, &mut numbering);
-        let operand_count = order.iter().map(|&inst| self.body.operands(inst).len()).sum();
-        let mut out = Compacted {
-            body: Body {
-                insts: Vec::with_capacity(order.len()),
-                operands: Vec::with_capacity(operand_count),
-                ..Body::default()
-            },
-            poisoned_operands: Vec::new(),
-            poisoned_metadata: Vec::new(),
-            applied: Applied::default(),
-        };
-        for (index, block) in blocks.iter().enumerate() {
-            for &inst in &order[block.insts.range()] {
-                self.copy_inst(inst, Block(index as u32), &numbering, &mut out);
+        to.clear();
+        let order = self.arrange(is_live, merges, &mut numbering, &mut to.blocks);
+        let mut out = Compacted::default();
+        for block in to.blocks() {
+            for &inst in &order[to.blocks[block.index()].insts.range()] {
+                self.copy_inst(inst, block, &numbering, to, &mut out);
             }
         }
 
@@ -116,22 +107,22 @@ impl Draft<'_> {
         let gone = |block: &Block| merges[block.index()] || numbering.blocks[block.index()] == NONE;
         out.applied = Applied {
             changed: true,
-            instructions_removed: (count(self.original) + added.count())
-                .saturating_sub(count(&out.body)) as u32,
+            instructions_removed: (count(self.original) + added.count()).saturating_sub(count(to))
+                as u32,
             blocks_removed: self.original.blocks().filter(gone).count() as u32,
         };
-        out.body.blocks = blocks;
         out
     }
 
-    /// The new blocks, and the instructions that their spans refer to.
+    /// Fills `blocks`, and returns the instructions that their spans refer to.
     fn arrange(
         &mut self,
         is_live: &[bool],
         merges: &[bool],
         numbering: &mut Numbering,
-    ) -> (Vec<BlockData>, Vec<Inst>) {
-        let (mut blocks, mut order) = (Vec::new(), Vec::with_capacity(self.layout.len()));
+        blocks: &mut Vec<BlockData>,
+    ) -> Vec<Inst> {
+        let mut order = Vec::with_capacity(self.layout.len());
         for head in (0..self.blocks.len() as u32).map(Block) {
             let address_taken = self.is_address_taken(head);
             let is_reachable = !self.insts_of(head).is_empty();
@@ -141,10 +132,10 @@ impl Draft<'_> {
             let start = order.len() as u32;
             numbering.blocks[head.index()] = blocks.len() as u32;
             let mut part = head;
-            while let Some((&terminator, insts)) = self.insts_of(part).split_last() {
+            while let Some((_, insts)) = self.insts_of(part).split_last() {
                 let next = self.successors(part).first().filter(|next| merges[next.index()]);
-                let insts = insts.iter().chain(next.is_none().then_some(&terminator));
-                for &inst in insts.filter(|inst| is_live[inst.index()]) {
+                let kept = if next.is_some() { insts } else { self.insts_of(part) };
+                for &inst in kept.iter().filter(|inst| is_live[inst.index()]) {
                     numbering.insts[inst.index()] = order.len() as u32;
                     order.push(inst);
                 }
@@ -167,24 +158,31 @@ impl Draft<'_> {
                 address_taken,
             });
         }
-        (blocks, order)
+        order
     }
 
-    fn copy_inst(&mut self, inst: Inst, block: Block, numbering: &Numbering, out: &mut Compacted) {
+    fn copy_inst(
+        &mut self,
+        inst: Inst,
+        block: Block,
+        numbering: &Numbering,
+        to: &mut Body,
+        out: &mut Compacted,
+    ) {
         let mut data = InstData { block, ..*self.body.inst(inst) };
-        let start = out.body.operands.len() as u32;
+        let start = to.operands.len() as u32;
         for slot in data.operands.range() {
             let value = match self.body.operands[slot] {
-                Value::Wrapped(wrapped) => self.copy_wrapped(wrapped, numbering, out),
+                Value::Wrapped(wrapped) => self.copy_wrapped(wrapped, numbering, to, out),
                 value => numbering.value(value).unwrap_or_else(|| {
-                    out.poisoned_operands.push((out.body.operands.len(), self.type_of(value)));
+                    out.poisoned_operands.push((to.operands.len(), self.type_of(value)));
                     value
                 }),
             };
-            out.body.operands.push(value);
+            to.operands.push(value);
         }
 
-        let (from, to) = (&*self.body, &mut out.body);
+        let from = &*self.body;
         data.operands = Span { start, end: to.operands.len() as u32 };
         let targets =
             from.targets(inst).iter().map(|target| Block(numbering.blocks[target.index()]));
@@ -210,10 +208,11 @@ impl Draft<'_> {
         &mut self,
         wrapped: Wrapped,
         numbering: &Numbering,
+        to: &mut Body,
         out: &mut Compacted,
     ) -> Value {
         let mut copy: WrappedValues = self.body.wrapped[wrapped.index()].clone();
-        let id = out.body.wrapped.len();
+        let id = to.wrapped.len();
         for (index, value) in copy.values.iter_mut().enumerate() {
             // A replacement that only debug information wanted is gone, but the original may not be.
             match numbering.value(self.resolve(*value)).or_else(|| numbering.value(*value)) {
@@ -221,7 +220,7 @@ impl Draft<'_> {
                 None => out.poisoned_metadata.push((id, index, self.type_of(*value))),
             }
         }
-        out.body.wrapped.push(copy);
+        to.wrapped.push(copy);
         Value::Wrapped(Wrapped(id as u32))
     }
 }

@@ -77,10 +77,15 @@ impl Module {
     ///
     /// Its call is never removed as dead code, and should not be folded.
     pub fn is_shallow_wrapper(&self, func: Func) -> bool {
+        self.function(func).body().is_some_and(|body| self.only_forwards(func, body))
+    }
+
+    /// Whether `body` makes `func` a shallow wrapper.
+    pub(super) fn only_forwards(&self, func: Func, body: &Body) -> bool {
         let function = self.function(func);
-        let Some(body) = function.body().filter(|body| body.inst_count() == 2) else {
+        if body.inst_count() != 2 {
             return false;
-        };
+        }
         let Some(call) = body.call(Inst(0)) else { return false };
         body.inst(Inst(1)).opcode == Opcode::Ret
             && self.exactness(function.global) != Exactness::Exact

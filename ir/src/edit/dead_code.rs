@@ -32,14 +32,14 @@ impl Draft<'_> {
     /// Finds what stays. Without `removes_dead_code`, that is all that the patch does not give up.
     pub(super) fn mark(&self, removes_dead_code: bool) -> Liveness {
         let body = &*self.body;
-        let is_wrapper = self.module.is_shallow_wrapper(self.func);
+        let is_wrapper = self.module.only_forwards(self.func, self.original);
         let mut is_live = vec![false; body.inst_count()];
         let mut allocas: Vec<Option<Inst>> = vec![None; body.inst_count()];
         let alloca_of = |allocas: &[Option<Inst>], pointer: Option<&Value>| match pointer {
             Some(Value::Inst(inst)) => allocas[inst.index()],
             _ => None,
         };
-        let (mut pending, mut writes) = (Vec::new(), Vec::new());
+        let (mut pending, mut writes) = (Vec::with_capacity(body.inst_count()), Vec::new());
         for &inst in &self.layout {
             let data = body.inst(inst);
             allocas[inst.index()] = match data.opcode {
@@ -178,7 +178,7 @@ impl Draft<'_> {
                 _ => Value::Inst(alloca),
             };
             let mut operands = self.body.operands(declaration).to_vec();
-            let body = self.body.to_mut();
+            let body = &mut *self.body;
             operands[0] = Value::Wrapped(Wrapped(body.wrapped.len() as u32));
             body.wrapped.push(WrappedValues { is_list: false, values: [value].into() });
             body.insts[write.index()] = InstData {

@@ -165,10 +165,21 @@ impl References<'_> {
         module
             .header_constants(Global(node))
             .for_each(|constant| visit(first_constant + constant.0));
-        if let Some(body) =
-            module.as_function(Global(node)).and_then(|func| module.function(func).body())
-        {
-            body.visit_constants(|constant| visit(first_constant + constant.0));
+        let func = module.as_function(Global(node));
+        let Some(body) = func.and_then(|func| module.function(func).body()) else { return };
+        let may_name_global = |value: &Value| {
+            let Value::Const(constant) = *value else { return false };
+            let kind = &module.constant(constant).kind;
+            kind.named_global().is_some() || !kind.parts().is_empty()
+        };
+        if body.wrapped.iter().flat_map(|wrapped| &wrapped.values).any(may_name_global) {
+            return body.visit_constants(|constant| visit(first_constant + constant.0));
+        }
+        // Debug information names no global here, which saves fetching the instructions.
+        for operand in &body.operands {
+            if let Value::Const(constant) = operand {
+                visit(first_constant + constant.0);
+            }
         }
     }
 }

@@ -3,8 +3,6 @@
 //! Instructions keep their ids until the end, and new ones are appended to the tables. Which of them
 //! a block holds is decided late, by [`Draft::lay_out`].
 
-use std::borrow::Cow;
-
 use super::interned::Interned;
 use super::patch::NewValue;
 use crate::{
@@ -34,12 +32,13 @@ pub(super) struct DraftBlock {
 }
 
 pub(super) struct Draft<'a> {
+    /// Its bodies may be lent out, so it is asked nothing about them.
     pub(super) module: &'a Module,
     pub(super) interned: &'a Interned,
     pub(super) func: Func,
     pub(super) original: &'a Body,
-    /// Copied at the first change. Its table of blocks stays that of the original.
-    pub(super) body: Cow<'a, Body>,
+    /// The working copy. Its table of blocks stays that of the original.
+    pub(super) body: &'a mut Body,
     pub(super) blocks: Vec<DraftBlock>,
     pub(super) fates: Vec<Fate>,
     /// What stands for each argument and then each instruction; empty while nothing is replaced.
@@ -60,7 +59,10 @@ impl<'a> Draft<'a> {
         interned: &'a Interned,
         func: Func,
         original: &'a Body,
+        body: &'a mut Body,
     ) -> Self {
+        // The original is seldom in the cache, and a plain copy is the fastest way to fetch it.
+        body.copy_from(original);
         let blocks = original.blocks.iter().map(|block| DraftBlock {
             kept: Span { end: block.insts.end - 1, ..block.insts },
             terminator: Inst(block.insts.end - 1),
@@ -72,12 +74,12 @@ impl<'a> Draft<'a> {
             interned,
             func,
             original,
-            body: Cow::Borrowed(original),
+            body,
             blocks: blocks.collect(),
             fates: vec![Fate::Unstated; original.inst_count()],
             replacements: Vec::new(),
             insertions: Vec::new(),
-            reachable: Vec::new(),
+            reachable: Vec::with_capacity(original.block_count()),
             layout: Vec::new(),
             changed: false,
         }
@@ -122,7 +124,7 @@ impl<'a> Draft<'a> {
         operands: &[Value],
         like: Inst,
     ) -> Inst {
-        let body = self.body.to_mut();
+        let body = &mut *self.body;
         let InstData { block, offset, .. } = *body.inst(like);
         body.insts.push(InstData {
             opcode,
@@ -141,17 +143,17 @@ impl<'a> Draft<'a> {
     }
 
     pub(super) fn inst_mut(&mut self, inst: Inst) -> &mut InstData {
-        &mut self.body.to_mut().insts[inst.index()]
+        &mut self.body.insts[inst.index()]
     }
 
     pub(super) fn set_operands(&mut self, inst: Inst, operands: &[Value]) {
-        let body = self.body.to_mut();
+        let body = &mut *self.body;
         body.insts[inst.index()].operands =
             Span::push(&mut body.operands, operands.iter().copied());
     }
 
     pub(super) fn set_targets(&mut self, inst: Inst, targets: &[Block]) {
-        let body = self.body.to_mut();
+        let body = &mut *self.body;
         body.insts[inst.index()].targets = Span::push(&mut body.targets, targets.iter().copied());
     }
 
@@ -165,7 +167,7 @@ impl<'a> Draft<'a> {
         let all = self.body.attachments(from).iter().copied();
         let kept: Vec<Attachment> =
             all.filter(|found| keep(self.module.text(found.kind))).collect();
-        let body = self.body.to_mut();
+        let body = &mut *self.body;
         body.insts[inst.index()].attachments = Span::push(&mut body.attachments, kept);
     }
 
@@ -216,7 +218,8 @@ impl<'a> Draft<'a> {
         let with = self.resolve(with);
         if with != value && !self.is_replaced(value) {
             if self.replacements.len() <= index {
-                self.replacements.resize(index + 1, None);
+                let parameters = self.module.function(self.func).parameters.len();
+                self.replacements.resize(parameters + self.body.inst_count(), None);
             }
             self.replacements[index] = Some(with);
         }

@@ -86,7 +86,7 @@ impl Draft<'_> {
         self.copy_attachments(inst, near, |kind| kind == b"dbg");
 
         let address_space = self.module.symbol_of(callee).address_space;
-        let body = self.body.to_mut();
+        let body = &mut *self.body;
         body.insts[inst.index()].detail = Detail::Call(body.calls.len() as u32);
         body.calls.push(CallData {
             signature: function.signature,
@@ -112,7 +112,7 @@ impl Draft<'_> {
         let inst = self.append(Opcode::Call, original.inst(of).ty, &operands, of);
         self.copy_attachments(inst, of, |kind| kind == b"dbg");
 
-        let body = self.body.to_mut();
+        let body = &mut *self.body;
         let argument_attrs = call.argument_attrs.iter().map(|attrs| interned.abi_attrs[attrs]);
         body.insts[inst.index()].detail = Detail::Call(body.calls.len() as u32);
         body.calls.push(CallData {

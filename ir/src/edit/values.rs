@@ -128,7 +128,7 @@ impl Draft<'_> {
             return;
         }
         self.changed |= !data.is_debug();
-        self.body.to_mut().operands[data.operands.range()][index] = value;
+        self.body.operands[data.operands.range()][index] = value;
     }
 
     /// Gives all the edges from one block the value that was set for any of them.
@@ -143,7 +143,7 @@ impl Draft<'_> {
             .collect();
         for (slot, source) in slots.zip(original.targets(phi)) {
             if let Some(&value) = set.get(source) {
-                self.body.to_mut().operands[slot] = value;
+                self.body.operands[slot] = value;
             }
         }
     }
@@ -164,7 +164,7 @@ impl Draft<'_> {
             let promised = self.original.calls[index as usize].result_attrs;
             let needed = self.interned.abi_attrs[&promised];
             if needed != promised {
-                self.body.to_mut().calls[index as usize].result_attrs = needed;
+                self.body.calls[index as usize].result_attrs = needed;
                 self.changed = true;
             }
         }
@@ -192,7 +192,7 @@ impl Draft<'_> {
                 if is_call && slot + 1 == slots.end && !is_deleted && !self.can_call(inst, new) {
                     continue;
                 }
-                self.body.to_mut().operands[slot] = new;
+                self.body.operands[slot] = new;
                 self.changed |= counts;
             }
         }

@@ -195,6 +195,24 @@ impl Block {
 }
 
 impl Body {
+    /// Makes this a copy of `other` in the memory that it has.
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        self.blocks.clone_from(&other.blocks);
+        self.insts.clone_from(&other.insts);
+        self.operands.clone_from(&other.operands);
+        self.targets.clone_from(&other.targets);
+        self.attachments.clone_from(&other.attachments);
+        self.calls.clone_from(&other.calls);
+        self.argument_attrs.clone_from(&other.argument_attrs);
+        self.bundles.clone_from(&other.bundles);
+        self.wrapped.clone_from(&other.wrapped);
+    }
+
+    /// Empties every table and keeps its memory.
+    pub(crate) fn clear(&mut self) {
+        self.copy_from(&Self::default());
+    }
+
     /// The number of blocks.
     #[inline]
     pub fn block_count(&self) -> usize {

@@ -38,18 +38,26 @@ impl Pools {
 impl Parser<'_> {
     /// Reads from `{` to `}`. The arguments are defined already.
     pub(super) fn function_body(&mut self, result_type: Type) -> Parsed<Body> {
-        self.clear_body();
+        self.body.clear();
         self.expect(Kind::OpenBrace, "`{`")?;
         if self.lexer.kind() == Kind::CloseBrace {
             return invalid(self.offset(), "a function body needs at least one block");
         }
+        let mut gap = self.lexer.gap();
         loop {
-            self.block(result_type)?;
-            if matches!(self.lexer.kind(), Kind::CloseBrace | Kind::End)
-                || self.lexer.word() == b"uselistorder"
-            {
-                break;
+            let offset = gap.end;
+            let mut label = self.usual_label(&mut gap);
+            if label.is_none() {
+                self.lexer.resume(gap);
+                let ends = matches!(self.lexer.kind(), Kind::CloseBrace | Kind::End)
+                    || self.lexer.word() == b"uselistorder";
+                if ends && !self.body.blocks.is_empty() {
+                    break;
+                }
+                label = (self.lexer.kind() == Kind::Label).then(|| self.take_name());
+                gap = self.lexer.gap();
             }
+            gap = self.block(label, offset, gap, result_type)?;
         }
         while self.lexer.word() == b"uselistorder" {
             self.use_list_order()?;
@@ -61,26 +69,18 @@ impl Parser<'_> {
         Ok(self.body.clone())
     }
 
-    fn clear_body(&mut self) {
-        let body = &mut self.body;
-        body.blocks.clear();
-        body.insts.clear();
-        body.operands.clear();
-        body.targets.clear();
-        body.attachments.clear();
-        body.calls.clear();
-        body.argument_attrs.clear();
-        body.bundles.clear();
-        body.wrapped.clear();
-    }
-
-    fn block(&mut self, result_type: Type) -> Parsed<()> {
-        let (offset, block) = (self.offset(), Block(self.body.blocks.len() as u32));
-        let name = (self.lexer.kind() == Kind::Label).then(|| self.take_name());
+    /// Reads the instructions after `gap` of the block at `offset`, and returns the gap after them.
+    fn block(
+        &mut self,
+        name: Option<Name>,
+        offset: u32,
+        mut gap: Span,
+        result_type: Type,
+    ) -> Parsed<Span> {
+        let block = Block(self.body.blocks.len() as u32);
         let name = self.define_local(name, Value::Label(block), Type::LABEL, offset)?;
         let start = self.body.insts.len() as u32;
         let mut phis_allowed = true;
-        let mut gap = self.lexer.gap();
         loop {
             let offset = gap.end;
             let opcode = match self.usual_instruction(&mut gap, block, result_type)? {
@@ -111,10 +111,9 @@ impl Parser<'_> {
                 break;
             }
         }
-        self.lexer.resume(gap);
         let insts = Span { start, end: self.body.insts.len() as u32 };
         self.body.blocks.push(BlockData { name: Some(name), insts, address_taken: false });
-        Ok(())
+        Ok(gap)
     }
 
     #[inline(never)]

@@ -2,12 +2,14 @@
 
 use super::lexer::{Kind, integer_value};
 use super::{Parsed, Parser, Typed, invalid, quote};
-use crate::{Const, ConstKind, Expression, InRange, InlineAsm, Opcode, Type, TypeData, Value};
+use crate::{
+    Const, ConstKind, Expression, InRange, InlineAsm, MetadataRef, Opcode, Type, TypeData, Value,
+};
 
-/// The integer constants seen lately. It spares most of them the interner.
-pub(super) struct IntegerCache(Box<[Option<(Type, u64, Const)>]>);
+/// The integers and numbered nodes seen lately as constants. It spares most of them the interner.
+pub(super) struct NumberCache(Box<[Option<(Type, u64, Const)>]>);
 
-impl Default for IntegerCache {
+impl Default for NumberCache {
     fn default() -> Self {
         Self(vec![None; 1024].into())
     }
@@ -69,14 +71,27 @@ impl Parser<'_> {
 
     #[inline]
     pub(super) fn intern_integer(&mut self, ty: Type, value: u128) -> Const {
-        let cache = &mut self.integers.0;
+        self.intern_number(ty, value, || ConstKind::Int(value))
+    }
+
+    /// The constant for `!id`.
+    #[inline]
+    pub(super) fn intern_node(&mut self, id: u32) -> Const {
+        self.intern_number(Type::METADATA, id.into(), || {
+            ConstKind::Metadata(MetadataRef::Numbered(id))
+        })
+    }
+
+    #[inline]
+    fn intern_number(&mut self, ty: Type, value: u128, kind: impl FnOnce() -> ConstKind) -> Const {
+        let cache = &mut self.numbers.0;
         let index = (value as usize).wrapping_add(ty.index() * 205) % 1024;
         match cache[index] {
             Some((same_type, same, constant)) if same_type == ty && u128::from(same) == value => {
                 constant
             }
             _ => {
-                let constant = self.module.context.intern_constant(ty, ConstKind::Int(value));
+                let constant = self.module.context.intern_constant(ty, kind());
                 cache[index] = u64::try_from(value).ok().map(|value| (ty, value, constant));
                 constant
             }

@@ -146,7 +146,7 @@ struct Parser<'a> {
     attributes: attributes::AttributeTable<'a>,
     globals: global::GlobalTable,
     mentions: opaque::Mentions,
-    integers: constant::IntegerCache,
+    numbers: constant::NumberCache,
     spellings: usual::Spellings,
     locals: locals::Locals,
     /// The body being read. Its buffers serve one function after another.
@@ -170,7 +170,7 @@ impl<'a> Parser<'a> {
             attributes: Default::default(),
             globals: Default::default(),
             mentions: Default::default(),
-            integers: Default::default(),
+            numbers: Default::default(),
             spellings: Default::default(),
             locals: locals::Locals::new(source),
             body: Body::default(),

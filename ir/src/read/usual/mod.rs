@@ -16,7 +16,7 @@ use smallvec::{SmallVec, smallvec};
 use super::body::{Operation, Pools};
 use super::instruction::{allowed_flags, computation_named, first_version};
 use super::lexer::{Kind, Lexer};
-use super::scan::{name_length, short_number};
+use super::scan::{length_before, name_length, short_number, space_count};
 use super::vocabulary::flag_named;
 use super::{Parsed, Parser, Typed};
 use crate::{
@@ -30,10 +30,33 @@ pub(super) struct Spellings {
     dbg: Option<Symbol>,
     tbaa: Option<Symbol>,
     noundef: Option<Attrs>,
+    null: Option<Const>,
     empty_expression: Option<Const>,
+    short_names: operand::ShortNames,
 }
 
 impl Parser<'_> {
+    /// Reads the label after `gap` with the rest of its line, if it is a usual one, and moves `gap`
+    /// behind it.
+    #[inline]
+    pub(super) fn usual_label(&mut self, gap: &mut Span) -> Option<Name> {
+        let mut line = Line { rest: &self.lexer.source[gap.end as usize..], parser: self };
+        let length = name_length(line.rest);
+        let after = line.rest[length..].strip_prefix(b":")?;
+        let comment = &after[space_count(after)..];
+        let comment_length =
+            if comment.starts_with(b";") { length_before(comment, b"\n\r") } else { 0 };
+        let next = match &comment[comment_length..] {
+            [b'\n', b' ', b' ', b' ', b' ', next @ ..] if next.starts_with(b"#") => next,
+            [b'\n', b' ', b' ', next @ ..] if matches!(next, [b'%' | b'a'..=b'z', ..]) => next,
+            _ => return None,
+        };
+        let name = line.name().filter(|_| length > 0 && line.rest.len() == after.len() + 1)?;
+        let source = self.lexer.source;
+        *gap = Span { start: gap.end + length as u32 + 1, end: (source.len() - next.len()) as u32 };
+        Some(name)
+    }
+
     /// Reads the instruction after `gap` if it is a usual one, and moves `gap` behind it.
     ///
     /// Either way, the lexer is left anywhere.
@@ -125,9 +148,12 @@ impl<'a> Line<'_, 'a> {
         let length = match self.rest {
             [b'\n', b' ', b' ', b'%', ..]
             | [b'\n', b' ', b' ', b'b', b'r', b' ', ..]
+            | [b'\n', b' ', b' ', b'r', b'e', b't', b' ', ..]
             | [b'\n', b' ', b' ', b'c', b'a', b'l', b'l', b' ', ..]
             | [b'\n', b' ', b' ', b's', b't', b'o', b'r', b'e', b' ', ..] => 3,
             [b'\n', b'\n', b'0'..=b'9', ..] => 2,
+            [b'\n', b'\n', label @ ..] if label.get(name_length(label)) == Some(&b':') => 2,
+            [b'\n', b'}', ..] => 1,
             [b'\n', b' ', b' ', b' ', b' ', b'#', b'd', ..] => 5,
             [b'\n' | b'\r' | b' ', ..] => {
                 let next = Lexer::new(self.parser.lexer.source, start);
@@ -206,15 +232,15 @@ impl<'a> Line<'_, 'a> {
                 kind
             }
         };
-        Some(Attachment { kind, node: self.node()? })
+        Some(Attachment { kind, node: MetadataRef::Numbered(self.node()?) })
     }
 
     /// Reads the number after a `!`.
     #[inline]
-    fn node(&mut self) -> Option<MetadataRef> {
+    fn node(&mut self) -> Option<u32> {
         let (offset, id) = (self.offset() - 1, self.number()?);
         self.parser.mention_node(id, offset);
-        Some(MetadataRef::Numbered(id))
+        Some(id)
     }
 
     /// Reads `, align 8`, and returns the logarithm.

@@ -2,9 +2,37 @@
 
 use super::Line;
 use crate::read::lexer::{is_name_byte, string_end, unescape};
-use crate::read::scan::short_number;
+use crate::read::scan::{name_length, short_number};
 use crate::read::{Parser, PointerStyle, Typed};
-use crate::{Const, ConstKind, Name, Type, TypeData, Value};
+use crate::{Const, Context, Name, Symbol, Type, TypeData, Value};
+
+/// The names of under 16 bytes that were seen lately, each with its bytes as one number. It spares
+/// most of them the interner.
+pub(super) struct ShortNames(Box<[(u128, Symbol)]>);
+
+impl Default for ShortNames {
+    fn default() -> Self {
+        Self(vec![(0, Symbol(0)); 512].into())
+    }
+}
+
+impl ShortNames {
+    /// Interns the name that is the first `length` bytes of `text`.
+    #[inline]
+    fn intern(&mut self, text: &[u8], length: usize, context: &mut Context) -> Symbol {
+        let (Some(&bytes), ..16) = (text.first_chunk(), length) else {
+            return context.intern_symbol(&text[..length]);
+        };
+        // No name has a zero byte, so the padding tells its length.
+        let key = u128::from_le_bytes(bytes) & ((1 << (8 * length)) - 1);
+        let hash = (key as u64 ^ (key >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let entry = &mut self.0[(hash >> 55) as usize];
+        if entry.0 != key {
+            *entry = (key, context.intern_symbol(&text[..length]));
+        }
+        entry.1
+    }
+}
 
 impl Line<'_, '_> {
     /// Reads what follows a sigil.
@@ -14,16 +42,21 @@ impl Line<'_, '_> {
     }
 
     fn textual_name(&mut self) -> Option<Name> {
-        let text = match *self.rest.first()? {
+        let context = &mut self.parser.module.context;
+        let (symbol, length) = match *self.rest.first()? {
             b'"' => {
-                let quoted = self.take(string_end(self.rest, 0)?);
-                unescape(&quoted[1..quoted.len() - 1])
+                // The empty name is special to globals.
+                let length = string_end(self.rest, 0).filter(|&length| length > 2)?;
+                (context.intern_symbol(&unescape(&self.rest[1..length - 1])), length)
             }
-            first if is_name_byte(first) && !first.is_ascii_digit() => self.word().into(),
+            first if is_name_byte(first) && !first.is_ascii_digit() => {
+                let length = name_length(self.rest);
+                (self.parser.spellings.short_names.intern(self.rest, length, context), length)
+            }
             _ => return None,
         };
-        // The empty name is special to globals.
-        (!text.is_empty()).then(|| Name::Text(self.parser.module.context.intern_symbol(&text)))
+        self.take(length);
+        Some(Name::Text(symbol))
     }
 
     /// Reads one of the commonest types, if it is next and has no suffix.
@@ -125,15 +158,24 @@ impl Line<'_, '_> {
             let bits = value as u64 & (u64::MAX >> (64 - width));
             return Some(self.parser.intern_integer(ty, bits.into()));
         }
-        self.hand_over(|parser| parser.constant(ty))
+        let is_null = matches!(self.rest, [b'n', b'u', b'l', b'l', b',' | b'\n' | b')', ..]);
+        if let (true, Type::PTR, Some(null)) = (is_null, ty, self.parser.spellings.null) {
+            self.take("null".len());
+            return Some(null);
+        }
+        let constant = self.hand_over(|parser| parser.constant(ty))?;
+        if is_null && ty == Type::PTR {
+            self.parser.spellings.null = Some(constant);
+        }
+        Some(constant)
     }
 
     fn metadata_value(&mut self) -> Option<Value> {
         let constant = match self.rest {
             [b'!', b'0'..=b'9', ..] => {
                 self.take(1);
-                let node = ConstKind::Metadata(self.node()?);
-                self.parser.module.context.intern_constant(Type::METADATA, node)
+                let id = self.node()?;
+                self.parser.intern_node(id)
             }
             [b'!', ..] => return self.inline_metadata(),
             _ => {
