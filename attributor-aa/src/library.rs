@@ -73,7 +73,15 @@ static KINDS: LazyLock<HashMap<String, LibraryKind>> = LazyLock::new(|| {
 
 /// Whether control may come back to just after `call` a second time.
 pub fn returns_twice(module: &Module, call: &Call<'_>) -> bool {
-    let is_builtin = |callee: Func| matches!(module.symbol_of(callee).name, Name::Text(name) if module.text(name) == b"llvm.eh.sjlj.setjmp");
     module.call_flags(call).contains(AttrFlags::RETURNS_TWICE)
-        || module.callee(call).is_some_and(is_builtin)
+        || called_intrinsic(module, call) == Some(b"eh.sjlj.setjmp")
+}
+
+/// [`Module::intrinsic_name`] of the callee, without the cost of making it a string. Front-end IR has
+/// two lifetime markers for each variable.
+#[inline]
+pub(crate) fn called_intrinsic<'m>(module: &'m Module, call: &Call<'_>) -> Option<&'m [u8]> {
+    let callee = module.callee(call).filter(|&callee| module.function(callee).is_declaration())?;
+    let Name::Text(name) = module.symbol_of(callee).name else { return None };
+    module.text(name).strip_prefix(b"llvm.")
 }

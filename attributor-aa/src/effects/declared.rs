@@ -4,25 +4,22 @@ use attributor_core::Bounded;
 use attributor_ir::{AttrFlags, Call, ConstKind, Func, MemoryEffects, Module, Value};
 
 use super::behaviour::{Behaviour, CAPTURES, DENIALS, Hazards};
+use crate::library::called_intrinsic;
 use crate::pointers::{MemoryIntrinsic, PointerUse};
 use crate::trust::has_effectful_bundle;
 
 /// The behaviour of a call of an intrinsic whose meaning is known. LLVM gives intrinsics their
 /// attributes whatever the text says, so the text often says nothing.
 pub(crate) fn known_intrinsic(module: &Module, call: &Call<'_>) -> Option<Behaviour> {
-    of_intrinsic(module, intrinsic_name(module, module.callee(call)?)?, call)
-}
-
-fn intrinsic_name(module: &Module, func: Func) -> Option<&str> {
-    module.function(func).is_declaration().then(|| module.intrinsic_name(func))?
+    of_intrinsic(module, called_intrinsic(module, call)?, call)
 }
 
 /// The name of an intrinsic up to its first dot.
-fn family(name: &str) -> &str {
-    &name[..name.bytes().position(|byte| byte == b'.').unwrap_or(name.len())]
+fn family(name: &[u8]) -> &[u8] {
+    &name[..name.iter().position(|&byte| byte == b'.').unwrap_or(name.len())]
 }
 
-fn of_intrinsic(module: &Module, name: &str, call: &Call<'_>) -> Option<Behaviour> {
+fn of_intrinsic(module: &Module, name: &[u8], call: &Call<'_>) -> Option<Behaviour> {
     let mut behaviour = Behaviour::best();
     let mut accesses = |arguments: u32, uses: PointerUse, memory: MemoryEffects| {
         behaviour.add_uses(arguments, uses);
@@ -30,17 +27,17 @@ fn of_intrinsic(module: &Module, name: &str, call: &Call<'_>) -> Option<Behaviou
     };
     match family(name) {
         // LLVM says that an assumption writes, but only so that it stays where it is.
-        "assume" | "dbg" | "donothing" => {}
-        "abs" | "smax" | "smin" | "umax" | "umin" | "scmp" | "ucmp" | "bswap" | "bitreverse"
-        | "ctpop" | "ctlz" | "cttz" | "fshl" | "fshr" | "sadd" | "uadd" | "ssub" | "usub"
-        | "smul" | "umul" | "sshl" | "ushl" | "expect" | "fabs" | "sqrt" | "fma" | "fmuladd"
-        | "floor" | "ceil" | "trunc" | "round" | "roundeven" | "copysign" | "minnum" | "maxnum"
-        | "minimum" | "maximum" | "sin" | "cos" | "pow" | "powi" | "exp" | "exp2" | "log"
-        | "log2" | "log10" => {}
-        "prefetch" => behaviour.hazards = Hazards::PREFETCHES,
+        b"assume" | b"dbg" | b"donothing" => {}
+        b"abs" | b"smax" | b"smin" | b"umax" | b"umin" | b"scmp" | b"ucmp" | b"bswap"
+        | b"bitreverse" | b"ctpop" | b"ctlz" | b"cttz" | b"fshl" | b"fshr" | b"sadd" | b"uadd"
+        | b"ssub" | b"usub" | b"smul" | b"umul" | b"sshl" | b"ushl" | b"expect" | b"fabs"
+        | b"sqrt" | b"fma" | b"fmuladd" | b"floor" | b"ceil" | b"trunc" | b"round"
+        | b"roundeven" | b"copysign" | b"minnum" | b"maxnum" | b"minimum" | b"maximum" | b"sin"
+        | b"cos" | b"pow" | b"powi" | b"exp" | b"exp2" | b"log" | b"log2" | b"log10" => {}
+        b"prefetch" => behaviour.hazards = Hazards::PREFETCHES,
         // A marker makes the contents undefined, which is a write.
-        "lifetime" => accesses(u32::MAX, PointerUse::WRITE, MemoryEffects::WRITE_ARGUMENT),
-        "memset" | "memcpy" | "memmove" => {
+        b"lifetime" => accesses(u32::MAX, PointerUse::WRITE, MemoryEffects::WRITE_ARGUMENT),
+        b"memset" | b"memcpy" | b"memmove" => {
             if MemoryIntrinsic::of(module, call)? == MemoryIntrinsic::Copy {
                 accesses(0b10, PointerUse::READ, MemoryEffects::READ_ARGUMENT);
             }
@@ -75,7 +72,7 @@ pub(super) fn of_function(module: &Module, func: Func) -> Behaviour {
 /// What the attributes of `call` and of its callee allow it to do.
 pub(super) fn of_call(module: &Module, call: &Call<'_>) -> Behaviour {
     let (callee, flags) = (module.callee(call), module.call_flags(call));
-    let name = callee.and_then(|callee| intrinsic_name(module, callee));
+    let name = called_intrinsic(module, call);
     let is_volatile = match call.callee {
         _ if let Some(name) = name => is_volatile_transfer(module, name, call),
         Value::Const(constant) => matches!(&module.constant(constant).kind,
@@ -84,7 +81,7 @@ pub(super) fn of_call(module: &Module, call: &Call<'_>) -> Behaviour {
     };
     if is_volatile
         || flags.contains(AttrFlags::RETURNS_TWICE)
-        || (has_effectful_bundle(module, call) && name != Some("assume"))
+        || (has_effectful_bundle(module, call) && name != Some(b"assume"))
     {
         let mut behaviour = Behaviour::worst();
         behaviour.hazards.set(Hazards::UNWINDS, !flags.contains(AttrFlags::NO_UNWIND));
@@ -107,8 +104,8 @@ pub(super) fn of_call(module: &Module, call: &Call<'_>) -> Behaviour {
 }
 
 /// Whether `call` is a `memcpy` or its kin that is volatile or atomic.
-fn is_volatile_transfer(module: &Module, name: &str, call: &Call<'_>) -> bool {
-    matches!(family(name), "memset" | "memcpy" | "memmove")
+fn is_volatile_transfer(module: &Module, name: &[u8], call: &Call<'_>) -> bool {
+    matches!(family(name), b"memset" | b"memcpy" | b"memmove")
         && !matches!(call.arguments.last(),
             Some(&Value::Const(volatile)) if module.integer(volatile) == Some(0))
 }

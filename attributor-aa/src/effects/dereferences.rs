@@ -9,9 +9,11 @@ use attributor_ir::{
     AttrFlags, Block, Body, Call, CastOp, Func, Inst, InstFlags, Module, Opcode, Value,
 };
 
-use super::{Effects, followed_callee};
-use crate::FunctionFacts;
+use super::followed_callee;
+use super::solve::Solved;
+use crate::per_function::map_in_order;
 use crate::pointers::MemoryIntrinsic;
+use crate::{Analysis, FunctionFacts};
 
 /// See the module's documentation.
 #[derive(Clone, Default)]
@@ -30,14 +32,11 @@ fn bit(parameter: u32) -> u64 {
 
 impl Dereferences {
     /// The dereferences of every solved function, by function index.
-    pub(super) fn of_module(effects: &Effects<'_>) -> Vec<Self> {
-        let mut all = vec![Self::default(); effects.analysis.module().function_count()];
-        for facts in effects.solved.postorder.iter().filter_map(|&f| effects.analysis.function(f)) {
-            if excludes_null(effects.analysis.module(), facts.func) {
-                all[facts.func.index()] = Walk::new(effects, facts, &all).run();
-            }
-        }
-        all
+    pub(super) fn of_module(analysis: &Analysis<'_>, solved: &Solved) -> Vec<Self> {
+        map_in_order(analysis.program(), &solved.postorder, |func, callees| {
+            let facts = analysis.function(func).filter(|_| excludes_null(analysis.module(), func));
+            facts.map(|facts| Walk::new(solved, facts, callees).run()).unwrap_or_default()
+        })
     }
 
     pub(super) fn is_demanded(&self, parameter: u32) -> bool {
@@ -79,7 +78,7 @@ struct Demands {
 }
 
 struct Walk<'w> {
-    effects: &'w Effects<'w>,
+    solved: &'w Solved,
     module: &'w Module,
     facts: FunctionFacts<'w>,
     body: &'w Body,
@@ -91,15 +90,11 @@ struct Walk<'w> {
 }
 
 impl<'w> Walk<'w> {
-    fn new(
-        effects: &'w Effects<'w>,
-        facts: FunctionFacts<'w>,
-        callees: &'w [Dereferences],
-    ) -> Self {
-        let (module, body) = (effects.analysis.module(), facts.body);
+    fn new(solved: &'w Solved, facts: FunctionFacts<'w>, callees: &'w [Dereferences]) -> Self {
+        let (module, body) = (facts.analysis.module(), facts.body);
         let values = body.inst_count() + module.function(facts.func).parameters.len();
         Self {
-            effects,
+            solved,
             module,
             facts,
             body,
@@ -115,7 +110,7 @@ impl<'w> Walk<'w> {
 
     fn run(mut self) -> Dereferences {
         let (facts, body) = (self.facts, self.body);
-        let Some((_, flow)) = self.effects.analysis.program().body(facts.func) else {
+        let Some((_, flow)) = self.facts.analysis.program().body(facts.func) else {
             return Dereferences::default();
         };
         let spilled = self.spilled_parameters();
@@ -162,7 +157,7 @@ impl<'w> Walk<'w> {
     /// parameter and the store that puts it there.
     fn spilled_parameters(&self) -> Vec<Option<(u32, Inst)>> {
         let (body, func) = (self.body, self.facts.func);
-        let origins = &self.effects.analysis.survey.pointers.of(func).origins;
+        let origins = &self.facts.analysis.survey.pointers.of(func).origins;
         let is_slot = |value: Value| origins.spilled_in(value).is_some();
         let mut slots = Vec::new();
         for inst in body.block_insts(Block::ENTRY) {
@@ -248,7 +243,10 @@ impl<'w> Walk<'w> {
             (Opcode::Call | Opcode::Invoke, _) if let Some(call) = self.body.call(inst) => {
                 self.visit_call(inst, &call, dominates);
                 may_leave = self.blocks[data.block.index()].may_leave
-                    || !self.effects.call_behaviour(self.facts.func, &call).always_returns()
+                    || !self
+                        .solved
+                        .of_call(self.facts.analysis, self.facts.func, &call)
+                        .always_returns()
                     || !self.facts.call_may_return(inst);
             }
             (Opcode::Ret, _) => {
@@ -265,7 +263,7 @@ impl<'w> Walk<'w> {
 
     fn visit_call(&mut self, inst: Inst, call: &Call<'_>, dominates: &impl Fn(Block) -> bool) {
         let (module, func, block) = (self.module, self.facts.func, self.body.inst(inst).block);
-        let callee = followed_callee(self.effects.analysis, func, call);
+        let callee = followed_callee(self.facts.analysis, func, call);
         let accessed = match *call.arguments {
             [_, _, Value::Const(length), _]
                 if module.integer(length).is_some_and(|length| length != 0)

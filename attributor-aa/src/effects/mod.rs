@@ -19,7 +19,7 @@ mod plan;
 mod scan;
 mod solve;
 
-use std::sync::OnceLock;
+use std::cell::OnceCell;
 
 use attributor_core::Position;
 use attributor_ir::{AttrFlags, Call, Func, Inst, MemoryEffects, Type};
@@ -59,7 +59,7 @@ pub struct Effects<'a> {
     /// By function index.
     is_non_recursive: Vec<bool>,
     /// Solved when it is first asked for.
-    non_null: OnceLock<NonNull>,
+    non_null: OnceCell<NonNull>,
 }
 
 /// What calling one function may do.
@@ -121,7 +121,7 @@ impl<'a> Effects<'a> {
 
     fn of(analysis: &'a Analysis<'a>, solved: Solved, has_assumptions: bool) -> Self {
         let is_non_recursive = solve::find_non_recursive(analysis, &solved);
-        Self { analysis, solved, has_assumptions, is_non_recursive, non_null: OnceLock::new() }
+        Self { analysis, solved, has_assumptions, is_non_recursive, non_null: OnceCell::new() }
     }
 
     /// What a call of `func` may do. Of a body that may not run, only the attributes count.
@@ -156,14 +156,11 @@ impl<'a> Effects<'a> {
     }
 
     fn behaviour(&self, func: Func) -> Behaviour {
-        let solved = self.solved.behaviours[func.index()];
-        solved.unwrap_or_else(|| declared::of_function(self.analysis.module(), func))
+        self.solved.of_function(self.analysis, func)
     }
 
     fn call_behaviour(&self, caller: Func, call: &Call<'_>) -> Behaviour {
-        let declared = declared::of_call(self.analysis.module(), call);
-        let callee = followed_callee(self.analysis, caller, call);
-        callee.map_or(declared, |callee| self.behaviour(callee).limited_to(&declared))
+        self.solved.of_call(self.analysis, caller, call)
     }
 
     fn call_flags(&self, func: Func, inst: Inst, call: &Call<'_>) -> AttrFlags {

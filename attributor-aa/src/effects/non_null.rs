@@ -24,7 +24,7 @@ pub(super) struct NonNull {
 impl NonNull {
     pub(super) fn new(effects: &Effects<'_>) -> Self {
         let (analysis, module) = (effects.analysis, effects.analysis.module());
-        let dereferences = Dereferences::of_module(effects);
+        let dereferences = Dereferences::of_module(analysis, &effects.solved);
         let mut attribute = Flow { analysis, dereferences: &dereferences };
         let mut solver = Solver::new(analysis.program());
         solver.set_budget(analysis.options().budget);

@@ -382,7 +382,7 @@ impl Scanner<'_> {
         for (index, &argument) in (0..).zip(call.arguments) {
             self.pass(call, index, argument);
         }
-        if bound != Behaviour::best() {
+        if !call.bundle_operands.is_empty() && bound != Behaviour::best() {
             self.observe(call.bundle_operands, PointerUse::all());
         }
         // What runs depends on the address, which the callee could then name.

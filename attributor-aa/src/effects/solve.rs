@@ -5,7 +5,7 @@
 //! marked before solving, and the mark spreads like any other hazard.
 
 use attributor_core::{Attribute, Bounded, Position, Query, Solver};
-use attributor_ir::{AttrFlags, Func, Inst};
+use attributor_ir::{AttrFlags, Call, Func, Inst};
 
 use super::behaviour::{Behaviour, Hazards};
 use super::scan::{Assumptions, Scan};
@@ -19,6 +19,24 @@ pub(super) struct Solved {
     pub(super) behaviours: Vec<Option<Behaviour>>,
     /// The functions that were looked at, callees first except round a cycle.
     pub(super) postorder: Vec<Func>,
+}
+
+impl Solved {
+    pub(super) fn of_function(&self, analysis: &Analysis<'_>, func: Func) -> Behaviour {
+        self.behaviours[func.index()]
+            .unwrap_or_else(|| declared::of_function(analysis.module(), func))
+    }
+
+    pub(super) fn of_call(
+        &self,
+        analysis: &Analysis<'_>,
+        caller: Func,
+        call: &Call<'_>,
+    ) -> Behaviour {
+        let declared = declared::of_call(analysis.module(), call);
+        let callee = followed_callee(analysis, caller, call);
+        callee.map_or(declared, |callee| self.of_function(analysis, callee).limited_to(&declared))
+    }
 }
 
 /// Solves every function.

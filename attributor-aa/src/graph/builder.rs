@@ -438,7 +438,9 @@ impl Builder<'_> {
                 add(position as u32, inst);
             }
         }
-        for found in self.pointers.uses.iter().take_while(|_| !self.cells.all().is_empty()) {
+        // One block needs no phis.
+        let needs_phis = self.body.block_count() > 1 && !self.cells.all().is_empty();
+        for found in self.pointers.uses.iter().take_while(|_| needs_phis) {
             for cell in self.cells.written_by(self.module, self.body, found) {
                 add(self.cell_variable(cell), found.inst);
             }

@@ -109,16 +109,16 @@ impl<'a> Builder<'a> {
 
     /// Handles an intrinsic that always returns and whose effect is known. Says whether it is one.
     fn visit_intrinsic(&mut self, inst: Inst, call: &Call<'_>) -> bool {
-        let Some(name) = self.module.callee(call).and_then(|func| self.module.intrinsic_name(func))
-        else {
-            return false;
-        };
         if let Some(kind) = MemoryIntrinsic::of(self.module, call) {
             if kind != MemoryIntrinsic::Lifetime {
                 self.write_cells(|builder, cell| builder.block_write(call, kind, cell));
             }
             return true;
         }
+        let Some(name) = self.module.callee(call).and_then(|func| self.module.intrinsic_name(func))
+        else {
+            return false;
+        };
         let ty = self.body.inst(inst).ty;
         let Some(first) =
             call.arguments.first().map(|&first| self.module.value_type(self.func, first))

@@ -10,6 +10,7 @@ use attributor_ir::{AttrFlags, Body, Func, Module, Type, Value};
 
 use super::{MemoryIntrinsic, Object, PointerUse, Pointers, Use, UseKind};
 use crate::fact::{is_scalar, small_struct, tracked_width};
+use crate::per_function::map_in_order;
 
 /// A scalar at a fixed place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,14 +62,10 @@ impl Cells {
         pointers: &Pointers,
         simplifier: &dyn CallSimplifier,
     ) -> Vec<Self> {
-        let mut all = vec![Self::default(); program.module().function_count()];
-        for &func in program.call_graph().bottom_up() {
-            if let Some((body, _)) = program.body(func) {
-                let finder = Finder { module: program.module(), pointers, simplifier, func, body };
-                all[func.index()] = finder.find(&all);
-            }
-        }
-        all
+        map_in_order(program, program.call_graph().bottom_up(), |func, finished| {
+            let Some((body, _)) = program.body(func) else { return Self::default() };
+            Finder { module: program.module(), pointers, simplifier, func, body }.find(finished)
+        })
     }
 
     pub(crate) fn all(&self) -> &[Cell] {
@@ -85,8 +82,8 @@ impl Cells {
 
     /// The indices of the cells in `object`.
     pub(crate) fn in_object(&self, object: Object) -> std::ops::Range<usize> {
-        self.0.partition_point(|cell| cell.object < object)
-            ..self.0.partition_point(|cell| cell.object <= object)
+        let start = self.0.partition_point(|cell| cell.object < object);
+        start..start + self.0[start..].iter().take_while(|cell| cell.object == object).count()
     }
 
     /// The indices of the cells that `found` may write.
@@ -154,7 +151,7 @@ impl Finder<'_> {
             }
         }
         // A second return from `setjmp` arrives along an edge that the CFG does not show.
-        if cells.is_empty() || returns_twice(self.module, self.body) {
+        if cells.is_empty() || self.returns_twice() {
             return Cells::default();
         }
         let mut cells = self.trimmed(cells);
@@ -183,6 +180,7 @@ impl Finder<'_> {
         let (module, mut stored) = (self.module, Vec::new());
         for found in &self.pointers.of(self.func).uses {
             if let (UseKind::Store(ty), Some((object, offset))) = (found.kind, found.origin.exact())
+                && module.integer_width(ty).is_some()
             {
                 let piece = Cell { object, offset, ty };
                 let wholes = cells.0[cells.in_object(object)].iter();
@@ -203,6 +201,11 @@ impl Finder<'_> {
             pieces.extend(bytes.take_while(|byte| byte.is_piece_of(module, &whole)).filter(is_gap));
         }
         pieces
+    }
+
+    fn returns_twice(&self) -> bool {
+        let mut calls = self.body.insts().filter_map(|inst| self.body.call(inst));
+        calls.any(|call| crate::library::returns_twice(self.module, &call))
     }
 
     fn only_reads(&self, index: usize) -> bool {
@@ -275,10 +278,4 @@ impl Finder<'_> {
         });
         Cells(cells)
     }
-}
-
-fn returns_twice(module: &Module, body: &Body) -> bool {
-    body.insts()
-        .filter_map(|inst| body.call(inst))
-        .any(|call| crate::library::returns_twice(module, &call))
 }

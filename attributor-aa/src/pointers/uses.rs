@@ -6,6 +6,7 @@ use attributor_ir::{
 };
 
 use super::{ConstantOrigins, Object, Origin, Origins, PointerUse};
+use crate::library::called_intrinsic;
 use crate::trust::{Trust, has_effectful_bundle};
 
 /// One use of a pointer into an argument, an alloca or a global.
@@ -42,19 +43,18 @@ pub(crate) enum MemoryIntrinsic {
 
 impl MemoryIntrinsic {
     pub(crate) fn of(module: &Module, call: &Call<'_>) -> Option<Self> {
-        let name = module.intrinsic_name(module.callee(call)?)?;
-        if name.starts_with("lifetime.") {
+        let name = called_intrinsic(module, call)?;
+        if name.starts_with(b"lifetime.") {
             return Some(Self::Lifetime);
         }
         let [_, _, _, Value::Const(volatile)] = call.arguments else { return None };
-        let (base, suffix) = name.split_once(".p")?;
-        match base {
-            _ if !suffix.starts_with(|first: char| first.is_ascii_digit()) => None,
-            _ if module.integer(*volatile) != Some(0) => None,
-            "memset" => Some(Self::Set),
-            "memcpy" | "memmove" => Some(Self::Copy),
-            _ => None,
-        }
+        let kinds: [(&[u8], Self); 3] =
+            [(b"memset.p", Self::Set), (b"memcpy.p", Self::Copy), (b"memmove.p", Self::Copy)];
+        let is_named = |base: &[u8]| {
+            name.strip_prefix(base).and_then(<[u8]>::first).is_some_and(u8::is_ascii_digit)
+        };
+        let (_, kind) = kinds.into_iter().find(|(base, _)| is_named(base))?;
+        (module.integer(*volatile) == Some(0)).then_some(kind)
     }
 }
 

@@ -331,8 +331,13 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
     }
 
     /// Joins in one operand of a phi, so that a phi with many edges is never evaluated whole.
+    #[inline]
     fn arrive(&mut self, phi: Node, edge: usize) {
-        let (edge, previous) = (self.graph.edges.data[edge], self.instance.fact(phi));
+        let previous = self.instance.fact(phi);
+        if previous == FactId::UNKNOWN {
+            return;
+        }
+        let edge = self.graph.edges.data[edge];
         if !self.join(phi, self.instance.fact(self.graph.operands(phi)[edge.slot as usize])) {
             return;
         }
