@@ -140,8 +140,7 @@ impl Case {
         expected: &[Behaviour],
     ) -> Result<Option<String>> {
         let rebuilt = self.build_original(tools, backend)?;
-        let runs =
-            rebuilt.run(0, &vec![&self.environments[..]; REPEATS].concat(), Patience::Long)?;
+        let runs = rebuilt.run(0, &[&self.environments[..]; REPEATS].concat(), Patience::Long)?;
         let rounds: Vec<&[Behaviour]> = runs.chunks(expected.len()).collect();
         Ok(if rounds.iter().any(|round| *round != rounds[0]) {
             Some("it varies between runs".to_owned())

@@ -104,9 +104,14 @@ impl Harness {
         let work = TempDir::new()?;
         let mut linker = Language::Cxx.compiler();
         linker.current_dir(&work).args(["-fopenmp", "-rdynamic", "-o", "programs"]).arg(&self.0);
+        // A lone program needs no linking, and a reducer builds thousands of them.
+        let join = |modules: Vec<(usize, &str)>| match modules[..] {
+            [(index, module)] if units.len() == 1 => Ok(rename(module, index).into_bytes()),
+            _ => merge(modules.into_iter()),
+        };
         // The unseen modules come first, so that the linker prefers their weak definitions.
         if units.iter().any(|unit| !unit.other.is_empty()) {
-            let others = merge(units.iter().map(|unit| unit.other).enumerate())?;
+            let others = join(units.iter().map(|unit| unit.other).enumerate().collect())?;
             let backend =
                 if matches!(backend, Backend::Quick) { backend } else { Backend::Careful };
             compile(&others, backend, &work.path().join("others.o"))?;
@@ -114,7 +119,8 @@ impl Harness {
         }
         for group in agreeing_groups(units.iter().map(|unit| unit.ir)) {
             let object = work.path().join(format!("seen{}.o", group[0]));
-            compile(&merge(group.iter().map(|&unit| (unit, units[unit].ir)))?, backend, &object)?;
+            let ir = join(group.iter().map(|&unit| (unit, units[unit].ir)).collect())?;
+            compile(&ir, backend, &object)?;
             linker.arg(object);
         }
         linker.succeed()?;
@@ -127,8 +133,15 @@ fn prefix(unit: usize) -> String {
     [26 * 26, 26, 1].map(|weight| char::from(b'A' + (unit / weight % 26) as u8)).iter().collect()
 }
 
-/// The words of each declaration that other programs may have too, by the function's name.
-fn shared_declarations(module: &str) -> BTreeMap<&str, Vec<&str>> {
+fn rename(module: &str, unit: usize) -> String {
+    module.replace("fz_", &prefix(unit))
+}
+
+/// The words of declarations, by the function's name.
+type Declarations<'a> = BTreeMap<&'a str, Vec<&'a str>>;
+
+/// The declarations that other programs may have too.
+fn shared_declarations(module: &str) -> Declarations<'_> {
     let groups: BTreeMap<&str, &str> = module
         .lines()
         .filter_map(|line| line.strip_prefix("attributes ")?.split_once(" = "))
@@ -147,7 +160,7 @@ fn shared_declarations(module: &str) -> BTreeMap<&str, Vec<&str>> {
 
 /// The indices of the modules, in groups within which no function is declared in two ways.
 fn agreeing_groups<'a>(modules: impl Iterator<Item = &'a str>) -> Vec<Vec<usize>> {
-    let mut groups: Vec<(Vec<usize>, BTreeMap<&str, Vec<&str>>)> = Vec::new();
+    let mut groups: Vec<(Vec<usize>, Declarations<'_>)> = Vec::new();
     for (index, module) in modules.enumerate() {
         let own = shared_declarations(module);
         let agreeing = groups.iter_mut().find(|(_, known)| {
@@ -171,7 +184,7 @@ pub(super) fn merge<'a>(modules: impl Iterator<Item = (usize, &'a str)>) -> Resu
     link.current_dir(&work);
     for (index, module) in modules {
         let name = format!("{index}.ll");
-        project::write(&work.path().join(&name), module.replace("fz_", &prefix(index)))?;
+        project::write(&work.path().join(&name), rename(module, index))?;
         link.arg(name);
     }
     let linked = link.succeed()?;
@@ -179,10 +192,10 @@ pub(super) fn merge<'a>(modules: impl Iterator<Item = (usize, &'a str)>) -> Resu
     Ok(linked.stdout)
 }
 
-fn compile(bitcode: &[u8], backend: Backend, object: &Path) -> Result<()> {
+fn compile(ir: &[u8], backend: Backend, object: &Path) -> Result<()> {
     let mut clang = CURRENT.tool("clang");
     clang.args(backend.flags()).args(["-w", "-fPIC", "-c", "-x", "ir", "-", "-o"]).arg(object);
-    clang.succeed_with_input(bitcode).map(drop)
+    clang.succeed_with_input(ir).map(drop)
 }
 
 pub(super) struct Executable(TempDir);

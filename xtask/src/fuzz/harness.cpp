@@ -19,7 +19,8 @@ namespace {
 
 const int SITES = 4096;
 const int MOST_LINES = 1000;
-const int DEADLOCK_SECONDS = 20;
+// A run is taken to be deadlocked after this many times its CPU time. A reducer makes many such.
+const int DEADLOCK_FACTOR = 10;
 
 uint64_t observed, digest;
 uint64_t visits[SITES], sums[SITES], digests[SITES];
@@ -44,7 +45,7 @@ void report() {
   setrlimit(RLIMIT_CORE, &no_core);
   itimerval limit = {{0, 0}, {milliseconds / 1000, milliseconds % 1000 * 1000}};
   setitimer(ITIMER_PROF, &limit, nullptr);
-  alarm(DEADLOCK_SECONDS);
+  alarm(milliseconds * DEADLOCK_FACTOR / 1000);
   atexit(report);
   const char *input = getenv("INPUT");
   try {
