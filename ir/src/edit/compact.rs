@@ -3,8 +3,8 @@
 use super::draft::Draft;
 use crate::graph::NONE;
 use crate::{
-    Applied, Block, BlockData, Body, CallData, ConstKind, Context, Detail, Inst, InstData, Opcode,
-    Span, Type, Value, Wrapped, WrappedValues,
+    Applied, Block, BlockData, Body, CallData, ConstKind, Context, Detail, Inst, Opcode, Span,
+    Type, Value, Wrapped, WrappedValues,
 };
 
 /// What a new body still lacks: the poison constants, which only its owner can intern.
@@ -43,6 +43,37 @@ impl Numbering {
             Value::Label(block) => Value::Label(Block(known(self.blocks[block.index()])?)),
             _ => value,
         })
+    }
+}
+
+/// Copies spans from one pool to the end of another. Most follow on from the one before, and a whole
+/// run of those is copied at once.
+struct Mover<'a, T> {
+    from: &'a [T],
+    to: &'a mut Vec<T>,
+    /// What is yet to be copied.
+    run: Span,
+}
+
+impl<'a, T: Copy> Mover<'a, T> {
+    fn new(from: &'a [T], to: &'a mut Vec<T>) -> Self {
+        Self { from, to, run: Span::default() }
+    }
+
+    /// Where `span` will be, after the next flush.
+    #[inline]
+    fn take(&mut self, span: Span) -> Span {
+        if span.start != self.run.end {
+            self.flush();
+            self.run.start = span.start;
+        }
+        self.run.end = span.end;
+        let moved = |position: u32| self.to.len() as u32 + (position - self.run.start);
+        Span { start: moved(span.start), end: moved(span.end) }
+    }
+
+    fn flush(&mut self) {
+        self.to.extend_from_slice(&self.from[std::mem::take(&mut self.run).range()]);
     }
 }
 
@@ -92,12 +123,9 @@ impl Draft<'_> {
             Numbering { blocks: vec![NONE; self.blocks.len()], insts: vec![NONE; is_live.len()] };
         to.clear();
         let order = self.arrange(is_live, merges, &mut numbering, &mut to.blocks);
+        copy_insts(self.body, &order, to);
         let mut out = Compacted::default();
-        for block in to.blocks() {
-            for &inst in &order[to.blocks[block.index()].insts.range()] {
-                self.copy_inst(inst, block, &numbering, to, &mut out);
-            }
-        }
+        self.renumber(&numbering, to, &mut out);
 
         let count = |body: &Body| body.insts.iter().filter(|data| !data.is_debug()).count();
         let added = self
@@ -161,58 +189,33 @@ impl Draft<'_> {
         order
     }
 
-    fn copy_inst(
-        &mut self,
-        inst: Inst,
-        block: Block,
-        numbering: &Numbering,
-        to: &mut Body,
-        out: &mut Compacted,
-    ) {
-        let mut data = InstData { block, ..*self.body.inst(inst) };
-        let start = to.operands.len() as u32;
-        for slot in data.operands.range() {
-            let value = match self.body.operands[slot] {
-                Value::Wrapped(wrapped) => self.copy_wrapped(wrapped, numbering, to, out),
+    /// Gives the operands and targets of `to` their new ids.
+    fn renumber(&mut self, numbering: &Numbering, to: &mut Body, out: &mut Compacted) {
+        for target in &mut to.targets {
+            *target = Block(numbering.blocks[target.index()]);
+        }
+        for (slot, operand) in to.operands.iter_mut().enumerate() {
+            *operand = match *operand {
+                Value::Wrapped(wrapped) => {
+                    self.copy_wrapped(wrapped, numbering, &mut to.wrapped, out)
+                }
                 value => numbering.value(value).unwrap_or_else(|| {
-                    out.poisoned_operands.push((to.operands.len(), self.type_of(value)));
+                    out.poisoned_operands.push((slot, self.type_of(value)));
                     value
                 }),
             };
-            to.operands.push(value);
         }
-
-        let from = &*self.body;
-        data.operands = Span { start, end: to.operands.len() as u32 };
-        let targets =
-            from.targets(inst).iter().map(|target| Block(numbering.blocks[target.index()]));
-        data.targets = Span::push(&mut to.targets, targets);
-        data.attachments = Span::push(&mut to.attachments, from.attachments(inst).iter().copied());
-        if let Detail::Call(index) = data.detail {
-            let call = from.calls[index as usize];
-            let argument_attrs = from.argument_attrs[call.argument_attrs.range()].iter().copied();
-            data.detail = Detail::Call(to.calls.len() as u32);
-            to.calls.push(CallData {
-                argument_attrs: Span::push(&mut to.argument_attrs, argument_attrs),
-                bundles: Span::push(
-                    &mut to.bundles,
-                    from.bundles[call.bundles.range()].iter().copied(),
-                ),
-                ..call
-            });
-        }
-        to.insts.push(data);
     }
 
     fn copy_wrapped(
         &mut self,
         wrapped: Wrapped,
         numbering: &Numbering,
-        to: &mut Body,
+        to: &mut Vec<WrappedValues>,
         out: &mut Compacted,
     ) -> Value {
         let mut copy: WrappedValues = self.body.wrapped[wrapped.index()].clone();
-        let id = to.wrapped.len();
+        let id = to.len();
         for (index, value) in copy.values.iter_mut().enumerate() {
             // A replacement that only debug information wanted is gone, but the original may not be.
             match numbering.value(self.resolve(*value)).or_else(|| numbering.value(*value)) {
@@ -220,7 +223,38 @@ impl Draft<'_> {
                 None => out.poisoned_metadata.push((id, index, self.type_of(*value))),
             }
         }
-        to.wrapped.push(copy);
+        to.push(copy);
         Value::Wrapped(Wrapped(id as u32))
     }
+}
+
+/// Fills the blocks of `to` with the instructions in `order`, which keep their old operands.
+fn copy_insts(from: &Body, order: &[Inst], to: &mut Body) {
+    let mut operands = Mover::new(&from.operands, &mut to.operands);
+    let mut targets = Mover::new(&from.targets, &mut to.targets);
+    let mut attachments = Mover::new(&from.attachments, &mut to.attachments);
+    let mut argument_attrs = Mover::new(&from.argument_attrs, &mut to.argument_attrs);
+    let mut bundles = Mover::new(&from.bundles, &mut to.bundles);
+    to.insts.extend(order.iter().map(|&inst| *from.inst(inst)));
+    let mut block = 0;
+    for (index, data) in (0..).zip(&mut to.insts) {
+        block += usize::from(index == to.blocks[block].insts.end);
+        data.block = Block(block as u32);
+        data.operands = operands.take(data.operands);
+        data.targets = targets.take(data.targets);
+        data.attachments = attachments.take(data.attachments);
+        if let Detail::Call(call) = &mut data.detail {
+            let old = from.calls[std::mem::replace(call, to.calls.len() as u32) as usize];
+            to.calls.push(CallData {
+                argument_attrs: argument_attrs.take(old.argument_attrs),
+                bundles: bundles.take(old.bundles),
+                ..old
+            });
+        }
+    }
+    operands.flush();
+    targets.flush();
+    attachments.flush();
+    argument_attrs.flush();
+    bundles.flush();
 }

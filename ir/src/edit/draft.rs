@@ -36,6 +36,7 @@ pub(super) struct Draft<'a> {
     pub(super) module: &'a Module,
     pub(super) interned: &'a Interned,
     pub(super) func: Func,
+    parameter_count: usize,
     pub(super) original: &'a Body,
     /// The working copy. Its table of blocks stays that of the original.
     pub(super) body: &'a mut Body,
@@ -73,6 +74,7 @@ impl<'a> Draft<'a> {
             module,
             interned,
             func,
+            parameter_count: module.function(func).parameters.len(),
             original,
             body,
             blocks: blocks.collect(),
@@ -193,9 +195,7 @@ impl<'a> Draft<'a> {
     fn replacement_index(&self, value: Value) -> Option<usize> {
         match value {
             Value::Arg(index) => Some(index as usize),
-            Value::Inst(inst) => {
-                Some(self.module.function(self.func).parameters.len() + inst.index())
-            }
+            Value::Inst(inst) => Some(self.parameter_count + inst.index()),
             _ => None,
         }
     }
@@ -204,6 +204,7 @@ impl<'a> Draft<'a> {
         !self.replacements.is_empty()
     }
 
+    #[inline]
     fn replacement(&self, value: Value) -> Option<Value> {
         *self.replacements.get(self.replacement_index(value)?)?
     }
@@ -218,8 +219,7 @@ impl<'a> Draft<'a> {
         let with = self.resolve(with);
         if with != value && !self.is_replaced(value) {
             if self.replacements.len() <= index {
-                let parameters = self.module.function(self.func).parameters.len();
-                self.replacements.resize(parameters + self.body.inst_count(), None);
+                self.replacements.resize(self.parameter_count + self.body.inst_count(), None);
             }
             self.replacements[index] = Some(with);
         }

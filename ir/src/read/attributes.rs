@@ -2,7 +2,8 @@
 
 use hashbrown::HashMap;
 
-use super::lexer::{Kind, on_one_line};
+use super::lexer::{Kind, Lexer, on_one_line};
+use super::scan::length_before;
 use super::vocabulary::attribute_version;
 use super::{Parsed, Parser};
 use crate::{AttrFlags, AttrSet, Attribute, Attrs, Span, Symbol};
@@ -22,6 +23,13 @@ impl AttributeTable<'_> {
         self.by_text.get(text).copied()
     }
 
+    /// The list that `text` starts with and its length, if the text has had it and a name follows.
+    #[inline]
+    pub(super) fn spelled_before_name(&self, text: &[u8]) -> Option<(Attrs, usize)> {
+        let list = before_name(text)?;
+        Some((self.spelled(list)?, list.len()))
+    }
+
     /// Adds the groups that a later piece of the text defines.
     pub(super) fn merge(&mut self, piece: Self, rename: impl Fn(Attribute) -> Attribute) {
         for (group, members) in piece.groups {
@@ -30,6 +38,18 @@ impl AttributeTable<'_> {
         for (group, word) in piece.unfamiliar {
             self.unfamiliar.entry(group).or_insert(word);
         }
+    }
+}
+
+/// The words that `text` starts with, if a space and a `%` or `@` soon follow them.
+#[inline]
+pub(super) fn before_name(text: &[u8]) -> Option<&[u8]> {
+    /// Without a limit, each item of a long line could be searched to its end.
+    const MAX_BYTES: usize = 160;
+    let ahead = &text[..text.len().min(MAX_BYTES)];
+    match ahead.split_at(length_before(ahead, b"%@\"\n")) {
+        ([words @ .., b' '], [b'%' | b'@', ..]) => Some(words),
+        _ => None,
     }
 }
 
@@ -63,6 +83,13 @@ impl Parser<'_> {
 
     fn present_attribute_list(&mut self, place: Place) -> Parsed<Attrs> {
         let start = self.lexer;
+        let rest = &start.source[start.token.start as usize..];
+        if place == Place::Elsewhere
+            && let Some((attrs, length)) = self.attributes.spelled_before_name(rest)
+        {
+            self.lexer = Lexer::new(start.source, start.token.start + length as u32);
+            return Ok(attrs);
+        }
         while self.at_attribute(place) {
             self.skip_attribute()?;
         }

@@ -13,6 +13,7 @@ use crate::{Attrs, Bundle, CallData, Detail, InstFlags, Opcode, Span, Symbol, Ty
 pub(super) type CallTypes = SmallVec<[Type; 16]>;
 
 /// What a call has between its opcode and its callee.
+#[derive(Clone, Copy)]
 pub(super) struct CallHead {
     pub(super) fast_math: InstFlags,
     pub(super) convention: Option<Symbol>,

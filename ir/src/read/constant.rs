@@ -7,11 +7,15 @@ use crate::{
 };
 
 /// The integers and numbered nodes seen lately as constants. It spares most of them the interner.
-pub(super) struct NumberCache(Box<[Option<(Type, u64, Const)>]>);
+pub(super) struct NumberCache(Box<[(Type, u64, Const); NumberCache::SIZE]>);
+
+impl NumberCache {
+    const SIZE: usize = 1024;
+}
 
 impl Default for NumberCache {
     fn default() -> Self {
-        Self(vec![None; 1024].into())
+        Self(Box::new([(Type::VOID, 0, Const(0)); Self::SIZE]))
     }
 }
 
@@ -84,18 +88,16 @@ impl Parser<'_> {
 
     #[inline]
     fn intern_number(&mut self, ty: Type, value: u128, kind: impl FnOnce() -> ConstKind) -> Const {
-        let cache = &mut self.numbers.0;
-        let index = (value as usize).wrapping_add(ty.index() * 205) % 1024;
-        match cache[index] {
-            Some((same_type, same, constant)) if same_type == ty && u128::from(same) == value => {
-                constant
-            }
-            _ => {
-                let constant = self.module.context.intern_constant(ty, kind());
-                cache[index] = u64::try_from(value).ok().map(|value| (ty, value, constant));
-                constant
-            }
+        let index = (value as usize).wrapping_add(ty.index() * 205) % NumberCache::SIZE;
+        let (same_type, same, constant) = self.numbers.0[index];
+        if same_type == ty && u128::from(same) == value {
+            return constant;
         }
+        let constant = self.module.context.intern_constant(ty, kind());
+        if let Ok(value) = u64::try_from(value) {
+            self.numbers.0[index] = (ty, value, constant);
+        }
+        constant
     }
 
     fn float(&mut self, ty: Type) -> Parsed<ConstKind> {

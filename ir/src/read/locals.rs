@@ -70,7 +70,7 @@ impl Locals {
     }
 
     /// The target for `name` and whether it is the entry block, unless it is no block.
-    #[inline]
+    #[inline(always)]
     pub(super) fn target(&mut self, name: Name, offset: u32) -> Option<(Block, bool)> {
         let index = self.slot(name, Type::LABEL, offset);
         let slot = &self.slots[index];

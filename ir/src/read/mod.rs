@@ -23,7 +23,7 @@ mod metadata;
 mod number_map;
 mod opaque;
 mod pieces;
-mod scan;
+pub(crate) mod scan;
 #[cfg(test)]
 mod tests;
 mod top_level;
@@ -147,7 +147,7 @@ struct Parser<'a> {
     globals: global::GlobalTable,
     mentions: opaque::Mentions,
     numbers: constant::NumberCache,
-    spellings: usual::Spellings,
+    spellings: usual::Spellings<'a>,
     locals: locals::Locals,
     /// The body being read. Its buffers serve one function after another.
     body: Body,

@@ -164,9 +164,11 @@ impl Parser<'_> {
     pub(super) fn mark_globals_in_assembly(&mut self) {
         /// What object formats put before a symbol or a private label.
         const PREFIXES: [&str; 7] = ["", "_", "L", "L_", "l_", "L__", "__imp_"];
+        fn ends_run(byte: &u8) -> bool {
+            !byte.is_ascii_alphanumeric() && *byte != b'_'
+        }
         fn runs(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-            text.split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_')
-                .filter(|run| !run.is_empty())
+            text.split(ends_run).filter(|run| !run.is_empty())
         }
         if self.mentions.assembly.is_empty() {
             return;
@@ -178,11 +180,14 @@ impl Parser<'_> {
                 PREFIXES.iter().filter_map(|prefix| run.strip_prefix(prefix.as_bytes()))
             })
             .collect();
+        // Mangled names are long, and their start is enough to rule most of them out.
+        let longest = words.iter().map(|word| word.len()).max().unwrap_or(0);
         for global in &mut self.module.globals {
-            if let Name::Text(name) = global.name {
-                global.named_by_opaque_text |=
-                    runs(context.text(name)).all(|run| words.contains(run));
-            }
+            let Name::Text(name) = global.name else { continue };
+            let name = context.text(name);
+            global.named_by_opaque_text |=
+                name.get(..=longest).is_none_or(|start| start.iter().any(ends_run))
+                    && runs(name).all(|run| words.contains(run));
         }
     }
 

@@ -13,7 +13,9 @@ const MAX_NUMBER: u64 = 0xF000_0000;
 fn first_bytes<const N: usize>(text: &[u8]) -> [u8; N] {
     #[cold]
     fn padded<const N: usize>(text: &[u8]) -> [u8; N] {
-        std::array::from_fn(|index| text.get(index).copied().unwrap_or(0))
+        let mut bytes = [0; N];
+        bytes[..text.len()].copy_from_slice(text);
+        bytes
     }
     text.first_chunk().copied().unwrap_or_else(|| padded(text))
 }
@@ -63,6 +65,14 @@ pub(super) fn space_count(text: &[u8]) -> usize {
 pub(super) fn length_before<const N: usize>(text: &[u8], wanted: &[u8; N]) -> usize {
     length_until(text, |bytes| {
         wanted.iter().fold(u8x16::splat(0), |marks, &byte| marks | equal(bytes, byte))
+    })
+}
+
+/// How many bytes at the start of `text` stand for themselves in a string.
+#[inline]
+pub(crate) fn unescaped_length(text: &[u8]) -> usize {
+    length_until(text, |bytes| {
+        !between(bytes, b' ', b'~') | equal(bytes, b'"') | equal(bytes, b'\\')
     })
 }
 
@@ -116,6 +126,8 @@ mod tests {
                 let with =
                     |goes_on: fn(u8) -> bool| length + usize::from(last.is_some_and(goes_on));
                 assert_eq!(name_length(&run(b'a')), with(is_name_byte));
+                let is_unescaped = |byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte);
+                assert_eq!(unescaped_length(&run(b'a')), with(is_unescaped));
                 assert_eq!(space_count(&run(b' ')), with(|byte| byte == b' '));
                 assert_eq!(length_before(&run(b'a'), b"%@"), with(|byte| !b"%@".contains(&byte)));
             }

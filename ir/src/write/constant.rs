@@ -12,14 +12,20 @@ impl Printer<'_> {
 
     pub(super) fn constant(&mut self, constant: Const) {
         let data = self.module.constant(constant);
+        match (&data.kind, data.ty) {
+            (&ConstKind::Int(value @ ..0x8000_0000), Type::I32 | Type::I64) => {
+                self.number(value as u32)
+            }
+            _ => self.any_constant(constant),
+        }
+    }
+
+    #[inline(never)]
+    fn any_constant(&mut self, constant: Const) {
+        let data = self.module.constant(constant);
         match data.kind {
             ConstKind::Int(value) if data.ty == Type::I1 => {
                 self.put(if value == 0 { "false" } else { "true" })
-            }
-            ConstKind::Int(value)
-                if value < 1 << 31 && matches!(data.ty, Type::I32 | Type::I64) =>
-            {
-                self.number(value as u32)
             }
             ConstKind::Int(_) => {
                 self.signed(self.module.signed_integer(constant).unwrap_or_default())

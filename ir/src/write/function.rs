@@ -6,15 +6,15 @@ use crate::{Block, Body, Edited, Func, Function, Inst, Linkage, Name, Type, Visi
 /// The column at which LLVM lists the predecessors of a block.
 const PREDECESSOR_COLUMN: usize = 50;
 
-/// The numbers of a function's unnamed values.
+/// The names that a function's values are printed with.
 ///
 /// A body that was edited is numbered afresh, since LLVM rejects gaps before version 18. Any other
 /// keeps the numbers of the source, and then these tables are empty.
 #[derive(Default)]
 pub(super) struct Numbering {
-    arguments: Vec<u32>,
-    blocks: Vec<u32>,
-    insts: Vec<u32>,
+    arguments: Vec<Name>,
+    blocks: Vec<Name>,
+    insts: Vec<Name>,
 }
 
 impl Numbering {
@@ -26,10 +26,13 @@ impl Numbering {
             return;
         };
         let mut next = 0;
-        let mut take = |name: Option<Name>, ty: Type| {
-            let number = next;
-            next += u32::from(ty != Type::VOID && !matches!(name, Some(Name::Text(_))));
-            number
+        let mut take = |name: Option<Name>, ty: Type| match name {
+            Some(name @ Name::Text(_)) => name,
+            _ => {
+                let number = next;
+                next += u32::from(ty != Type::VOID);
+                Name::Number(number)
+            }
         };
         self.arguments
             .extend(function.parameters.iter().map(|parameter| take(parameter.name, parameter.ty)));
@@ -42,26 +45,23 @@ impl Numbering {
     }
 
     #[inline]
-    fn name(written: Option<Name>, fresh: Option<&u32>) -> Name {
-        match (written, fresh) {
-            (Some(name @ Name::Text(_)), _) | (Some(name), None) => name,
-            (_, fresh) => Name::Number(fresh.copied().unwrap_or_default()),
-        }
+    fn name(fresh: Option<&Name>, written: impl FnOnce() -> Option<Name>) -> Name {
+        fresh.copied().or_else(written).unwrap_or(Name::Number(0))
     }
 
     #[inline]
     pub(super) fn argument(&self, function: &Function, index: usize) -> Name {
-        Self::name(function.parameters[index].name, self.arguments.get(index))
+        Self::name(self.arguments.get(index), || function.parameters[index].name)
     }
 
     #[inline]
     pub(super) fn block(&self, body: &Body, block: Block) -> Name {
-        Self::name(body.block_name(block), self.blocks.get(block.index()))
+        Self::name(self.blocks.get(block.index()), || body.block_name(block))
     }
 
     #[inline]
     pub(super) fn inst(&self, body: &Body, inst: Inst) -> Name {
-        Self::name(body.inst(inst).name, self.insts.get(inst.index()))
+        Self::name(self.insts.get(inst.index()), || body.inst(inst).name)
     }
 }
 
@@ -187,8 +187,7 @@ impl Printer<'_> {
                 self.put("  ");
                 self.instruction(body, inst);
                 self.attachments(body.attachments(inst), ", ");
-                let comment = annotator.and_then(|annotator| annotator.inst(func, inst));
-                if comment.is_none() || !self.comment_lines("  ; ", comment) {
+                if !annotator.is_some_and(|it| self.comment_lines("  ; ", it.inst(func, inst))) {
                     self.put("\n");
                 }
             }

@@ -26,6 +26,7 @@ impl Printer<'_> {
                 self.list(operands, |printer, &operand| printer.value(body, operand));
                 return self.put(")");
             }
+            _ if self.common_instruction(body, inst) => return,
             _ => self.opcode(data.opcode, data.flags),
         }
         match data.opcode {
@@ -54,12 +55,52 @@ impl Printer<'_> {
         }
     }
 
+    /// Prints `inst` after its name in fewer steps, if it has one of the commonest forms.
+    #[inline(always)]
+    fn common_instruction(&mut self, body: &Body, inst: Inst) -> bool {
+        let data = body.inst(inst);
+        match (data.opcode, data.detail, body.operands(inst)) {
+            (Opcode::Load, Detail::Access(access), &[address]) if data.is_simple_access() => {
+                self.put("load ");
+                self.ty(data.ty);
+                self.next_operand(body, address);
+                self.alignment(access.align_log2);
+            }
+            (Opcode::Store, Detail::Access(access), &[value, address])
+                if data.is_simple_access() =>
+            {
+                self.put("store ");
+                self.typed_value(body, value);
+                self.next_operand(body, address);
+                self.alignment(access.align_log2);
+            }
+            (Opcode::GetElementPtr, Detail::Indexed(indexed), operands)
+                if data.flags == InstFlags::INBOUNDS | InstFlags::NUW =>
+            {
+                self.put("getelementptr inbounds nuw ");
+                self.ty(indexed);
+                operands.iter().for_each(|&operand| self.next_operand(body, operand));
+            }
+            (Opcode::Br, _, &[]) => {
+                self.put("br label ");
+                self.block(body, body.targets(inst)[0]);
+            }
+            (Opcode::Br, _, &[condition]) => {
+                self.put("br i1 ");
+                self.value(body, condition);
+                for &target in body.targets(inst) {
+                    self.put(", label ");
+                    self.block(body, target);
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+
     /// Prints an opcode with its flags and predicate.
     pub(super) fn opcode(&mut self, opcode: Opcode, mut flags: InstFlags) {
         self.put(opcode.keyword());
-        if flags == InstFlags::INBOUNDS | InstFlags::NUW {
-            return self.put(" inbounds nuw");
-        }
         for (flag, word) in FLAG_WORDS {
             if flags.is_empty() {
                 break;
@@ -80,11 +121,21 @@ impl Printer<'_> {
     fn value_type(&self, body: &Body, value: Value) -> Type {
         match value {
             Value::Inst(inst) => body.inst(inst).ty,
+            Value::Const(constant) => self.module.constant(constant).ty,
             _ => self.module.value_type(self.func, value),
         }
     }
 
+    #[inline(always)]
     fn value(&mut self, body: &Body, value: Value) {
+        match value {
+            Value::Inst(inst) => self.name("%", self.numbering.inst(body, inst)),
+            Value::Const(constant) => self.constant(constant),
+            _ => self.any_value(body, value),
+        }
+    }
+
+    fn any_value(&mut self, body: &Body, value: Value) {
         match value {
             Value::Inst(inst) => self.name("%", self.numbering.inst(body, inst)),
             Value::Arg(index) => {
@@ -108,6 +159,12 @@ impl Printer<'_> {
         self.ty(self.value_type(body, value));
         self.put(" ");
         self.value(body, value);
+    }
+
+    #[inline(always)]
+    fn next_operand(&mut self, body: &Body, value: Value) {
+        self.put(", ");
+        self.typed_value(body, value);
     }
 
     fn typed_values(&mut self, body: &Body, values: &[Value]) {
@@ -151,6 +208,7 @@ impl Printer<'_> {
         }
     }
 
+    #[inline(always)]
     fn alignment(&mut self, align_log2: Option<u8>) {
         if let Some(log2) = align_log2 {
             self.put(", align ");

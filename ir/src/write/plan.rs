@@ -1,6 +1,7 @@
 //! What is decided for the whole module before it is written, so that its parts are independent.
 
 use std::io;
+use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
@@ -18,6 +19,8 @@ pub(super) struct Plan {
     pub(super) new_groups: Vec<Attrs>,
     /// For each list, the number of its new group.
     pub(super) group_numbers: Vec<Option<u32>>,
+    /// For each list, its text once it has been printed. A module repeats a few at every call.
+    pub(super) attribute_texts: Vec<OnceLock<Vec<u8>>>,
 }
 
 impl Plan {
@@ -33,6 +36,7 @@ impl Plan {
             comdats: live_comdats(module),
             new_groups: Vec::new(),
             group_numbers: vec![None; module.attribute_sets.len()],
+            attribute_texts: vec![OnceLock::new(); module.attribute_sets.len()],
         };
         plan.number_groups(module);
         Ok(plan)

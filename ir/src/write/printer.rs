@@ -4,6 +4,7 @@ use super::Annotator;
 use super::function::Numbering;
 use super::plan::Plan;
 use crate::read::lexer::is_name_byte;
+use crate::read::scan::unescaped_length;
 use crate::{
     Attachment, Attribute, Attrs, Func, Global, MetadataRef, Module, Name, Symbol, Type, TypeData,
 };
@@ -44,6 +45,14 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// Prints the first `length` of `bytes`. Storing all and taking some back needs no branch.
+    #[inline(always)]
+    fn put_start<const N: usize>(&mut self, bytes: [u8; N], length: usize) {
+        let end = self.out.len() + length;
+        self.put(bytes);
+        self.out.truncate(end);
+    }
+
     /// Prints a space and a word.
     #[inline(always)]
     pub(super) fn word(&mut self, word: impl AsRef<[u8]>) {
@@ -64,23 +73,23 @@ impl<'a> Printer<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn number(&mut self, number: impl Into<u64>) {
         let number = number.into();
-        if number >= 100_000_000 {
-            return self.long_number(number);
+        match usize::try_from(number).ok().and_then(|index| SMALL_NUMBERS.get(index)) {
+            Some(&text) => self.put_start(text, text[3].into()),
+            None => self.large_number(number),
         }
-        // Storing all eight bytes and taking some back needs no branch on the length.
-        let digits = eight_digits(number);
-        let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-        let end = self.out.len() + 8 - zeros as usize;
-        self.put(((digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros)).to_le_bytes());
-        self.out.truncate(end);
     }
 
-    #[cold]
-    fn long_number(&mut self, number: u64) {
-        self.put(number.to_string());
+    fn large_number(&mut self, number: u64) {
+        if number >= 100_000_000 {
+            return self.put(number.to_string());
+        }
+        let digits = eight_digits(number);
+        let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
+        let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros);
+        self.put_start(text.to_le_bytes(), 8 - zeros);
     }
 
     pub(super) fn signed(&mut self, number: i128) {
@@ -100,13 +109,17 @@ impl<'a> Printer<'a> {
 
     pub(super) fn string(&mut self, symbol: Symbol) {
         self.put("\"");
-        for &byte in self.module.text(symbol) {
-            match byte {
-                b'\\' => self.put("\\\\"),
-                b' '..=b'~' if byte != b'"' => self.out.push(byte),
-                _ => self.escape(byte),
+        let mut rest = self.module.text(symbol);
+        while let (plain, [special, after @ ..]) = rest.split_at(unescaped_length(rest)) {
+            self.put(plain);
+            if *special == b'\\' {
+                self.put("\\\\")
+            } else {
+                self.escape(*special)
             }
+            rest = after;
         }
+        self.put(rest);
         self.put("\"");
     }
 
@@ -143,15 +156,14 @@ impl<'a> Printer<'a> {
         self.put(")");
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self, ty: Type) {
-        match ty {
-            Type::PTR => self.put("ptr"),
-            Type::I32 => self.put("i32"),
-            Type::I64 => self.put("i64"),
-            Type::I8 => self.put("i8"),
-            Type::I1 => self.put("i1"),
-            _ => self.other_type(ty),
+        /// The predefined types from `i1` to `ptr`. A table is faster here than branches.
+        const SHORT: [(&[u8; 3], usize); 6] =
+            [(b"i1 ", 2), (b"i8 ", 2), (b"i16", 3), (b"i32", 3), (b"i64", 3), (b"ptr", 3)];
+        match SHORT.get(ty.index().wrapping_sub(Type::I1.index())) {
+            Some(&(text, length)) => self.put_start(*text, length),
+            None => self.other_type(ty),
         }
     }
 
@@ -223,6 +235,18 @@ impl<'a> Printer<'a> {
     /// Prints each attribute of a parameter or result after a space.
     #[inline]
     pub(super) fn attributes(&mut self, attrs: Attrs) {
+        match self.plan {
+            _ if attrs == Attrs::NONE => {}
+            Some(plan) => self.put(plan.attribute_texts[attrs.index()].get_or_init(|| {
+                let mut printer = Printer::new(self.module);
+                printer.spell_attributes(attrs);
+                printer.out
+            })),
+            None => self.spell_attributes(attrs),
+        }
+    }
+
+    fn spell_attributes(&mut self, attrs: Attrs) {
         for &attribute in &self.module.attribute_lists.values[attrs.index()] {
             self.attribute(attribute, false);
         }
@@ -289,18 +313,17 @@ impl<'a> Printer<'a> {
     pub(super) fn attachments(&mut self, attachments: &[Attachment], separator: &str) {
         for attachment in attachments {
             self.put(separator);
-            self.put("!");
             match self.module.text(attachment.kind) {
-                b"dbg" => self.put("dbg"),
-                b"tbaa" => self.put("tbaa"),
-                kind => self.metadata_name(kind),
+                b"dbg" => self.put("!dbg "),
+                b"tbaa" => self.put("!tbaa "),
+                kind => self.attachment_kind(kind),
             }
-            self.put(" ");
             self.metadata(attachment.node);
         }
     }
 
-    fn metadata_name(&mut self, name: &[u8]) {
+    fn attachment_kind(&mut self, name: &[u8]) {
+        self.put("!");
         for (index, &byte) in name.iter().enumerate() {
             if is_name_byte(byte) && (index > 0 || !byte.is_ascii_digit()) {
                 self.out.push(byte);
@@ -308,8 +331,23 @@ impl<'a> Printer<'a> {
                 self.escape(byte);
             }
         }
+        self.put(" ");
     }
 }
+
+/// The text of each number below 1000, with its length in the last byte.
+static SMALL_NUMBERS: [[u8; 4]; 1000] = {
+    let (mut table, mut number) = ([[0; 4]; 1000], 0);
+    while number < table.len() {
+        let last = b'0' + (number % 10) as u8;
+        let mut text = if number < 10 { [0; 4] } else { table[number / 10] };
+        text[text[3] as usize] = last;
+        text[3] += 1;
+        table[number] = text;
+        number += 1;
+    }
+    table
+};
 
 /// The decimal digits of a number below 100,000,000, one to a byte and the highest in the lowest.
 #[inline]

@@ -3,15 +3,12 @@
 use smallvec::smallvec;
 
 use super::Line;
-use crate::read::attributes::Place;
+use crate::read::attributes::{Place, before_name};
 use crate::read::body::Operation;
 use crate::read::call::{CallHead, CallTypes, intrinsic_name};
 use crate::read::scan::length_before;
 use crate::read::{Parser, PointerStyle};
 use crate::{Attrs, CallData, Detail, InstFlags, Opcode, Span, Type, TypeData};
-
-/// How far ahead the end of an argument's attributes is looked for.
-const MAX_ATTRIBUTE_BYTES: usize = 160;
 
 impl Line<'_, '_> {
     /// Reads a `call` or an `invoke` from after its opcode.
@@ -80,9 +77,24 @@ impl Line<'_, '_> {
     #[inline]
     fn call_head(&mut self) -> Option<CallHead> {
         let plain = if self.rest.starts_with(b"void ") { self.ty() } else { self.common_type() };
-        let Some(written) = plain else { return self.hand_over(Parser::call_head) };
+        let Some(written) = plain else { return self.other_call_head() };
         let (fast_math, result_attrs) = (InstFlags::empty(), Attrs::NONE);
         Some(CallHead { fast_math, convention: None, result_attrs, address_space: None, written })
+    }
+
+    fn other_call_head(&mut self) -> Option<CallHead> {
+        let (text, length) = (before_name(self.rest), self.rest.len());
+        if let Some((text, &head)) =
+            text.and_then(|text| self.parser.spellings.call_heads.get_key_value(text))
+        {
+            self.take(text.len());
+            return Some(head);
+        }
+        let head = self.hand_over(Parser::call_head)?;
+        if let Some(text) = text.filter(|text| text.len() == length - self.rest.len()) {
+            self.parser.spellings.call_heads.insert(text, head);
+        }
+        Some(head)
     }
 
     /// Returns the result type and the function type, one of which is `written`.
@@ -129,12 +141,8 @@ impl Line<'_, '_> {
                 return attrs;
             }
         }
-        let ahead = &self.rest[..self.rest.len().min(MAX_ATTRIBUTE_BYTES)];
-        if let ([text @ .., b' '], [b'%' | b'@', ..]) =
-            ahead.split_at(length_before(ahead, b"%@\n"))
-            && let Some(attrs) = self.parser.attributes.spelled(text)
-        {
-            self.take(text.len() + 1);
+        if let Some((attrs, length)) = self.parser.attributes.spelled_before_name(self.rest) {
+            self.take(length + 1);
             return Some(attrs);
         }
         let attrs = self.hand_over(|parser| parser.attribute_list(Place::Elsewhere))?;

@@ -11,9 +11,11 @@
 mod call;
 mod operand;
 
-use smallvec::{SmallVec, smallvec};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 use super::body::{Operation, Pools};
+use super::call::CallHead;
 use super::instruction::{allowed_flags, computation_named, first_version};
 use super::lexer::{Kind, Lexer};
 use super::scan::{length_before, name_length, short_number, space_count};
@@ -26,12 +28,13 @@ use crate::{
 
 /// What the commonest spellings mean, once the text has had them.
 #[derive(Default)]
-pub(super) struct Spellings {
+pub(super) struct Spellings<'a> {
     dbg: Option<Symbol>,
     tbaa: Option<Symbol>,
     noundef: Option<Attrs>,
     null: Option<Const>,
     empty_expression: Option<Const>,
+    call_heads: HashMap<&'a [u8], CallHead>,
     short_names: operand::ShortNames,
 }
 
@@ -124,7 +127,7 @@ impl<'a> Line<'_, 'a> {
         self.take(name_length(self.rest))
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self) -> Option<u32> {
         let (number, length) = short_number(self.rest)?;
         self.take(length);
@@ -142,12 +145,19 @@ impl<'a> Line<'_, 'a> {
     }
 
     /// The text up to the next token, unless that could go on with this instruction.
-    #[inline]
+    #[inline(always)]
     fn gap_to_next(&self) -> Option<Span> {
         let start = self.offset();
+        if self.rest.starts_with(b"\n  %") {
+            Some(Span { start, end: start + 3 })
+        } else {
+            self.gap_to_other(start)
+        }
+    }
+
+    fn gap_to_other(&self, start: u32) -> Option<Span> {
         let length = match self.rest {
-            [b'\n', b' ', b' ', b'%', ..]
-            | [b'\n', b' ', b' ', b'b', b'r', b' ', ..]
+            [b'\n', b' ', b' ', b'b', b'r', b' ', ..]
             | [b'\n', b' ', b' ', b'r', b'e', b't', b' ', ..]
             | [b'\n', b' ', b' ', b'c', b'a', b'l', b'l', b' ', ..]
             | [b'\n', b' ', b' ', b's', b't', b'o', b'r', b'e', b' ', ..] => 3,
@@ -244,21 +254,26 @@ impl<'a> Line<'_, 'a> {
     }
 
     /// Reads `, align 8`, and returns the logarithm.
-    #[inline]
+    #[inline(always)]
     fn alignment(&mut self) -> Option<u8> {
         self.expect(", align ")?;
-        self.number().filter(|bytes| bytes.is_power_of_two()).map(|it| it.trailing_zeros() as u8)
+        let bytes = match *self.rest {
+            [digit @ b'0'..=b'9', b',' | b'\n', ..] => {
+                self.take(1);
+                u32::from(digit - b'0')
+            }
+            _ => self.number()?,
+        };
+        bytes.is_power_of_two().then(|| bytes.trailing_zeros() as u8)
     }
 
     /// Reads the address of a value of the type `accessed`, and its alignment.
-    #[inline]
+    #[inline(always)]
     fn access(&mut self, accessed: Type) -> Option<Detail> {
-        self.expect(", ")?;
-        let pointer = self.typed_operand()?.ty;
-        let TypeData::Pointer { pointee, .. } = *self.parser.module.ty(pointer) else {
-            return None;
-        };
-        pointee.is_none_or(|pointee| pointee == accessed).then_some(())?;
+        let pointer = self.address()?;
+        let fits = pointer == Type::PTR
+            || matches!(*self.parser.module.ty(pointer), TypeData::Pointer { pointee, .. } if pointee.is_none_or(|pointee| pointee == accessed));
+        fits.then_some(())?;
         Some(Detail::Access(Access { align_log2: Some(self.alignment()?), ..Access::default() }))
     }
 
@@ -352,21 +367,24 @@ impl<'a> Line<'_, 'a> {
         flags.set(InstFlags::INBOUNDS, self.eat("inbounds "));
         flags.set(InstFlags::NUW, self.eat("nuw "));
         let indexed = self.ty()?;
-        self.expect(", ")?;
-        let mut operands: SmallVec<[Typed; 6]> = smallvec![self.typed_operand()?];
-        while !self.rest.starts_with(b", !") && self.eat(", ") {
-            operands.push(self.typed_operand()?);
+        let base = self.address()?;
+        let mut indices = SmallVec::<[Typed; 4]>::new();
+        while self.rest.starts_with(b", i") {
+            indices.push(self.index()?);
         }
         self.end_of_operands()?;
-        let ty = self.parser.element_pointer(indexed, operands[0].ty, &operands[1..])?;
+        let ty = self.parser.element_pointer(indexed, base, &indices)?;
         self.parser.needs_version(first_version(opcode, flags));
         Some(Operation { opcode, flags, ty, detail: Detail::Indexed(indexed) })
     }
 
     /// Reads a cast, a comparison or an operation on two numbers.
     fn computation(&mut self) -> Option<Operation> {
-        let mut opcode = computation_named(self.word())?;
-        self.expect(" ")?;
+        let mut opcode = Opcode::ICmp(IntPredicate::Eq);
+        if !self.eat("icmp ") {
+            opcode = computation_named(self.word())?;
+            self.expect(" ")?;
+        }
         let flags = self.flags(opcode)?;
         match opcode {
             Opcode::ICmp(_) => opcode = Opcode::ICmp(IntPredicate::from_keyword(self.word())?),

@@ -62,13 +62,14 @@ impl Line<'_, '_> {
     /// Reads one of the commonest types, if it is next and has no suffix.
     #[inline(always)]
     pub(super) fn common_type(&mut self) -> Option<Type> {
-        let (ty, rest) = match self.rest {
-            [b'p', b't', b'r', rest @ ..] => (Type::PTR, rest),
-            [b'i', b'3', b'2', rest @ ..] => (Type::I32, rest),
-            [b'i', b'6', b'4', rest @ ..] => (Type::I64, rest),
-            [b'i', b'1', b'6', rest @ ..] => (Type::I16, rest),
-            [b'i', b'8', rest @ ..] => (Type::I8, rest),
-            [b'i', b'1', rest @ ..] => (Type::I1, rest),
+        let (&first, rest) = self.rest.split_first_chunk::<3>()?;
+        let (ty, rest) = match &first {
+            b"ptr" => (Type::PTR, rest),
+            b"i32" => (Type::I32, rest),
+            b"i64" => (Type::I64, rest),
+            b"i16" => (Type::I16, rest),
+            [b'i', b'8', _] => (Type::I8, &self.rest[2..]),
+            [b'i', b'1', _] => (Type::I1, &self.rest[2..]),
             _ => return None,
         };
         if !ends_type(rest) {
@@ -118,6 +119,34 @@ impl Line<'_, '_> {
         self.operand(ty)
     }
 
+    /// Reads a comma and an operand that is nearly always a local `ptr`. Returns its type.
+    #[inline(always)]
+    pub(super) fn address(&mut self) -> Option<Type> {
+        if self.parser.pointers == PointerStyle::Typed || !self.eat(", ptr %") {
+            self.expect(", ")?;
+            return Some(self.typed_operand()?.ty);
+        }
+        self.parser.needs_version(15);
+        let value = self.local(Type::PTR)?;
+        self.parser.body.operands.push(value);
+        Some(Type::PTR)
+    }
+
+    /// Reads a comma and an operand that is mostly the number of a field.
+    #[inline(always)]
+    pub(super) fn index(&mut self) -> Option<Typed> {
+        if let Some(digits) = self.rest.strip_prefix(b", i32 ")
+            && let Some((field, rest)) = whole_number(digits)
+        {
+            self.rest = rest;
+            let value = Value::Const(self.parser.intern_integer(Type::I32, field.into()));
+            self.parser.body.operands.push(value);
+            return Some(Typed { value, ty: Type::I32 });
+        }
+        self.expect(", ")?;
+        self.typed_operand()
+    }
+
     /// Reads a value of the type `ty` and adds it to the operands of the instruction.
     #[inline(always)]
     pub(super) fn operand(&mut self, ty: Type) -> Option<Typed> {
@@ -128,16 +157,19 @@ impl Line<'_, '_> {
 
     #[inline(always)]
     pub(super) fn value(&mut self, ty: Type) -> Option<Value> {
-        let offset = self.offset();
         match ty {
             Type::METADATA => self.metadata_value(),
             Type::LABEL => None,
-            _ if self.eat("%") => {
-                let name = self.name()?;
-                self.parser.locals.value(name, ty, offset)
-            }
+            _ if self.eat("%") => self.local(ty),
             _ => self.constant(ty).map(Value::Const),
         }
+    }
+
+    /// Reads the name of a local after its sigil.
+    #[inline(always)]
+    fn local(&mut self, ty: Type) -> Option<Value> {
+        let (offset, name) = (self.offset() - 1, self.name()?);
+        self.parser.locals.value(name, ty, offset)
     }
 
     fn constant(&mut self, ty: Type) -> Option<Const> {
@@ -149,8 +181,7 @@ impl Line<'_, '_> {
         }
         let is_negative = self.rest.starts_with(b"-");
         let digits = &self.rest[usize::from(is_negative)..];
-        if let Some((magnitude, length)) = short_number(digits)
-            && let rest @ [b',' | b'\n' | b')' | b' ', ..] = &digits[length..]
+        if let Some((magnitude, rest)) = whole_number(digits)
             && let Some(width @ 1..=64) = self.parser.module.integer_width(ty)
         {
             self.rest = rest;
@@ -207,7 +238,7 @@ impl Line<'_, '_> {
 
     /// Reads the name of a block after its sigil, and adds it to the targets of the instruction.
     /// Returns whether it is the entry block.
-    #[inline]
+    #[inline(always)]
     pub(super) fn target(&mut self) -> Option<bool> {
         let (offset, name) = (self.offset() - 1, self.name()?);
         let (target, is_entry) = self.parser.locals.target(name, offset)?;
@@ -220,6 +251,14 @@ impl Line<'_, '_> {
         self.expect("label %")?;
         (!self.target()?).then_some(())
     }
+}
+
+/// The short number that is the first token of `text`, and what follows it.
+#[inline(always)]
+fn whole_number(text: &[u8]) -> Option<(u32, &[u8])> {
+    let (number, length) = short_number(text)?;
+    let rest = &text[length..];
+    matches!(rest, [b',' | b'\n' | b')' | b' ', ..]).then_some((number, rest))
 }
 
 /// Whether a type that `rest` follows has no usual suffix. No part that may come after a type starts
