@@ -4,8 +4,8 @@ use hashbrown::HashMap;
 
 use crate::graph::{Components, Lists};
 use crate::{
-    Body, Const, ConstKind, Definition, Edited, Func, Global, GlobalKind, Module, Name, Symbol,
-    Value,
+    Body, Const, ConstKind, Constant, Definition, Edited, Func, Global, GlobalKind, Module, Name,
+    Symbol, Value,
 };
 
 impl Module {
@@ -167,21 +167,25 @@ impl References<'_> {
             .for_each(|constant| visit(first_constant + constant.0));
         let func = module.as_function(Global(node));
         let Some(body) = func.and_then(|func| module.function(func).body()) else { return };
-        let may_name_global = |value: &Value| {
-            let Value::Const(constant) = *value else { return false };
-            let kind = &module.constant(constant).kind;
-            kind.named_global().is_some() || !kind.parts().is_empty()
-        };
+        let may_name_global = |value: &Value| matches!(*value, Value::Const(constant) if !is_leaf(module.constant(constant)));
         if body.wrapped.iter().flat_map(|wrapped| &wrapped.values).any(may_name_global) {
             return body.visit_constants(|constant| visit(first_constant + constant.0));
         }
         // Debug information names no global here, which saves fetching the instructions.
         for operand in &body.operands {
-            if let Value::Const(constant) = operand {
-                visit(first_constant + constant.0);
-            }
+            // An edge to the node itself means nothing, and costs less than a branch.
+            visit(if let Value::Const(constant) = operand {
+                first_constant + constant.0
+            } else {
+                node
+            });
         }
     }
+}
+
+/// Whether `constant` refers to nothing.
+fn is_leaf(constant: &Constant) -> bool {
+    constant.kind.named_global().is_none() && constant.kind.parts().is_empty()
 }
 
 struct Marker<'a> {
@@ -199,7 +203,9 @@ impl<'a> Marker<'a> {
                 next_in_comdat.swap(first.index(), global.index());
             }
         }
-        let is_live = vec![false; module.globals.len() + module.constants.values.len()];
+        // Most constants are leaves, and need no visit if they count as live from the start.
+        let mut is_live = vec![false; module.globals.len()];
+        is_live.extend(module.constants.values.iter().map(is_leaf));
         Self { graph: References { module, next_in_comdat }, is_live }
     }
 

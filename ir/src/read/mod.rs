@@ -49,7 +49,7 @@ pub const MAX_NESTING: u32 = 256;
 impl Module {
     /// Reads textual IR of LLVM 14 or later.
     ///
-    /// A text of a megabyte or more is read on the threads of the current `rayon` pool. The result
+    /// A text of 8 MiB or more is read on the threads of the current `rayon` pool. The result
     /// does not depend on their number.
     ///
     /// # Errors

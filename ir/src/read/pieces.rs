@@ -16,10 +16,10 @@ use super::opaque::Mentioner;
 use super::{Parser, PointerStyle};
 use crate::Module;
 
-/// A smaller piece saves less time than it takes to merge.
-const MIN_PIECE_BYTES: usize = 1 << 19;
+/// Merging adds a fifth to the cost of a piece, which a few milliseconds saved are not worth.
+const MIN_PIECE_BYTES: usize = 4 << 20;
 /// How many bytes of metadata take as long to read as one byte of code.
-const METADATA_SPEED: usize = 3;
+const METADATA_SPEED: usize = 5;
 /// Each piece has tables as large as the highest numbers in it, and they are merged one by one.
 const MAX_PIECES: usize = 8;
 

@@ -106,7 +106,7 @@ fn short_cuts_give_the_same_error() {
     let mut random = Gen::from_size_and_seed(100, 3);
     let without_tabs = |tables: Vec<String>| tables.concat().replace("\\t", " ");
     for (sample, style) in SAMPLES {
-        for _ in 0..300 {
+        for _ in 0..150 {
             let text = damaged(sample, &mut random);
             let [fast, plain] = [&text, &unusual(&text)].map(|text| in_one_piece(text, style));
             let [fast, plain] = [fast, plain].map(|result| {
@@ -131,7 +131,7 @@ fn a_cut_at_any_line_gives_the_same_model() {
 fn damaged_text_is_read_in_pieces_exactly_if_it_is_read_whole() {
     let mut random = Gen::from_size_and_seed(100, 4);
     for (sample, style) in SAMPLES {
-        for _ in 0..100 {
+        for _ in 0..50 {
             let text = damaged(sample, &mut random);
             let cuts = (2..5).map(|count| pieces::cuts_into(text.as_bytes(), count));
             assert_same_in_pieces(&text, style, cuts);

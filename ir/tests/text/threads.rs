@@ -3,10 +3,10 @@
 use attributor_ir::{AttrFlags, AttrPosition, Module, Patch, Printing};
 use rayon::ThreadPoolBuilder;
 
-/// Over two megabytes, with something of each kind that the writer changes all along it.
+/// Over 8 MiB, with something of each kind that the writer changes all along it.
 fn large_module() -> String {
     let mut text = String::new();
-    let filler = "x".repeat(1500);
+    let filler = "x".repeat(4800);
     for n in 0..600 {
         let (linkage, dead) = (["internal", "", ""][n % 3], ["", "  %2 = add i8 %0, 1\n"][n % 2]);
         text += &format!(
@@ -50,7 +50,7 @@ fn the_number_of_threads_changes_no_byte() {
     for text in [large_module(), large_module().replace('\n', "\r\n")] {
         let alone = edited(&text, 1).unwrap();
         Module::parse(alone[0].clone()).unwrap();
-        for threads in [2, 4] {
+        for threads in [2, 3] {
             assert!(edited(&text, threads).unwrap() == alone, "on {threads} threads");
         }
     }
