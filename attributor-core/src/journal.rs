@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use attributor_ir::{Func, Inst, Module, SourceLocation};
+use rayon::prelude::*;
 
 /// A kind of rewrite or observation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,6 +162,26 @@ impl Journal {
         *self.counters.entry(name).or_default() += amount;
     }
 
+    /// Does `work` for each item, and records it as if one came after another.
+    ///
+    /// Without a limit that happens on all threads, in journals that start empty.
+    pub fn for_each<T: Send>(&mut self, items: &mut [T], work: impl Fn(&mut T, &mut Self) + Sync) {
+        if self.is_limited() {
+            return items.iter_mut().for_each(|item| work(item, self));
+        }
+        let empty = || Self { wants_remarks: self.wants_remarks, ..Self::default() };
+        let record = |mut journal: Self, item: &mut T| {
+            work(item, &mut journal);
+            journal
+        };
+        let parts: Vec<Self> = items.par_iter_mut().fold(empty, record).collect();
+        for part in parts {
+            self.rewrites += part.rewrites;
+            part.counters().for_each(|(name, count)| self.count(name, count));
+            self.remarks.extend(part.remarks);
+        }
+    }
+
     /// The number of rewrites permitted.
     pub fn rewrites(&self) -> u64 {
         self.rewrites
@@ -174,5 +195,36 @@ impl Journal {
     /// The remarks, in the order in which they were made.
     pub fn remarks(&self) -> &[Remark] {
         &self.remarks
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_on_all_threads_is_recorded_in_order() {
+        let module = Module::parse("define void @f() { ret void }").unwrap();
+        let place = || Location::new(&module, module.find_function("f").unwrap(), None);
+        for (journal, permitted) in
+            [(Journal::default(), 1000), (Journal::default().with_limit(10), 10)]
+        {
+            let mut journal = journal.with_remarks();
+            let mut items: Vec<(usize, bool)> = (0..1000).map(|number| (number, false)).collect();
+            journal.for_each(&mut items, |(number, done), journal| {
+                *done =
+                    journal.permit(Topic::new("pass", "name"), || (place(), number.to_string()));
+            });
+            assert!(items.iter().all(|&(number, done)| done == (number < permitted)));
+            assert!(
+                journal
+                    .remarks()
+                    .iter()
+                    .map(|it| it.message.parse::<usize>().unwrap())
+                    .eq(0..permitted)
+            );
+            assert_eq!(journal.rewrites(), permitted as u64);
+            assert!(journal.counters().eq([("name", permitted as u64)]));
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The order of the work: wrap, copy, and then rounds of solve, edit and clean up.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use attributor_aa::{Analysis, AttributePlan, CopyPlanner, Effects, Trust};
@@ -168,9 +169,11 @@ impl Run<'_> {
                 delete_regions(analysis, self.pipeline.icv_semantics, patches, self.journal);
         }
         if self.runs(Passes::VALUES) {
-            let mut reshapes = false;
-            patches.iter_mut().for_each(|patch| reshapes |= analysis.simplify(patch, self.journal));
-            frees_more |= reshapes
+            let reshapes = AtomicBool::new(false);
+            self.journal.for_each(patches, |patch, journal| {
+                reshapes.fetch_or(analysis.simplify(patch, journal), Ordering::Relaxed);
+            });
+            frees_more |= reshapes.into_inner()
                 && round == 1
                 && analysis.program().instruction_count() <= SMALL_MODULE_INSTRUCTIONS;
         }
@@ -196,7 +199,8 @@ impl Run<'_> {
             return AttributePlan::default();
         }
         let effects = Effects::new(analysis);
-        patches.iter_mut().for_each(|patch| effects.discard_unused_calls(patch, self.journal));
+        self.journal
+            .for_each(patches, |patch, journal| effects.discard_unused_calls(patch, journal));
         let plan = effects.plan(self.journal);
         self.lap("attributes");
         plan

@@ -19,6 +19,10 @@ use crate::{FactsFormat, Pipeline, models};
 
 /// Below this, starting threads takes longer than they save.
 const PARALLEL_INPUT_BYTES: usize = 1 << 20;
+/// Each thread costs CPU time and some megabytes, which other jobs of a build could use. So unless the
+/// user says otherwise it needs this much input, and past a few the serial solver is all that is left.
+const BYTES_PER_THREAD: usize = 3 << 20;
+const MAX_USUAL_THREADS: usize = 4;
 /// The same as a main thread's, so that the number of threads decides nothing.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -92,8 +96,11 @@ impl<'a> Session<'a> {
     pub(crate) fn start_threads(&self, input_bytes: usize) {
         let threads = match self.settings.tuning.threads {
             _ if input_bytes < PARALLEL_INPUT_BYTES => 1,
-            // To rayon, 0 is one for each core.
-            chosen => chosen.map_or(0, NonZeroUsize::get),
+            Some(chosen) => chosen.get(),
+            None => {
+                let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+                (input_bytes / BYTES_PER_THREAD).clamp(1, MAX_USUAL_THREADS).min(cores)
+            }
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
         // This fails if there is a pool already, which then serves.

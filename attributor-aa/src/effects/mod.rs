@@ -19,7 +19,7 @@ mod plan;
 mod scan;
 mod solve;
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use attributor_core::Position;
 use attributor_ir::{AttrFlags, Call, Func, Inst, MemoryEffects, Type};
@@ -59,7 +59,7 @@ pub struct Effects<'a> {
     /// By function index.
     is_non_recursive: Vec<bool>,
     /// Solved when it is first asked for.
-    non_null: OnceCell<NonNull>,
+    non_null: OnceLock<NonNull>,
 }
 
 /// What calling one function may do.
@@ -121,7 +121,7 @@ impl<'a> Effects<'a> {
 
     fn of(analysis: &'a Analysis<'a>, solved: Solved, has_assumptions: bool) -> Self {
         let is_non_recursive = solve::find_non_recursive(analysis, &solved);
-        Self { analysis, solved, has_assumptions, is_non_recursive, non_null: OnceCell::new() }
+        Self { analysis, solved, has_assumptions, is_non_recursive, non_null: OnceLock::new() }
     }
 
     /// What a call of `func` may do. Of a body that may not run, only the attributes count.
@@ -252,14 +252,21 @@ impl<'a> Effects<'a> {
         self.analysis.range(position).filter(|range| !range.is_empty() && !range.is_full())
     }
 
+    /// Threads that ask at once each solve it. Waiting for one another could deadlock their pool.
+    fn non_null(&self) -> &NonNull {
+        self.non_null.get().unwrap_or_else(|| {
+            let solved = NonNull::new(self);
+            self.non_null.get_or_init(|| solved)
+        })
+    }
+
     /// `nonnull` and `range`.
     fn value_flags(&self, position: Position) -> AttrFlags {
         let mut flags = AttrFlags::empty();
         if let Some((_, ty)) = self.analysis.fact(position) {
-            let non_null = || self.non_null.get_or_init(|| NonNull::new(self));
             let is_non_null = self.analysis.module().is_pointer(ty)
                 && self.analysis.is_live(position)
-                && non_null().holds(self.analysis, position);
+                && self.non_null().holds(self.analysis, position);
             flags.set(AttrFlags::NON_NULL, is_non_null);
             flags.set(AttrFlags::RANGE, self.range(position).is_some());
         }

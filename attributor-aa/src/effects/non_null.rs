@@ -5,8 +5,9 @@
 //! operands of a phi. Optimism round a cycle is sound, because a null must enter it somewhere. Each
 //! state falls at most once, so the solve ends.
 
-use attributor_core::{Attribute, Holds, Key, Position, Query, Solution, Solver};
+use attributor_core::{Attribute, Holds, Position, Query, Solver};
 use attributor_ir::{AttrFlags, Block, Detail, Func, Inst, InstFlags, Opcode, Value};
+use hashbrown::HashSet;
 
 use super::dereferences::{Dereferences, excludes_null};
 use super::{Effects, believed_facts, followed_callee};
@@ -17,15 +18,15 @@ use crate::{Analysis, FunctionFacts};
 /// See the module's documentation.
 pub(super) struct NonNull {
     dereferences: Vec<Dereferences>,
-    solution: Solution,
-    key: Key<Holds>,
+    /// Those of the solved positions that are non-null.
+    proven: HashSet<Position>,
 }
 
 impl NonNull {
     pub(super) fn new(effects: &Effects<'_>) -> Self {
         let (analysis, module) = (effects.analysis, effects.analysis.module());
         let dereferences = Dereferences::of_module(analysis, &effects.solved);
-        let mut attribute = Flow { analysis, dereferences: &dereferences };
+        let mut attribute = Flow { analysis, dereferences: &dereferences, hopeful: Vec::new() };
         let mut solver = Solver::new(analysis.program());
         solver.set_budget(analysis.options().budget);
         let key = solver.add(&mut attribute);
@@ -41,13 +42,15 @@ impl NonNull {
             }
         }
         let solution = solver.solve();
-        Self { dereferences, solution, key }
+        let hopeful = attribute.hopeful.into_iter();
+        let proven = hopeful.filter(|&at| solution.get(key, at) == Some(&Holds(true))).collect();
+        Self { dereferences, proven }
     }
 
     /// Whether the pointer at `position` is not null, wherever it is not poison.
     pub(super) fn holds(&self, analysis: &Analysis<'_>, position: Position) -> bool {
-        let solved = &mut |at| self.solution.get(self.key, at) == Some(&Holds(true));
-        let flow = Flow { analysis, dereferences: &self.dereferences };
+        let solved = &mut |at| self.proven.contains(&at);
+        let flow = Flow { analysis, dereferences: &self.dereferences, hopeful: Vec::new() };
         let facts = position.function().and_then(|func| analysis.function(func));
         match (position, facts) {
             (Position::CallSiteArgument(_, inst, index), Some(facts)) => {
@@ -68,6 +71,8 @@ fn is_certain(fact: &Fact) -> bool {
 struct Flow<'f> {
     analysis: &'f Analysis<'f>,
     dereferences: &'f [Dereferences],
+    /// The positions that some update has found non-null.
+    hopeful: Vec<Position>,
 }
 
 /// Says whether the pointer at another position is non-null.
@@ -85,13 +90,15 @@ impl Attribute for Flow<'_> {
             return Holds(false);
         };
         let is_known = self.analysis.fact(position).is_some_and(|(fact, _)| is_certain(fact));
-        Holds(match position {
+        let holds = match position {
             _ if is_known => true,
             Position::Argument(func, index) => self.parameter(func, index, ask),
             Position::Returned(_) => self.result(facts, ask),
             Position::Floating(_, inst) => self.merge(facts, inst, ask),
             _ => false,
-        })
+        };
+        self.hopeful.extend(holds.then_some(position));
+        Holds(holds)
     }
 }
 

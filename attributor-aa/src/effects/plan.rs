@@ -6,6 +6,7 @@ use attributor_ir::{
 };
 
 use super::Effects;
+use crate::per_function::map_functions;
 use crate::{ConstantRange, Trust};
 
 const ANNOTATED: Topic = Topic::new("attributes", "functions-annotated");
@@ -65,14 +66,20 @@ impl Effects<'_> {
         if self.has_assumptions || self.analysis.options().trust != Trust::ExactBodies {
             return plan;
         }
-        let mut gains = Vec::new();
-        for func in module.functions().filter(|f| self.solved.behaviours[f.index()].is_some()) {
-            self.find_gains(func, &mut gains);
-            let describe = || (Location::new(module, func, None), describe(&gains));
+        // Solved here, once, before the threads ask for it.
+        self.non_null();
+        let all = map_functions(self.analysis.program(), |(), func| {
+            let mut gains = Vec::new();
+            if self.solved.behaviours[func.index()].is_some() {
+                self.find_gains(func, &mut gains);
+            }
+            gains
+        });
+        for (func, gains) in module.functions().map(|func| (func, &all[func.index()])) {
+            let describe = || (Location::new(module, func, None), describe(gains));
             if !gains.is_empty() && journal.permit(ANNOTATED, describe) {
                 plan.additions.extend(gains.iter().map(|&gain| (func, gain)));
             }
-            gains.clear();
         }
         plan
     }

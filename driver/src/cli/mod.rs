@@ -191,7 +191,7 @@ pub(crate) struct Tuning {
     /// Write the spellings of this major version of LLVM [default: inferred]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(14..))]
     pub(crate) llvm_version: Option<u32>,
-    /// The most threads to use [default: one for each core]
+    /// The most threads to use [default: up to 4, by the size of the input]
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZeroUsize>,
 }
