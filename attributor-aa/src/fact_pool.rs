@@ -105,10 +105,14 @@ impl FactPool {
 
     #[inline]
     fn find(&self, fact: &Fact) -> Result<FactId, u32> {
-        FactId::fixed(fact).map_or_else(|| self.search(fact), Ok)
+        match FactId::fixed(fact) {
+            Some(id) => Ok(id),
+            None => self.search(fact),
+        }
     }
 
     /// The id of `fact`, or else its hash.
+    #[inline(never)]
     fn search(&self, fact: &Fact) -> Result<FactId, u32> {
         let hash = self.hasher.hash_one(fact) as u32;
         let found = self.index.find(spread(hash), |&(id, held)| held == hash && self[id] == *fact);

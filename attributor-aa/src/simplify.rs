@@ -8,7 +8,7 @@ use attributor_ir::{
     sign_extend,
 };
 
-use crate::graph::{Node, Op};
+use crate::graph::Op;
 use crate::{Analysis, FunctionFacts, may_rewrite};
 
 const CONSTANT: Topic = Topic::new("values", "values-folded");
@@ -81,8 +81,9 @@ impl Simplifier<'_> {
             }
         }
         for block in body.blocks().filter(|&block| facts.is_block_live(block)) {
-            for inst in facts.live_insts_in(block) {
+            for inst in facts.live_prefix(block) {
                 if facts.is_used(Value::Inst(inst))
+                    && self.is_promising(inst)
                     && !body.inst(inst).flags.contains(InstFlags::MUSTTAIL)
                 {
                     self.simplify_result(inst);
@@ -92,11 +93,21 @@ impl Simplifier<'_> {
         }
     }
 
+    /// Rules out most results from the value graph alone, which is much smaller than the body.
+    fn is_promising(&self, inst: Inst) -> bool {
+        let node = self.facts.node(Value::Inst(inst));
+        let fact = self.facts.fact(node);
+        fact.as_operand(Type::VOID).is_some()
+            || match self.facts.graph.node(node).op {
+                Op::Call(_) => self.facts.instance.handed_back(node).is_some(),
+                Op::Phi => fact.equals.is_some(),
+                Op::Select | Op::Binary(..) | Op::Intrinsic(_) => self.facts.copied(node).is_some(),
+                _ => false,
+            }
+    }
+
     fn simplify_result(&mut self, inst: Inst) {
         let value = Value::Inst(inst);
-        if self.facts.node(value) == Node::UNKNOWN {
-            return;
-        }
         if let Some(constant) = self.constant(value, self.facts.body.inst(inst).ty) {
             if self.permit(CONSTANT, Some(inst), |module| {
                 format!("this is always {}", show(module, constant))
@@ -150,11 +161,11 @@ impl Simplifier<'_> {
         if last != terminator {
             return self.cut_after(last);
         }
-        let targets = body.targets(terminator);
         let is_live = |successor: usize| facts.is_edge_live(block, successor);
-        if (0..targets.len()).all(is_live) {
+        if (0..facts.graph.edges.out_of(block).len()).all(is_live) {
             return;
         }
+        let targets = body.targets(terminator);
         let (live, dead): (Vec<usize>, Vec<usize>) =
             (0..targets.len()).partition(|&successor| is_live(successor));
         if body.inst(terminator).opcode == Opcode::Invoke {

@@ -14,7 +14,7 @@ use super::loops::{self, Termination};
 use crate::FunctionFacts;
 use crate::fact::Values;
 use crate::graph::Op;
-use crate::pointers::{Origin, Origins, PointerUse, Sources};
+use crate::pointers::{MemoryIntrinsic, Origin, Origins, PointerUse, Sources};
 
 /// Where a pointer of unknown origin may point. It may be an escaped copy of a parameter.
 const ADDRESSABLE: MemoryEffects = MemoryEffects::ARGUMENT.union(MemoryEffects::OTHER);
@@ -229,8 +229,12 @@ impl Scanner<'_> {
         memory
     }
 
+    #[inline]
     fn access(&mut self, pointer: Value, uses: PointerUse) {
         let origin = self.origin(pointer);
+        if origin.is_in_frame() {
+            return;
+        }
         self.scan.own.memory |= accesses_of(uses) & self.memory_at(origin);
         self.scan.own.add_uses(origin.arguments, uses);
     }
@@ -362,8 +366,17 @@ impl Scanner<'_> {
             })
     }
 
+    /// Whether `call` is a lifetime marker for this frame, as most calls in front-end IR are.
+    fn marks_own_slot(&self, call: &Call<'_>) -> bool {
+        matches!(*call.arguments, [pointer] | [Value::Const(_), pointer] if self.origin(pointer).is_in_frame())
+            && call.bundles.is_empty()
+            && MemoryIntrinsic::of(self.module, call) == Some(MemoryIntrinsic::Lifetime)
+    }
+
     fn visit_call(&mut self, inst: Inst, call: &Call<'_>) {
-        if self.assumptions.is_some_and(|assumptions| (assumptions.is_harmless)(inst)) {
+        if self.assumptions.is_some_and(|assumptions| (assumptions.is_harmless)(inst))
+            || self.marks_own_slot(call)
+        {
             return;
         }
         let mut bound = declared::of_call(self.module, call);

@@ -11,7 +11,7 @@ use super::{Edge, Edges, Graph, Node, NodeData, Op, Parameter, Survey, UseCounts
 use crate::fact::{Doubts, Fact, Values, is_scalar, small_struct, tracked_width};
 use crate::fact_pool::{Additions, FactId, FactPool};
 use crate::integer::{ConstantRange, Integers};
-use crate::pointers::{Cells, FunctionPointers, Object};
+use crate::pointers::{Cells, FunctionPointers, Object, PointerUse};
 
 /// The promise that says nothing.
 pub(super) const NO_PROMISE: FactId = FactId::UNKNOWN;
@@ -440,7 +440,8 @@ impl Builder<'_> {
         }
         // One block needs no phis.
         let needs_phis = self.body.block_count() > 1 && !self.cells.all().is_empty();
-        for found in self.pointers.uses.iter().take_while(|_| needs_phis) {
+        let uses = self.pointers.uses.iter().take_while(|_| needs_phis);
+        for found in uses.filter(|found| found.effect.contains(PointerUse::WRITE)) {
             for cell in self.cells.written_by(self.module, self.body, found) {
                 add(self.cell_variable(cell), found.inst);
             }

@@ -145,6 +145,7 @@ impl Builder<'_> {
     }
 
     /// What the metadata of a load or call promises about its result.
+    #[inline]
     pub(super) fn metadata_promise(&self, inst: Inst) -> Fact {
         let (mut fact, ty) = (Fact::UNKNOWN, self.body.inst(inst).ty);
         for attachment in self.body.attachments(inst) {

@@ -74,6 +74,12 @@ impl Origin {
         self.object.zip(self.offset)
     }
 
+    /// Whether it can only point into the function's own frame.
+    #[inline]
+    pub(crate) fn is_in_frame(&self) -> bool {
+        self.sources == Sources::STACK && self.arguments == 0
+    }
+
     fn join(self, other: Self) -> Self {
         let points_nowhere =
             |origin: &Self| origin.arguments == 0 && (origin.sources - Sources::NULL).is_empty();
@@ -290,7 +296,7 @@ impl Origins {
                 };
                 let new = old.join(of(&operands[0]));
                 self.spilled[slot.index()] = Some(new);
-                return (new != old, true);
+                return (new != old, matches!(operands[0], Value::Inst(_)));
             }
             (Opcode::Alloca, _) if is_static_alloca(body, inst) => {
                 (Origin::start_of(Object::Alloca(inst), Sources::STACK), false)
@@ -320,7 +326,7 @@ impl Origins {
     fn widen(&mut self, inst: Inst, origin: Origin) -> bool {
         let slot = &mut self.slots[inst.index()];
         let old = self.origins[*slot as usize];
-        let new = if *slot == 0 { origin } else { old.join(origin) };
+        let new = if *slot == 0 || old == origin { origin } else { old.join(origin) };
         if new == old {
             return false;
         } else if *slot as usize >= Self::SHARED.len() {

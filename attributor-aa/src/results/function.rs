@@ -74,13 +74,27 @@ impl<'r> FunctionFacts<'r> {
     /// The instructions of `block` that may run, without those that only carry debug information.
     #[inline]
     pub fn live_insts_in(&self, block: Block) -> impl DoubleEndedIterator<Item = Inst> + use<'r> {
-        let (body, mut insts) = (self.body, self.body.block_insts(block));
+        let body = self.body;
+        self.live_prefix(block).filter(move |&inst| !body.inst(inst).is_debug())
+    }
+
+    /// The instructions of `block` that may run, debug information included.
+    #[inline]
+    pub(crate) fn live_prefix(
+        &self,
+        block: Block,
+    ) -> impl DoubleEndedIterator<Item = Inst> + use<> {
+        let mut insts = self.body.block_insts(block);
         if !self.instance.is_reached(self.graph.block_end[block.index()]) {
-            let last = self.is_block_live(block).then(|| self.last_live(block));
-            let dead = body.block_insts(block).rev().take_while(|&inst| Some(inst) > last);
-            dead.for_each(|_| _ = insts.next_back());
+            (0..self.dead_count(block)).for_each(|_| _ = insts.next_back());
         }
-        insts.filter(move |&inst| !body.inst(inst).is_debug())
+        insts
+    }
+
+    #[cold]
+    fn dead_count(&self, block: Block) -> usize {
+        let last = self.is_block_live(block).then(|| self.last_live(block));
+        self.body.block_insts(block).rev().take_while(|&inst| Some(inst) > last).count()
     }
 
     /// The instructions that may run, without those that only carry debug information.

@@ -305,7 +305,8 @@ impl Body {
     }
 
     /// The parts of `inst`, if it is a call of any kind.
-    #[inline]
+    // Most callers want one field, or only to know that it is no call.
+    #[inline(always)]
     pub fn call(&self, inst: Inst) -> Option<Call<'_>> {
         let Detail::Call(index) = self.inst(inst).detail else { return None };
         let data = &self.calls[index as usize];
