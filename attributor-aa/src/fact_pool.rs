@@ -3,6 +3,9 @@
 //! Programs repeat themselves: most values are a small constant, a widened byte or anything at all.
 //! With equal facts under one id, a table of facts takes four bytes an entry, "did it change" is a
 //! comparison of ids, and the result of a join can be remembered. Nothing may depend on the order of ids.
+//!
+//! A long solve leaves a trail of facts that nothing has any more. Once they outnumber the rest, their
+//! ids are freed, so memory follows the size of the module and not the number of steps.
 
 use std::hash::BuildHasher;
 use std::ops::Index;
@@ -59,9 +62,17 @@ pub(crate) struct FactPool {
     /// By constant of the module.
     constants: Vec<FactId>,
     derived: Memo<(Rule, FactId, u32), FactId>,
+    free: Vec<FactId>,
+    /// The ids below this one are never freed.
+    permanent: usize,
+    /// The size at which freeing ids is worth its time.
+    crowded: usize,
     /// The most integers in a set.
     pub(crate) cap: usize,
 }
+
+/// A build with assertions frees ids early, so that its tests meet the case.
+const MIN_GARBAGE: usize = if cfg!(debug_assertions) { 0 } else { 1 << 14 };
 
 fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
@@ -94,6 +105,9 @@ impl FactPool {
             hasher: DefaultHashBuilder::default(),
             constants: Vec::new(),
             derived: Memo::new(instructions),
+            free: Vec::new(),
+            permanent: 0,
+            crowded: usize::MAX,
             cap,
         }
     }
@@ -122,12 +136,44 @@ impl FactPool {
     pub(crate) fn intern(&mut self, fact: Fact) -> FactId {
         self.find(&fact).unwrap_or_else(|hash| {
             let detached = fact.equals.map(|_| self.intern(fact.detached()));
-            let id = FactId(self.facts.len() as u32);
-            self.facts.push(fact);
-            self.detached.push(detached.unwrap_or(id));
+            let id = self.free.pop().unwrap_or_else(|| {
+                self.facts.push(Fact::UNREACHED);
+                self.detached.push(FactId::UNREACHED);
+                FactId(self.facts.len() as u32 - 1)
+            });
+            self.facts[id.0 as usize] = fact;
+            self.detached[id.0 as usize] = detached.unwrap_or(id);
             self.index.insert_unique(spread(hash), (id, hash), |&(_, hash)| spread(hash));
             id
         })
+    }
+
+    /// Keeps the present facts for good. `holders` is about how many places will hold the later ones.
+    pub(crate) fn start_solve(&mut self, holders: usize) {
+        self.permanent = self.facts.len();
+        self.crowded = self.facts.len() + MIN_GARBAGE + holders / 2;
+    }
+
+    #[inline]
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.facts.len() - self.free.len() >= self.crowded
+    }
+
+    /// Frees the ids that are neither permanent nor among `held`.
+    pub(crate) fn keep_only(&mut self, held: impl Iterator<Item = FactId>) {
+        let mut is_kept = vec![false; self.facts.len()];
+        is_kept[..self.permanent].fill(true);
+        let mut holders = 0;
+        for id in held {
+            is_kept[id.0 as usize] = true;
+            is_kept[self.detached(id).0 as usize] = true;
+            holders += 1;
+        }
+        self.index.retain(|&mut (id, _)| is_kept[id.0 as usize]);
+        self.derived.clear();
+        self.free =
+            (0..self.facts.len() as u32).map(FactId).filter(|id| !is_kept[id.0 as usize]).collect();
+        self.crowded = self.facts.len() - self.free.len() + MIN_GARBAGE + holders / 2;
     }
 
     /// [`Fact::detached`].
@@ -284,6 +330,26 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn ids_that_nothing_holds_are_used_again() {
+        let mut pool = FactPool::empty(0, 7);
+        let permanent = pool.intern(Fact::integer(32, 1));
+        pool.start_solve(10);
+        let held = Fact { equals: Some(0), ..Fact::integer(32, 2) };
+        let held_id = pool.intern(held.clone());
+        for value in 3..200_000 {
+            let id = pool.intern(Fact::integer(32, value));
+            let joined = pool.join(permanent, id);
+            assert!(pool[joined].integers(32).contains(value));
+            if pool.is_crowded() {
+                pool.keep_only([held_id].into_iter());
+            }
+        }
+        assert!(pool.facts.len() < MIN_GARBAGE + 100, "{}", pool.facts.len());
+        assert_eq!((&pool[held_id], &pool[pool.detached(held_id)]), (&held, &held.detached()));
+        assert_eq!(pool.intern(Fact::integer(32, 1)), permanent);
     }
 
     #[test]

@@ -31,6 +31,10 @@ impl<K: Copy + Eq + Hash, V: Copy> Memo<K, V> {
         self.slots[self.slot(key)].as_ref().filter(|(held, _)| held == key).map(|&(_, value)| value)
     }
 
+    pub(crate) fn clear(&mut self) {
+        self.slots.fill(None);
+    }
+
     pub(crate) fn insert(&mut self, key: K, value: V) {
         let slot = self.slot(&key);
         self.slots[slot] = Some((key, value));

@@ -109,6 +109,12 @@ fn read_on_threads(path: &Path, session: &Session<'_>) -> Option<Vec<u8>> {
     if length < 2 * PART_BYTES {
         return None;
     }
+    // The number of threads goes by the size of the text, which for bitcode is not known yet.
+    let mut start = [0; 32];
+    File::open(path).ok()?.read_exact(&mut start).ok()?;
+    if llvm::is_bitcode(&start) {
+        return None;
+    }
     session.start_threads(length);
     let mut bytes = vec![0; length];
     let loaded = bytes.par_chunks_mut(PART_BYTES).enumerate().try_for_each(|(index, part)| {

@@ -75,6 +75,11 @@ impl Contexts {
         self.callees[func.index()].as_ref().map_or(&[], |callee| &callee.pathway)
     }
 
+    /// The facts that it holds.
+    pub(super) fn held(&self) -> impl Iterator<Item = FactId> {
+        self.shared.keys().flat_map(|(_, arguments)| arguments.iter().copied())
+    }
+
     fn create(&mut self, func: Func, size: usize, is_nested: bool) -> Option<CallContext> {
         let callee = self.callees[func.index()].as_mut()?;
         let nested_allowance =

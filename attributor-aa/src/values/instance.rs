@@ -17,6 +17,9 @@ use crate::graph::{Graph, Node, Op};
 /// The wake-up tag for changed arguments. Any other tag is a node.
 const ARGUMENTS: u32 = u32::MAX;
 
+/// One function can take a number of steps that is quadratic in its size, so it minds the budget too.
+const STEPS_BETWEEN_CHECKS: u64 = 256;
+
 bitflags::bitflags! {
     /// The ways in which a call can finish.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,6 +72,12 @@ impl Instance {
             calls: vec![call; graph.calls.len()],
             summary: Summary::default(),
         }
+    }
+
+    /// The facts that it holds.
+    pub(super) fn held(&self) -> impl Iterator<Item = FactId> {
+        let Summary { returning, unwinding } = &self.summary;
+        self.nodes.iter().map(|node| node.fact).chain(returning.held()).chain(unwinding.held())
     }
 
     #[inline]
@@ -204,6 +213,15 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
 
     fn drain(&mut self) {
         while let Some(Reverse(node)) = self.shared.queue.pop() {
+            if self.shared.pool.is_crowded() {
+                self.shared.collect_garbage(self.instance);
+            }
+            if self.steps >= STEPS_BETWEEN_CHECKS {
+                self.query.spend(std::mem::take(&mut self.steps));
+                if self.query.stops_early() {
+                    return self.shared.queue.clear();
+                }
+            }
             self.steps += 1;
             let state = &mut self.instance.nodes[node.index()];
             state.queued = false;

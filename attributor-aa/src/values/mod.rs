@@ -51,6 +51,8 @@ struct Shared<'a> {
     graphs: &'a [Graph],
     pool: &'a mut FactPool,
     results: Memo<Operation, FactId>,
+    /// By function index, then by context number. `None` until it is reached, and while it runs.
+    instances: Vec<Option<Box<Instance>>>,
     board: Board,
     /// Stands for what has arrived at a position of the board.
     arrivals: Key<Revision>,
@@ -61,11 +63,20 @@ struct Shared<'a> {
     outgoing: Vec<FactId>,
 }
 
+impl Shared<'_> {
+    /// Frees the facts that nothing has any more. No id may be in flight.
+    fn collect_garbage(&mut self, running: &Instance) {
+        let instances = self.instances.iter().flatten().map(Box::as_ref).chain([running]);
+        let held =
+            instances.flat_map(Instance::held).chain(self.board.held()).chain(self.contexts.held());
+        self.pool.keep_only(held);
+        self.results.clear();
+    }
+}
+
 /// Its state stands for the summary on the board.
 struct ValueAttribute<'a> {
     shared: Shared<'a>,
-    /// By function index, then by context number. `None` until it is reached.
-    instances: Vec<Option<Box<Instance>>>,
 }
 
 impl Attribute for ValueAttribute<'_> {
@@ -79,10 +90,13 @@ impl Attribute for ValueAttribute<'_> {
             }
             _ => return Revision::worst(),
         };
-        if slot >= self.instances.len() {
-            self.instances.resize_with(slot + 1, || None);
+        if slot >= self.shared.instances.len() {
+            self.shared.instances.resize_with(slot + 1, || None);
         }
-        Run::resume(&mut self.shared, query, func, position, &mut self.instances[slot])
+        let mut instance = self.shared.instances[slot].take();
+        let revision = Run::resume(&mut self.shared, query, func, position, &mut instance);
+        self.shared.instances[slot] = instance;
+        revision
     }
 
     /// Callers first, so that a callee sees many call sites at once.
@@ -118,18 +132,20 @@ pub(crate) fn solve(
     let module = survey.program.module();
     let mut solver = Solver::new(survey.program);
     solver.set_budget(options.budget);
+    pool.start_solve(graphs.iter().map(|graph| graph.nodes.len()).sum());
     let shared = Shared {
         survey,
         graphs,
         pool,
         results: Memo::new(survey.program.instruction_count()),
+        instances: Vec::new(),
         board: Board::new(module),
         arrivals: solver.add_pushed(),
         contexts: Contexts::new(graphs, options.context_depth),
         queue: BinaryHeap::new(),
         outgoing: Vec::new(),
     };
-    let mut attribute = ValueAttribute { shared, instances: Vec::new() };
+    let mut attribute = ValueAttribute { shared };
     let key = solver.add(&mut attribute);
     for (func, _) in module.bodies() {
         solver.seed(key, Position::Function(func));
@@ -138,7 +154,7 @@ pub(crate) fn solve(
     let mut functions: Vec<Outcome> = graphs.iter().map(|_| Outcome::Unknown).collect();
     for (func, _) in module.bodies() {
         if solution.is_final(key, Position::Function(func)) {
-            let instance = attribute.instances[func.index()].take();
+            let instance = attribute.shared.instances[func.index()].take();
             functions[func.index()] = instance.map_or(Outcome::Unreached, Outcome::Solved);
         }
     }

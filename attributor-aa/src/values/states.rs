@@ -56,6 +56,11 @@ impl Arrivals {
         changed
     }
 
+    /// The facts that it holds.
+    pub(super) fn held(&self) -> impl Iterator<Item = FactId> {
+        self.facts.iter().copied()
+    }
+
     #[inline]
     pub(crate) fn get(&self, index: usize) -> FactId {
         self.facts.get(index).copied().unwrap_or(FactId::UNREACHED)
@@ -129,6 +134,14 @@ impl Board {
     pub(super) fn new(module: &Module) -> Self {
         let functions = vec![Notice::default(); module.function_count()];
         Self { functions, contexts: Vec::new(), globals: HashMap::new() }
+    }
+
+    /// The facts that it holds.
+    pub(super) fn held(&self) -> impl Iterator<Item = FactId> {
+        let notices = self.functions.iter().chain(&self.contexts).chain(self.globals.values());
+        let published =
+            notices.flat_map(|it| [&it.arrived, &it.summary.returning, &it.summary.unwinding]);
+        published.flat_map(|published| published.arrivals.held())
     }
 
     #[inline]

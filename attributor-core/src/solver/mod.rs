@@ -81,7 +81,6 @@ pub struct Solver<'a> {
     /// For each table, what updates it; `None` if its states are pushed.
     updaters: Vec<Option<&'a mut dyn Updater>>,
     nodes: Nodes,
-    budget: u64,
 }
 
 impl<'a> Solver<'a> {
@@ -90,12 +89,14 @@ impl<'a> Solver<'a> {
         const STEPS_PER_INSTRUCTION: u64 = 500;
         const SPARE_STEPS: u64 = 1_000_000;
         let budget = SPARE_STEPS + STEPS_PER_INSTRUCTION * program.instruction_count() as u64;
-        Self { program, updaters: Vec::new(), nodes: Nodes::default(), budget }
+        let mut nodes = Nodes::default();
+        nodes.budget = budget;
+        Self { program, updaters: Vec::new(), nodes }
     }
 
     /// Sets the number of steps after which the solver falls back; `None` keeps the default.
     pub fn set_budget(&mut self, steps: Option<u64>) {
-        self.budget = steps.unwrap_or(self.budget);
+        self.nodes.budget = steps.unwrap_or(self.nodes.budget);
     }
 
     /// Adds an attribute. Its states come into being when they are seeded or read.
@@ -118,7 +119,7 @@ impl<'a> Solver<'a> {
 
     /// Runs to the fixpoint, or until the budget is spent.
     pub fn solve(mut self) -> Solution {
-        while self.nodes.steps < self.budget
+        while self.nodes.steps < self.nodes.budget
             && let Some(node) = self.nodes.pop()
         {
             self.nodes.steps += 1;

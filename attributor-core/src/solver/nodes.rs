@@ -46,6 +46,7 @@ pub(super) struct Nodes {
     queue: BinaryHeap<Reverse<u128>>,
     arrivals: u64,
     pub(super) steps: u64,
+    pub(super) budget: u64,
 }
 
 impl Nodes {
@@ -161,7 +162,7 @@ impl Nodes {
         std::mem::take(&mut self.node_mut(id).wakeups)
     }
 
-    fn enqueue(&mut self, id: NodeId) {
+    pub(super) fn enqueue(&mut self, id: NodeId) {
         if !std::mem::replace(&mut self.node_mut(id).queued, true) {
             self.arrivals += 1;
             let rank = u128::from(self.node(id).priority) << 64 | u128::from(self.arrivals);

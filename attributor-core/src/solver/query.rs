@@ -71,6 +71,16 @@ impl<'a, S: Bounded> Query<'a, S> {
         self.nodes.steps += steps;
     }
 
+    /// Whether the budget is spent. If so, the running update counts as unfinished, and may return
+    /// anything at once. An update that can take long asks this now and then.
+    pub fn stops_early(&mut self) -> bool {
+        let is_spent = self.nodes.steps >= self.nodes.budget;
+        if is_spent {
+            self.nodes.enqueue(self.running);
+        }
+        is_spent
+    }
+
     fn read<T: Bounded>(&mut self, key: Key<T>, position: Position, tag: Option<u32>) -> &T {
         let node = self.nodes.find_or_create(key, position, self.program);
         self.nodes.subscribe(node, self.running, tag);
