@@ -130,9 +130,8 @@ impl<'r> CopyPlanner<'r> {
                 let Some(inner) = self.trial.function(callee) else { continue };
                 // A context may know more than these shared facts, so every call inside may matter.
                 if is_odr(module, callee) && seen.insert((callee, Node::UNKNOWN)) {
-                    let used =
-                        inner.graph.call_nodes.iter().filter(|&&(inst, _)| inner.is_live(inst));
-                    pending.extend(used.map(|&(_, call)| (inner, call)));
+                    let used = inner.graph.call_nodes().filter(|&(inst, _)| inner.is_live(inst));
+                    pending.extend(used.map(|(_, call)| (inner, call)));
                     calls.extend(small_calls_in(inner));
                 }
             }
@@ -186,7 +185,7 @@ fn size(module: &Module, func: Func) -> usize {
 /// The live calls in a function whose results are used and whose callees are small ODR functions.
 fn small_calls_in(facts: FunctionFacts<'_>) -> impl Iterator<Item = (Func, Inst, Func)> {
     let module = facts.analysis.module();
-    facts.graph.call_nodes.iter().filter_map(move |&(inst, node)| {
+    facts.graph.call_nodes().filter_map(move |(inst, node)| {
         let Op::Call(index) = facts.graph.node(node).op else { return None };
         let call = &facts.graph.calls[index as usize];
         let callee = call.follows.filter(|&callee| call.is_used && is_odr(module, callee))?;

@@ -361,7 +361,7 @@ impl Scanner<'_> {
     fn is_caught(&self, inst: Inst) -> bool {
         let graph = self.facts.graph;
         self.facts.body.inst(inst).opcode == Opcode::Invoke
-            && self.facts.call_node(inst).is_some_and(|node| {
+            && self.facts.graph.call_node(inst).is_some_and(|node| {
                 matches!(graph.node(node).op, Op::Call(index) if !graph.calls[index as usize].unwinds_past)
             })
     }

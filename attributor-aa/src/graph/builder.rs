@@ -87,7 +87,6 @@ pub(super) fn build(
         operands,
         parameters: Vec::with_capacity(parameter_count),
         calls: Vec::with_capacity(call_count),
-        call_nodes: Vec::with_capacity(call_count),
         use_counts: UseCounts::new(body, argument_count),
         edges: number_edges(body, flow),
         block_start: vec![Node::UNKNOWN; body.block_count()],
@@ -126,7 +125,6 @@ pub(super) fn build(
     builder.declare_parameters();
     builder.declare_phis(flow);
     builder.walk(flow);
-    builder.graph.call_nodes.sort_unstable();
     builder.graph.index_users();
     builder.finish(buffers)
 }

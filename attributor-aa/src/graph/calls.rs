@@ -70,7 +70,8 @@ impl<'a> Builder<'a> {
         let own = self.emit_call(node, data.ty, &operands);
         self.graph.results[inst.index()] =
             assigned.and_then(|assigned| assigned.result).unwrap_or(own);
-        self.graph.call_nodes.push((inst, own));
+        self.graph.call_nodes.resize(self.body.inst_count(), Node::UNKNOWN);
+        self.graph.call_nodes[inst.index()] = own;
         if data.opcode.is_terminator() {
             self.feed_successors();
             let end = if data.opcode == Opcode::CallBr {

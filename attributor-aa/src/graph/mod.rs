@@ -205,8 +205,8 @@ pub(crate) struct Graph {
     pub(crate) block_start: Vec<Node>,
     /// By block: the node for its terminator.
     pub(crate) block_end: Vec<Node>,
-    /// Each call that has a node of its own, by instruction.
-    pub(crate) call_nodes: Vec<(Inst, Node)>,
+    /// By instruction, if there is any call: the node for the call itself, if it has one.
+    call_nodes: Vec<Node>,
     /// By instruction: its result.
     pub(crate) results: Vec<Node>,
     pub(crate) use_counts: UseCounts,
@@ -250,6 +250,18 @@ impl Graph {
             let &(user, following) = self.uses.get(next as usize)?;
             Some((user, std::mem::replace(&mut next, following) - self.node(user).operands.0))
         })
+    }
+
+    /// The node that stands for the call `inst` itself. Intrinsics that are evaluated have none.
+    #[inline]
+    pub(crate) fn call_node(&self, inst: Inst) -> Option<Node> {
+        self.call_nodes.get(inst.index()).copied().filter(|&node| node != Node::UNKNOWN)
+    }
+
+    /// Each call that has a node of its own, by instruction.
+    pub(crate) fn call_nodes(&self) -> impl Iterator<Item = (Inst, Node)> {
+        let nodes = self.call_nodes.iter().filter(|&&node| node != Node::UNKNOWN);
+        nodes.map(|&node| (self.node(node).inst, node))
     }
 
     #[inline]

@@ -132,16 +132,10 @@ impl<'r> FunctionFacts<'r> {
     }
 
     fn exits(&self, inst: Inst) -> Exits {
-        match self.call_node(inst).map(|node| self.graph.node(node).op) {
+        match self.graph.call_node(inst).map(|node| self.graph.node(node).op) {
             Some(Op::Call(index)) => self.instance.calls[index as usize].exits,
             _ => Exits::RETURNS,
         }
-    }
-
-    /// The node that stands for the call `inst` itself. Intrinsics that are evaluated have none.
-    pub(crate) fn call_node(&self, inst: Inst) -> Option<Node> {
-        let found = self.graph.call_nodes.binary_search_by_key(&inst, |&(call, _)| call);
-        found.ok().map(|index| self.graph.call_nodes[index].1)
     }
 
     /// Whether anything but debug information uses the result of an instruction, or an argument.
@@ -164,7 +158,7 @@ impl<'r> FunctionFacts<'r> {
 
     /// The node for an argument of the call `inst`, narrowed by the branches that lead there.
     pub fn argument(&self, inst: Inst, index: usize) -> Option<Node> {
-        let (node, call) = (self.call_node(inst)?, self.body.call(inst)?);
+        let (node, call) = (self.graph.call_node(inst)?, self.body.call(inst)?);
         let Op::Call(site) = self.graph.node(node).op else { return None };
         let site = &self.graph.calls[site as usize];
         let listed = site.informs.or(site.follows).map_or(call.arguments.len(), |callee| {

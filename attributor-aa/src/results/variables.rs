@@ -76,7 +76,7 @@ impl FunctionFacts<'_> {
     /// What the call `inst` passes for the cell of type `ty` behind its callee's parameter, if the
     /// callee reads that cell.
     pub fn pointee_argument(&self, inst: Inst, parameter: u32, ty: Type) -> Option<Node> {
-        let node = self.call_node(inst)?;
+        let node = self.graph.call_node(inst)?;
         let Op::Call(site) = self.graph.node(node).op else { return None };
         let callee = self.graph.calls[site as usize].informs?;
         let cell = crate::pointers::Cell {

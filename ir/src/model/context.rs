@@ -7,31 +7,57 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use crate::read::lexer::is_plain_name;
 use crate::{AttrSet, Attribute, Attrs, Const, ConstKind, Constant, Span, Symbol, Type, TypeData};
 
+/// Finds the index of a value that is stored elsewhere.
+#[derive(Clone, Debug, Default)]
+struct Indices {
+    /// Each with a part of its hash. Growing the table would otherwise visit the values in random order.
+    table: HashTable<(u32, u32)>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Indices {
+    fn spread(hash: u32) -> u64 {
+        u64::from(hash) << 32 | u64::from(hash)
+    }
+
+    /// The index that `is_at` accepts, or else the hash of `value`.
+    #[inline]
+    fn find(&self, value: impl Hash, is_at: impl Fn(usize) -> bool) -> Result<u32, u32> {
+        let hash = self.hasher.hash_one(value) as u32;
+        let found = self
+            .table
+            .find(Self::spread(hash), |&(index, held)| held == hash && is_at(index as usize));
+        found.map(|&(index, _)| index).ok_or(hash)
+    }
+
+    /// Gives the next index to a value that was not found.
+    fn add(&mut self, hash: u32) -> u32 {
+        let index = self.table.len() as u32;
+        self.table
+            .insert_unique(Self::spread(hash), (index, hash), |&(_, hash)| Self::spread(hash));
+        index
+    }
+}
+
 /// Gives equal values the same index, in order of first appearance.
 #[derive(Clone, Debug)]
 pub(crate) struct Interner<T> {
     pub(crate) values: Vec<T>,
-    indices: HashTable<u32>,
-    hasher: DefaultHashBuilder,
+    indices: Indices,
 }
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self { values: Vec::new(), indices: HashTable::new(), hasher: Default::default() }
+        Self { values: Vec::new(), indices: Indices::default() }
     }
 }
 
 impl<T: Hash + Eq> Interner<T> {
     pub(crate) fn intern(&mut self, value: T) -> u32 {
-        let Self { values, indices, hasher } = self;
-        let hash = hasher.hash_one(&value);
-        if let Some(&index) = indices.find(hash, |&index| values[index as usize] == value) {
-            return index;
-        }
-        let index = values.len() as u32;
-        values.push(value);
-        indices.insert_unique(hash, index, |&index| hasher.hash_one(&values[index as usize]));
-        index
+        self.indices.find(&value, |index| self.values[index] == value).unwrap_or_else(|hash| {
+            self.values.push(value);
+            self.indices.add(hash)
+        })
     }
 }
 
@@ -42,8 +68,14 @@ struct Symbols {
     spans: Vec<Span>,
     /// Whether each is printed without quotes as a name.
     is_plain: Vec<bool>,
-    indices: HashTable<u32>,
-    hasher: DefaultHashBuilder,
+    indices: Indices,
+}
+
+impl Symbols {
+    #[inline]
+    fn find(&self, text: &[u8]) -> Result<u32, u32> {
+        self.indices.find(text, |index| &self.bytes[self.spans[index].range()] == text)
+    }
 }
 
 /// Everything interned for one module. A [`Module`](crate::Module) dereferences to its context.
@@ -109,9 +141,7 @@ impl Context {
 
     /// The symbol for `text`, if the module has it.
     pub fn find_symbol(&self, text: &[u8]) -> Option<Symbol> {
-        let hash = self.symbols.hasher.hash_one(text);
-        let found = self.symbols.indices.find(hash, |&index| self.text(Symbol(index)) == text);
-        found.map(|&index| Symbol(index))
+        self.symbols.find(text).ok().map(Symbol)
     }
 
     /// Whether `symbol` is printed without quotes as a name.
@@ -126,17 +156,13 @@ impl Context {
     }
 
     pub(crate) fn intern_symbol(&mut self, text: &[u8]) -> Symbol {
-        let Symbols { bytes, spans, is_plain, indices, hasher } = &mut self.symbols;
-        let hash = hasher.hash_one(text);
-        if let Some(&index) = indices.find(hash, |&i| &bytes[spans[i as usize].range()] == text) {
-            return Symbol(index);
-        }
-        let index = spans.len() as u32;
-        spans.push(Span { start: bytes.len() as u32, end: (bytes.len() + text.len()) as u32 });
-        bytes.extend_from_slice(text);
-        is_plain.push(is_plain_name(text));
-        indices.insert_unique(hash, index, |&i| hasher.hash_one(&bytes[spans[i as usize].range()]));
-        Symbol(index)
+        Symbol(self.symbols.find(text).unwrap_or_else(|hash| {
+            let Symbols { bytes, spans, is_plain, indices } = &mut self.symbols;
+            spans.push(Span { start: bytes.len() as u32, end: (bytes.len() + text.len()) as u32 });
+            bytes.extend_from_slice(text);
+            is_plain.push(is_plain_name(text));
+            indices.add(hash)
+        }))
     }
 
     pub(crate) fn intern_type(&mut self, ty: TypeData) -> Type {

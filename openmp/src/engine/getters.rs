@@ -106,7 +106,8 @@ pub(super) fn rewrite(
         _ => true,
     };
     let supply = Supply::new(findings, facts, classes, flow, is_offered);
-    getters.sort_by_key(|getter| supply.preorder_key(getter.inst));
+    // The keys differ, and a stable sort would take a copy of these large items.
+    getters.sort_unstable_by_key(|getter| supply.preorder_key(getter.inst));
     let mut rewriter =
         Getters { findings, module, facts, classes, flow, supply, patch, journal, rewrites };
     getters.retain(|getter| !rewriter.delete_unused(getter) && !rewriter.forward(getter));

@@ -26,7 +26,7 @@ const MAX_SEARCHED: usize = 64;
 #[derive(PartialEq, Eq, Hash)]
 struct Question {
     callee: Func,
-    inputs: SmallVec<[Identity; 4]>,
+    inputs: SmallVec<[Identity; 2]>,
 }
 
 struct Placer<'p, 'f, 'e> {
@@ -39,25 +39,26 @@ struct Placer<'p, 'f, 'e> {
 impl<'f> Getters<'f, '_> {
     /// `getters` are in preorder, and may all be deleted.
     pub(super) fn merge_and_hoist(&mut self, getters: &[Getter<'f>]) {
-        let mut groups: Vec<Vec<Getter<'f>>> = Vec::new();
+        let mut numbered: Vec<(usize, &Getter<'f>)> = Vec::with_capacity(getters.len());
         let mut numbers: HashMap<Question, usize> = HashMap::new();
         for getter in getters.iter().filter(|getter| self.has_plain_outputs(getter)) {
             let Some(question) = self.question(getter) else { continue };
-            let number = *numbers.entry(question).or_insert(groups.len());
-            groups.resize_with(groups.len().max(number + 1), Vec::new);
-            groups[number].push(*getter);
+            let next = numbers.len();
+            numbered.push((*numbers.entry(question).or_insert(next), getter));
         }
+        drop(numbers);
+        numbered.sort_by_key(|&(number, _)| number);
         let body = self.facts.body();
         let loops = Loops::new(body, &self.flow.cfg, &self.flow.dominators);
         let mut placer =
             Placer { getters: self, loops, allowance: 4 * body.block_count() + 64 * getters.len() };
-        for group in groups {
-            placer.place(&group);
+        for group in numbered.chunk_by(|a, b| a.0 == b.0) {
+            placer.place(&group.iter().map(|&(_, &getter)| getter).collect::<Vec<_>>());
         }
     }
 
     fn question(&self, getter: &Getter<'f>) -> Option<Question> {
-        let mut inputs: SmallVec<[Identity; 4]> = SmallVec::new();
+        let mut inputs: SmallVec<[Identity; 2]> = SmallVec::new();
         for variable in getter.accessor?.gets.iter() {
             inputs.push(Identity::Class(
                 self.classes.leader(self.facts.version_before(getter.inst, variable)?),

@@ -10,6 +10,7 @@ use attributor_ir::{
     AttrFlags, BinaryOp, Block, Inst, MemoryEffects, Opcode, Operand, Patch, Value,
 };
 use hashbrown::{HashMap, HashSet};
+use smallvec::SmallVec;
 
 use super::entry::Holder;
 use super::rewrite::Findings;
@@ -39,7 +40,7 @@ pub(crate) struct Supply<'f> {
     /// By block: its position in the dominator tree's preorder.
     ranks: Vec<u32>,
     /// For each class, the instructions in it that no other dominates, in preorder.
-    existing: HashMap<Node, Vec<(Start, Inst)>>,
+    existing: HashMap<Node, SmallVec<[(Start, Inst); 1]>>,
     /// The phis and entry loads made so far.
     made: HashMap<Node, Operand>,
     hopeless_phis: HashSet<Node>,

@@ -207,8 +207,8 @@ fn assignments(description: &Description) -> Vec<Assignment> {
     for &(variable, ref spawn) in &description.spawns {
         assign(Target::CallbackEntry, variable, spawn.entry.clone());
     }
-    assignments.append(&mut untyped);
-    assignments
+    // Each call holds its own list, so none keeps spare room.
+    [assignments, untyped].concat()
 }
 
 /// Makes each closing call restore what its opening call found. If any function leaves a scope open
