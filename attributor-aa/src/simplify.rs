@@ -194,8 +194,7 @@ impl Simplifier<'_> {
 
     fn cut_after(&mut self, call: Inst) {
         let body = self.facts.body;
-        let mut rest = body.block_insts(body.inst(call).block).filter(|&inst| inst > call);
-        if let Some(next) = rest.find(|&inst| !body.inst(inst).is_debug())
+        if let Some(next) = body.insts_after(call).find(|&inst| !body.inst(inst).is_debug())
             && body.inst(next).opcode != Opcode::Unreachable
             && !body.inst(call).flags.contains(InstFlags::MUSTTAIL)
             && self.permit(DEAD_END, Some(call), |_| "this call never returns".to_owned())

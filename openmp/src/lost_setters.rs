@@ -73,7 +73,7 @@ impl Walk<'_> {
             if !seen.insert(place) || !facts.is_block_live(block) {
                 continue;
             }
-            for inst in facts.live_insts_in(block).filter(|&inst| start < Some(inst)) {
+            for inst in facts.live_insts_after(block, start) {
                 steps_left = steps_left.checked_sub(1)?;
                 match self.encounter(func, inst) {
                     Encounter::Ignores => continue,

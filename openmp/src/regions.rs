@@ -163,7 +163,7 @@ fn consumers(
     let (body, mut found, mut distance) = (facts.body(), Vec::new(), 0);
     let (mut pending, mut seen) = (vec![(body.inst(push).block, Some(push))], HashSet::new());
     'paths: while let Some((block, start)) = pending.pop() {
-        for inst in facts.live_insts_in(block).filter(|&inst| start < Some(inst)) {
+        for inst in facts.live_insts_after(block, start) {
             distance += 1;
             let callee = body.call(inst).and_then(|call| module.callee(&call));
             let opens_nothing = |callee: Func| {

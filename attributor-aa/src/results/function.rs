@@ -78,6 +78,20 @@ impl<'r> FunctionFacts<'r> {
         self.live_prefix(block).filter(move |&inst| !body.inst(inst).is_debug())
     }
 
+    /// Like [`FunctionFacts::live_insts_in`], but only those after `start` if that is given. It must
+    /// be in `block`.
+    pub fn live_insts_after(
+        &self,
+        block: Block,
+        start: Option<Inst>,
+    ) -> impl Iterator<Item = Inst> + use<'r> {
+        let (facts, body) = (*self, self.body);
+        let rest = start.into_iter().flat_map(move |start| body.insts_after(start));
+        let live = rest.take_while(move |&inst| facts.is_live(inst));
+        let whole = start.is_none().then(|| self.live_insts_in(block));
+        live.filter(move |&inst| !body.inst(inst).is_debug()).chain(whole.into_iter().flatten())
+    }
+
     /// The instructions of `block` that may run, debug information included.
     #[inline]
     pub(crate) fn live_prefix(

@@ -244,6 +244,18 @@ impl Body {
         (start..end).map(Inst)
     }
 
+    /// The instructions that come before `inst` in its block.
+    #[inline]
+    pub fn insts_before(&self, inst: Inst) -> impl DoubleEndedIterator<Item = Inst> + use<> {
+        (self.blocks[self.inst(inst).block.index()].insts.start..inst.0).map(Inst)
+    }
+
+    /// The instructions that come after `inst` in its block.
+    #[inline]
+    pub fn insts_after(&self, inst: Inst) -> impl DoubleEndedIterator<Item = Inst> + use<> {
+        (inst.0 + 1..self.blocks[self.inst(inst).block.index()].insts.end).map(Inst)
+    }
+
     /// The phis of `block`.
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> {
         self.block_insts(block).take_while(|&inst| self.inst(inst).opcode == Opcode::Phi)

@@ -82,9 +82,11 @@ impl<'s> Search<'s> {
             {
                 continue;
             }
-            for inst in
-                facts.live_insts_in(block).rev().filter(|&inst| end.is_none_or(|end| inst < end))
-            {
+            // What comes before a live instruction is live too.
+            let (body, is_whole) = (facts.body(), end.is_none());
+            let part = end.into_iter().flat_map(|end| body.insts_before(end).rev());
+            let whole = facts.live_insts_in(block).rev().take_while(|_| is_whole);
+            for inst in part.filter(|&inst| !body.inst(inst).is_debug()).chain(whole) {
                 self.steps_left = self.steps_left.checked_sub(1)?;
                 let Some(step) = self.tracker.step_at(func, inst) else { continue };
                 let is_kept_access = step.callee.is_none()

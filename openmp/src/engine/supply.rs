@@ -119,8 +119,8 @@ impl<'f> Supply<'f> {
 
     /// The first instruction that runs after `inst` has returned, and only then.
     pub(crate) fn after(&self, inst: Inst) -> Option<Inst> {
-        let start = self.start_of(inst)?;
-        self.own.facts.body().block_insts(start.block).find(|next| next.index() >= start.index)
+        let (body, start) = (self.own.facts.body(), self.start_of(inst)?);
+        body.insts_after(inst).next().or_else(|| body.block_insts(start.block).next())
     }
 
     /// The value of `node` just before `at`.
