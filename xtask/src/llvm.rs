@@ -17,9 +17,13 @@ pub(crate) const CURRENT: Llvm = Llvm(22);
 pub(crate) const OLDEST: Llvm = Llvm(14);
 
 impl Llvm {
-    /// One of this version's tools, by the name that Debian gives it.
+    /// The name that Debian gives to one of this version's tools.
+    pub(crate) fn name_of(self, tool: &str) -> String {
+        format!("{tool}-{}", self.0)
+    }
+
     pub(crate) fn tool(self, name: &str) -> Command {
-        tool(format!("{name}-{}", self.0))
+        tool(self.name_of(name))
     }
 
     /// The folder with this version's tools under their plain names.

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::llvm::{CURRENT, Llvm};
-use crate::process::{Run, limited};
+use crate::process::{Run, limited, tool};
 
 /// Clang's flags for IR that is ready to be optimized but that no pass has touched.
 pub(crate) const UNOPTIMIZED_IR: [&str; 5] =
@@ -33,7 +33,11 @@ impl Language {
 
     /// The compiler driver, which also knows the libraries that the language needs.
     pub(crate) fn compiler(self) -> Command {
-        CURRENT.tool(match self {
+        tool(self.compiler_name())
+    }
+
+    pub(crate) fn compiler_name(self) -> String {
+        CURRENT.name_of(match self {
             Self::C => "clang",
             Self::Cxx => "clang++",
             Self::Fortran => "flang",
@@ -97,5 +101,5 @@ pub(crate) fn launch(program: &Path, seconds: u32) -> Command {
 
 /// The flags that `pkg-config` gives in answer to `query`, such as `--cflags`.
 pub(crate) fn package_flags(query: &str, package: &str) -> Result<Vec<String>> {
-    Ok(shell_words::split(&crate::process::tool("pkg-config").args([query, package]).text()?)?)
+    Ok(shell_words::split(&tool("pkg-config").args([query, package]).text()?)?)
 }

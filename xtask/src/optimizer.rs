@@ -6,6 +6,7 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::native::Language;
 use crate::process::{Run, limited};
 use crate::project;
 
@@ -54,6 +55,14 @@ pub(crate) struct Optimized {
 impl Optimizer {
     pub(crate) fn command(&self) -> Command {
         limited(&self.path, self.seconds)
+    }
+
+    /// `attributor cc` in front of a compiler. A failure of the optimizer fails the command.
+    pub(crate) fn launcher(&self, flags: &[impl AsRef<OsStr>], language: Language) -> Command {
+        let mut command = self.command();
+        command.env_remove("ATTRIBUTOR_FLAGS");
+        command.args(["cc", "--strict"]).args(flags).arg(language.compiler_name());
+        command
     }
 
     pub(crate) fn run(&self, input: &Path, flags: &[impl AsRef<OsStr>]) -> Result<Optimized> {

@@ -13,6 +13,7 @@ const PACKAGES: &[&str] = &[
     "clang-22",
     "flang-22",
     "libomp-22-dev",
+    "lld-22",
     "g++",
     "pkg-config",
     // Older dialects.
@@ -40,6 +41,9 @@ const PACKAGES: &[&str] = &[
     // Generated programs.
     "csmith",
     "libcsmith-dev",
+    // Another compiler's tests.
+    "gcc-12-source",
+    "xz-utils",
     // The corpus.
     "libeigen3-dev",
 ];

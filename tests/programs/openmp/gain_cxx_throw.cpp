@@ -1,4 +1,5 @@
 // case: a handler sees what was set before the throw, and the normal path what was set after it
+// gains-with: --icv-semantics runtime
 // calls-after: omp_get_max_threads <= 0
 #include <cstdio>
 #include <omp.h>

@@ -1,4 +1,5 @@
 // case: an empty region goes with its clauses, although the other arm of its `if` shares them
+// gains-with: --icv-semantics runtime
 // env: OMP_NUM_THREADS=2
 // calls-after: __kmpc_fork_call <= 1
 // calls-after: __kmpc_push_num_threads <= 0

@@ -1,4 +1,5 @@
 ! case: without omp_lib the arguments go by reference, and printing changes no setting
+! gains-with: --icv-semantics runtime
 ! calls-after: omp_get_max_threads_ <= 0
 ! calls-after: omp_get_dynamic_ <= 0
 program by_reference

@@ -1,4 +1,5 @@
 // case: whatever a getter gave can be put back exactly, so save, set and restore disappears
+// gains-with: --icv-semantics runtime
 // calls-after: omp_set_dynamic <= 0
 // calls-after: omp_set_max_active_levels <= 0
 // calls-after: omp_set_default_device <= 0

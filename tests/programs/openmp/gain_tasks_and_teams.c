@@ -1,4 +1,5 @@
 // case: tasks and teams inherit the settings, and neither they nor their clauses change them
+// gains-with: --icv-semantics runtime
 // calls-after: omp_get_max_threads <= 0
 // calls-after: omp_get_dynamic <= 0
 #include <omp.h>

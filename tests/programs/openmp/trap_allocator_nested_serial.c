@@ -1,4 +1,5 @@
 // case: libomp does not restore the default allocator after a nested one-thread region
+// also-with: --icv-semantics runtime
 #include <omp.h>
 void opaque_nop(void);
 void show(int x);

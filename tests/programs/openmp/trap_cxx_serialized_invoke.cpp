@@ -1,4 +1,5 @@
 // case: if(0) regions and tasks whose bodies catch exceptions keep their settings to themselves
+// also-with: --icv-semantics runtime
 #include <cstdio>
 #include <omp.h>
 extern "C" int opaque_int(int x);

@@ -1,4 +1,5 @@
 // case: libomp reports a final task only once a region has run, in this function or in a callee
+// also-with: --icv-semantics runtime
 #include <omp.h>
 #include <stdio.h>
 

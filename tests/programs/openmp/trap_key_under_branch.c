@@ -1,4 +1,5 @@
 // case: a key equals a constant only under its branch, so the merged getter needs the constant
+// also-with: --icv-semantics runtime
 // calls-after: omp_get_team_size <= 1
 #include <omp.h>
 int opaque_int(int x);

@@ -1,5 +1,5 @@
 // case: libomp restores neither the default device nor the allocator after a nested one-thread region
-// also-with: --icv-semantics strict
+// also-with: --icv-semantics runtime
 #include <omp.h>
 #include <stdio.h>
 

@@ -1,4 +1,5 @@
 // case: a taskloop runs copy constructors in the task that meets it
+// also-with: --icv-semantics runtime
 #include <cstdio>
 #include <omp.h>
 

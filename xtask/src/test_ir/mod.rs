@@ -3,7 +3,9 @@
 mod bless;
 mod external;
 mod file_test;
+mod header;
 mod program;
+mod script;
 mod select;
 pub(crate) mod shim;
 
@@ -56,6 +58,7 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
                 file_tests.check(&test.path)
             }
             Kind::Program => programs.check(&test.path),
+            Kind::Script => script::check(&optimizer, &test.path),
             Kind::External => external::check(&optimizer, &test.path),
         },
     );

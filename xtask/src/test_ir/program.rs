@@ -7,11 +7,13 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tempfile::TempDir;
 
+use super::header::{self, Mode};
 use crate::llvm::CURRENT;
 use crate::native::{self, Language, Level, Toolchain, UNOPTIMIZED_IR};
 use crate::optimizer::Optimizer;
@@ -53,15 +55,15 @@ impl<'a> Runner<'a> {
 
     pub(super) fn check(&self, path: &Path) -> Result<()> {
         let program = Program::prepare(path, self.support()?).context("SETUP")?;
+        let modes = header::modes(&program.text, path).context("SETUP")?;
         let inputs = program.inputs().context("SETUP")?;
         let original = &inputs[0].1;
         let expected = program.behaviour(original, Level::O0).context("SETUP")?;
         // Different modes often give the same output, and building it is most of the cost.
         let mut known_good = HashMap::from([(original.clone(), expected.last_stderr.clone())]);
 
-        let mut check_mode = |input: &Path, extra_flags: &str| -> Result<()> {
-            let flags = program.flags(extra_flags).context("SETUP")?;
-            let output = self.optimizer.run(input, &flags).context("BROKEN")?.ir;
+        let mut check_mode = |input: &Path, mode: &Mode<'_>| -> Result<()> {
+            let output = self.optimizer.run(input, &mode.flags).context("BROKEN")?.ir;
             let text = String::from_utf8_lossy(&output).into_owned();
             let stderr = match known_good.entry(output) {
                 Entry::Occupied(entry) => entry.into_mut(),
@@ -70,42 +72,29 @@ impl<'a> Runner<'a> {
                     entry.insert(stderr)
                 }
             };
-            program.require_gains(&text, stderr)
+            if mode.wants_gains { program.require_gains(&text, stderr) } else { Ok(()) }
         };
         let mut results = Vec::new();
         for (form, ir) in &inputs {
             let input = program.work.path().join("input.ll");
             project::write(&input, ir)?;
-            for extra_flags in std::iter::once("").chain(program.header("also-with")) {
-                let mode = format!("{form} {extra_flags}").trim_end().to_owned();
-                results.push(check_mode(&input, extra_flags).context(mode));
+            for mode in &modes {
+                results.push(check_mode(&input, mode).with_context(|| title(form, mode)));
+            }
+        }
+        if let Some(language) = program.language {
+            for mode in &modes {
+                let launcher = self.optimizer.launcher(&mode.flags, language);
+                let result = program.require_same_through(launcher, language, &expected);
+                results.push(result.with_context(|| title("through the launcher", mode)));
             }
         }
         all_of(results)
     }
 }
 
-pub(super) fn has_case_line(text: &str) -> bool {
-    header(text, "case").next().is_some()
-}
-
-/// The values of the comment lines `key: value`.
-fn header<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
-    text.lines().filter_map(move |line| {
-        let comment = ["// ", "; ", "! "].iter().find_map(|mark| line.strip_prefix(mark))?;
-        Some(comment.strip_prefix(key)?.strip_prefix(": ")?.trim())
-    })
-}
-
-/// The bounds `key: FUNCTION <= N`.
-fn bounds<'a>(text: &'a str, key: &'a str) -> Result<Vec<(&'a str, usize)>> {
-    let bound = |line: &'a str| {
-        let (function, most) = line.split_once("<=")?;
-        Some((function.trim(), most.trim().parse().ok()?))
-    };
-    header(text, key)
-        .map(|line| bound(line).with_context(|| format!("`{key}: {line}` is not `NAME <= N`")))
-        .collect()
+fn title(form: &str, mode: &Mode<'_>) -> String {
+    format!("{form} {}", mode.name).trim_end().to_owned()
 }
 
 /// Compiles C code that the optimizer does not get to see.
@@ -121,6 +110,7 @@ struct Program<'a> {
     text: String,
     /// `None` for a program written in IR.
     language: Option<Language>,
+    cflags: Vec<String>,
     toolchain: Toolchain,
     work: TempDir,
 }
@@ -132,22 +122,36 @@ struct Behaviour {
     last_stderr: String,
 }
 
+impl Behaviour {
+    fn require_same_as(&self, expected: &Self) -> Result<()> {
+        for ((run, expected), (_, actual)) in expected.runs.iter().zip(&self.runs) {
+            require_same(expected, actual).with_context(|| format!("`{run}`"))?;
+        }
+        Ok(())
+    }
+}
+
 impl<'a> Program<'a> {
     /// Builds what the program links with.
     fn prepare(path: &'a Path, support: &Path) -> Result<Self> {
         let (text, work) = (project::read_text(path)?, TempDir::new()?);
         let mut link: Vec<OsString> = Vec::new();
-        for name in header(&text, "link") {
+        for name in header::values(&text, "link") {
             link.push(compile_unseen(&path.with_file_name(name), work.path())?.into());
         }
-        for (function, _) in bounds(&text, "executed-after")? {
+        for (function, _) in header::bounds(&text, "executed-after")? {
             let counter = work.path().join(format!("count_{function}.c"));
             project::write(&counter, COUNTER.replace("NAME", function))?;
             link.push(compile_unseen(&counter, work.path())?.into());
             link.push(format!("-Wl,--wrap={function}").into());
         }
         link.push(support.into());
-        for package in header(&text, "package") {
+        let mut cflags = Vec::new();
+        for line in header::values(&text, "cflags") {
+            cflags.extend(shell_words::split(line)?);
+        }
+        for package in header::values(&text, "package") {
+            cflags.extend(native::package_flags("--cflags", package)?);
             // The other flags of a package can be ones that only gcc takes.
             let flags = native::package_flags("--libs", package)?.into_iter();
             let libraries = flags.filter(|flag| flag.starts_with("-l") || flag.starts_with("-L"));
@@ -156,11 +160,11 @@ impl<'a> Program<'a> {
         let language = Language::of_source(path);
         let toolchain =
             Toolchain { llvm: CURRENT, language: language.unwrap_or(Language::C), link };
-        Ok(Self { path, text, language, toolchain, work })
+        Ok(Self { path, text, language, cflags, toolchain, work })
     }
 
     fn header(&self, key: &'static str) -> impl Iterator<Item = &str> {
-        header(&self.text, key)
+        header::values(&self.text, key)
     }
 
     /// The named forms of the program's IR. The first is the one that no pass has touched.
@@ -173,24 +177,12 @@ impl<'a> Program<'a> {
             Language::Fortran => compiler.args(["-O0", "-S", "-emit-llvm"]),
             Language::C | Language::Cxx => compiler.args(UNOPTIMIZED_IR),
         };
-        for package in self.header("package") {
-            compiler.args(native::package_flags("--cflags", package)?);
-        }
+        compiler.args(&self.cflags);
         // Flang leaves `.mod` files in its working directory.
         compiler.args(["-fopenmp", "-o", "-"]).arg(self.path).current_dir(self.work.path());
         let raw = compiler.succeed()?.stdout;
         let promoted = CURRENT.run_passes("sroa", &raw)?;
         Ok(vec![("without SROA", raw), ("after SROA", promoted)])
-    }
-
-    fn flags(&self, extra: &str) -> Result<Vec<String>> {
-        let here = self.path.parent().unwrap_or(self.path).to_string_lossy();
-        let mut flags = Vec::new();
-        for line in self.header("flags").chain([extra]) {
-            flags
-                .extend(shell_words::split(line)?.iter().map(|flag| flag.replace("{here}", &here)));
-        }
-        Ok(flags)
     }
 
     fn behaviour(&self, ir: &[u8], level: Level) -> Result<Behaviour> {
@@ -238,9 +230,7 @@ impl<'a> Program<'a> {
             let executable = self.toolchain.build(ir, level, self.work.path()).context("BROKEN")?;
             let wrong = format!("WRONG at -{level:?}");
             let actual = self.run(&executable).context(wrong.clone())?;
-            for ((run, expected), (_, actual)) in expected.runs.iter().zip(&actual.runs) {
-                require_same(expected, actual).with_context(|| format!("{wrong}: `{run}`"))?;
-            }
+            actual.require_same_as(expected).context(wrong)?;
             Ok(actual.last_stderr)
         };
         let stderr = compare_at(Level::O0)?;
@@ -248,33 +238,48 @@ impl<'a> Program<'a> {
         Ok(stderr)
     }
 
+    /// Builds the source in one command at `-O2`, with all of LLVM's passes.
+    fn build_as_a_user(&self, mut compiler: Command) -> Result<PathBuf> {
+        let executable = self.work.path().join("program");
+        compiler.args(["-O2", "-fopenmp"]).args(&self.cflags).arg(self.path);
+        compiler.args(&self.toolchain.link).args(["-lm", "-o"]).arg(&executable);
+        compiler.current_dir(&self.work).succeed()?;
+        Ok(executable)
+    }
+
+    /// LLVM's passes change what some programs do, so the compiler's own result is right too.
+    fn require_same_through(
+        &self,
+        launcher: Command,
+        language: Language,
+        expected: &Behaviour,
+    ) -> Result<()> {
+        let actual = self.run(&self.build_as_a_user(launcher).context("BROKEN")?);
+        let difference = match &actual {
+            Ok(actual) if actual.runs == expected.runs => return Ok(()),
+            Ok(actual) => actual.require_same_as(expected),
+            Err(failure) => Err(anyhow!("{failure:#}")),
+        };
+        let alone = self.run(&self.build_as_a_user(language.compiler()).context("SETUP")?);
+        let is_the_compilers = match (actual, alone) {
+            (Ok(actual), Ok(alone)) => actual.runs == alone.runs,
+            (Err(actual), Err(alone)) => actual.to_string() == alone.to_string(),
+            _ => false,
+        };
+        if is_the_compilers { Ok(()) } else { difference.context("WRONG") }
+    }
+
     fn require_gains(&self, ir: &str, stderr: &str) -> Result<()> {
-        for (function, most) in bounds(&self.text, "calls-after").context("SETUP")? {
+        for (function, most) in header::bounds(&self.text, "calls-after").context("SETUP")? {
             let left = ir_text::count_calls(ir, function);
             ensure!(left <= most, "MISSED: {left} calls of {function} left, at most {most} wanted");
         }
-        for (function, most) in bounds(&self.text, "executed-after").context("SETUP")? {
+        for (function, most) in header::bounds(&self.text, "executed-after").context("SETUP")? {
             let label = format!("executed {function} ");
             let count = stderr.lines().rev().find_map(|line| line.strip_prefix(&label));
             let count: usize = count.context("SETUP: the call counter did not report")?.parse()?;
             ensure!(count <= most, "MISSED: {function} ran {count} times, at most {most} wanted");
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn bounds_are_read_in_each_comment_style() {
-        let text = "// calls-after: f <= 0\n; calls-after: g <= 2\n! calls-after: h_ <= 1\n";
-        assert_eq!(bounds(text, "calls-after").unwrap(), [("f", 0), ("g", 2), ("h_", 1)]);
-    }
-
-    #[test]
-    fn a_malformed_bound_is_an_error() {
-        assert!(bounds("; calls-after: f < 1\n", "calls-after").is_err());
     }
 }

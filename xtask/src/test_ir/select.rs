@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::program;
+use super::header;
 use crate::native::Language;
 use crate::project::{self, files_under, has_extension};
 
@@ -17,6 +17,7 @@ const HELPER_FOLDERS: [&str; 2] = ["Inputs", "support"];
 pub(super) enum Kind {
     File,
     Program,
+    Script,
     External,
 }
 
@@ -87,11 +88,15 @@ fn own_kind(path: &Path) -> Result<Option<Kind>> {
         return Ok(None);
     }
     let is_in = |folder: &str| path.starts_with(project::root().join(folder));
+    if has_extension(path, "sh") {
+        let is_case = is_in(PROGRAMS) || header::has_case_line(&project::read_text(path)?);
+        return Ok(is_case.then_some(Kind::Script));
+    }
     if !has_extension(path, "ll") {
         let is_program = !is_in(FILE_TESTS) && Language::of_source(path).is_some();
         return Ok(is_program.then_some(Kind::Program));
     }
     let is_program =
-        is_in(PROGRAMS) || !is_in(FILE_TESTS) && program::has_case_line(&project::read_text(path)?);
+        is_in(PROGRAMS) || !is_in(FILE_TESTS) && header::has_case_line(&project::read_text(path)?);
     Ok(Some(if is_program { Kind::Program } else { Kind::File }))
 }
