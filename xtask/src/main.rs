@@ -16,6 +16,7 @@ mod process;
 mod project;
 mod report;
 mod shapes;
+mod suites;
 mod test_all;
 mod test_builds;
 mod test_ir;
@@ -39,6 +40,8 @@ enum Task {
     TestIr(test_ir::Options),
     /// Run the launcher, bitcode and whole-program tests, which use real compilers
     TestBuilds(test_builds::Options),
+    /// Build GCC's self-checking tests through the launcher, and run them
+    Suites(suites::Options),
     /// Compile real programs to IR, and check the optimizer on them
     Corpus(corpus::Options),
     /// Compare the reader with LLVM 19's on Lua and a C++ module
@@ -76,6 +79,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Test(options) => test_all::run(&options),
         Task::TestIr(options) => test_ir::run(&options),
         Task::TestBuilds(options) => test_builds::run(&options),
+        Task::Suites(options) => suites::run(&options),
         Task::Corpus(options) => corpus::run(&options),
         Task::CrossCheck => corpus::cross_check::run(),
         Task::Examples => outside::examples(),

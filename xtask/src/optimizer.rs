@@ -86,7 +86,7 @@ pub(crate) fn ended_in_order(status: ExitStatus) -> bool {
 pub(crate) struct Stats(pub(crate) Vec<(String, u64)>);
 
 impl Stats {
-    fn parse(stderr: &[u8]) -> Self {
+    pub(crate) fn parse(stderr: &[u8]) -> Self {
         let stat = |line: &str| {
             let (name, number) = line.split_once(": ")?;
             Some((name.to_owned(), number.trim().parse().ok()?))
@@ -96,6 +96,11 @@ impl Stats {
 
     pub(crate) fn get(&self, name: &str) -> Option<u64> {
         self.0.iter().find(|(found, _)| found == name).map(|&(_, number)| number)
+    }
+
+    /// The sum over all modules, for each of which the launcher prints the statistics.
+    pub(crate) fn total(&self, name: &str) -> u64 {
+        self.0.iter().filter(|(found, _)| found == name).map(|&(_, number)| number).sum()
     }
 
     pub(crate) fn require_no_opaque_function(&self) -> Result<()> {

@@ -44,7 +44,7 @@ impl Tally {
     }
 }
 
-fn print_failure(name: &str, error: &anyhow::Error) {
+pub(crate) fn print_failure(name: &str, error: &anyhow::Error) {
     println!("FAIL {name}\n    {}", format!("{error:#}").trim_end().replace('\n', "\n    "));
 }
 

@@ -17,6 +17,7 @@ const STEPS: &[&str] = &[
     "test --locked --workspace",
     "xtask test-ir",
     "xtask test-builds",
+    "xtask suites --sample 150 --seed 1",
     "xtask fuzz ir --count 120",
     "xtask fuzz hidden-state --count 48",
     "xtask fuzz csmith --count 8",
