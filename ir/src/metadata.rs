@@ -115,6 +115,17 @@ impl Module {
         nodes.cloned().unwrap_or_default()
     }
 
+    /// Whether the module has the flag `name`, such as `openmp`, with a value other than 0.
+    pub fn has_flag(&self, name: &str) -> bool {
+        let flags = self.named_metadata("llvm.module.flags");
+        flags.into_iter().filter_map(|flag| self.metadata_tuple(flag)).any(|flag| match &flag[..] {
+            [_, MetadataItem::String(key), value] if key == name.as_bytes() => {
+                !matches!(value, MetadataItem::Integer { value: 0, .. })
+            }
+            _ => false,
+        })
+    }
+
     /// Where in the compiled program `inst` comes from, if it has debug information.
     pub fn debug_location(&self, func: Func, inst: Inst) -> Option<SourceLocation> {
         let body = self.function(func).body()?;

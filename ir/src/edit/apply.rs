@@ -20,7 +20,7 @@ struct Workbench {
 pub struct Applied {
     /// Whether the function has a new body, which makes its old block and instruction ids stale.
     pub changed: bool,
-    /// How many instructions went, not counting debug information.
+    /// How many instructions were deleted, not counting debug information.
     pub instructions_removed: u32,
     /// How many blocks were dropped or merged into others.
     pub blocks_removed: u32,
@@ -95,9 +95,12 @@ impl Module {
     ) -> Option<Compacted> {
         let cleans_up = patch.removes_dead_code;
         let mut draft = Draft::new(self, interned, patch.func(), body, &mut bench.draft);
-        draft.add_new_code(&patch.new_insts)?;
+        draft.add_new_blocks(patch);
+        draft.add_new_code(patch)?;
         draft.edit_values(&patch.edits);
         draft.edit_control(patch);
+        draft.sort_insertions();
+        draft.split_blocks(patch)?;
         draft.lay_out();
         draft.match_phis_to_edges();
         if cleans_up {
@@ -106,14 +109,17 @@ impl Module {
         draft.substitute();
 
         let mut liveness = draft.mark(cleans_up);
-        let merges = match cleans_up {
+        let mut merges = match cleans_up {
             true => draft.find_merges(&liveness.is_live),
             false => vec![false; draft.blocks.len()],
         };
         let changed = draft.changed
             || draft.gains_or_loses_code(&liveness.is_live)
             || (cleans_up && (merges.contains(&true) || draft.has_unreachable_code()));
-        changed.then_some(())?;
+        if !changed {
+            return None;
+        }
+        draft.merge_heads(patch, &mut merges);
         draft.describe_dead_variables(&mut liveness);
         let compacted = draft.compact(&liveness.is_live, &merges, &mut bench.result);
         body.copy_from(&bench.result);

@@ -153,7 +153,8 @@ impl Module {
         func: Func,
         position: AttrPosition,
     ) -> Option<(Attrs, Type)> {
-        if !self.is_editable(func) || self.intrinsic_name(func).is_some() {
+        let was_read = func.index() < self.source.function_count;
+        if !self.is_editable(func) || (was_read && self.intrinsic_name(func).is_some()) {
             return None;
         }
         let function = self.function(func);

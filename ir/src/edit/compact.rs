@@ -100,7 +100,7 @@ impl Draft<'_> {
         merges
     }
 
-    /// Whether any instruction comes or goes in a reachable block.
+    /// Whether any instruction is added or deleted in a reachable block.
     pub(super) fn gains_or_loses_code(&self, is_live: &[bool]) -> bool {
         self.layout
             .iter()
@@ -132,11 +132,13 @@ impl Draft<'_> {
             .insertions
             .iter()
             .filter(|&&(_, inst)| is_live[inst.index()] && !self.body.inst(inst).is_debug());
+        // The terminators of new blocks are no insertions. A head's stands for its split's jump.
+        let added = added.count()
+            + self.reachable.iter().filter(|&&block| self.is_inside_split(block, merges)).count();
         let gone = |block: &Block| merges[block.index()] || numbering.blocks[block.index()] == NONE;
         out.applied = Applied {
             changed: true,
-            instructions_removed: (count(self.original) + added.count()).saturating_sub(count(to))
-                as u32,
+            instructions_removed: (count(self.original) + added).saturating_sub(count(to)) as u32,
             blocks_removed: self.original.blocks().filter(gone).count() as u32,
         };
         out
@@ -151,7 +153,8 @@ impl Draft<'_> {
         blocks: &mut Vec<BlockData>,
     ) -> Vec<Inst> {
         let mut order = Vec::with_capacity(self.layout.len());
-        for head in (0..self.blocks.len() as u32).map(Block) {
+        for index in 0..self.blocks.len() {
+            let head = self.text_order.get(index).copied().unwrap_or(Block(index as u32));
             let address_taken = self.is_address_taken(head);
             let is_reachable = !self.insts_of(head).is_empty();
             if merges[head.index()] || !(is_reachable || address_taken) {

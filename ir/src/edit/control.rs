@@ -127,8 +127,7 @@ impl Draft<'_> {
                 }
                 let terminator = self.append(Opcode::Unreachable, Type::VOID, &[], invoke);
                 self.set_targets(invoke, &[Block(self.blocks.len() as u32), unwind]);
-                let (kept, laid_out) = Default::default();
-                self.blocks.push(DraftBlock { kept, terminator, laid_out, edges_in: 0 });
+                self.blocks.push(DraftBlock::ending_in(terminator));
                 self.changed = true;
             }
             _ => {}

@@ -25,10 +25,28 @@ pub(super) struct DraftBlock {
     /// The original instructions that are left before the terminator.
     pub(super) kept: Span,
     pub(super) terminator: Inst,
+    /// The end of the original block that it is a piece of; 0 if it holds only new code.
+    pub(super) original_end: u32,
+    /// The insertions below this index belong to earlier pieces of that block.
+    pub(super) first_insertion: u32,
     /// Its part of `Draft::layout`; empty if it is unreachable.
     pub(super) laid_out: Span,
     /// How many edges lead to it from reachable blocks.
     pub(super) edges_in: u32,
+}
+
+impl DraftBlock {
+    /// A block that holds no original code.
+    pub(super) fn ending_in(terminator: Inst) -> Self {
+        Self {
+            kept: Span::default(),
+            terminator,
+            original_end: 0,
+            first_insertion: 0,
+            laid_out: Span::default(),
+            edges_in: 0,
+        }
+    }
 }
 
 pub(super) struct Draft<'a> {
@@ -44,8 +62,13 @@ pub(super) struct Draft<'a> {
     pub(super) fates: Vec<Fate>,
     /// What stands for each argument and then each instruction; empty while nothing is replaced.
     replacements: Vec<Option<Value>>,
-    /// New instructions, each with the original one that it goes before.
+    /// New instructions, each with the original one that it stands before, or with the
+    /// [`Draft::insertion_key`] of its new block.
     pub(super) insertions: Vec<(u32, Inst)>,
+    /// The blocks in the order of the new text; empty if that is the order of their ids.
+    pub(super) text_order: Vec<Block>,
+    /// For each original block, the pad of its funclet; empty until it is needed.
+    pub(super) funclets: Vec<Option<Inst>>,
     /// The reachable blocks, each after its dominators.
     pub(super) reachable: Vec<Block>,
     /// The instructions of the reachable blocks, in that order.
@@ -66,9 +89,8 @@ impl<'a> Draft<'a> {
         body.copy_from(original);
         let blocks = original.blocks.iter().map(|block| DraftBlock {
             kept: Span { end: block.insts.end - 1, ..block.insts },
-            terminator: Inst(block.insts.end - 1),
-            laid_out: Span::default(),
-            edges_in: 0,
+            original_end: block.insts.end,
+            ..DraftBlock::ending_in(Inst(block.insts.end - 1))
         });
         Self {
             module,
@@ -81,6 +103,8 @@ impl<'a> Draft<'a> {
             fates: vec![Fate::Unstated; original.inst_count()],
             replacements: Vec::new(),
             insertions: Vec::new(),
+            text_order: Vec::new(),
+            funclets: Vec::new(),
             reachable: Vec::with_capacity(original.block_count()),
             layout: Vec::new(),
             changed: false,
@@ -239,6 +263,18 @@ impl<'a> Draft<'a> {
         end
     }
 
+    /// What stands for a new block among the insertions. It is above every original instruction.
+    pub(super) fn insertion_key(&self, new_block: Block) -> u32 {
+        self.original.inst_count() as u32 + new_block.0
+    }
+
+    /// Orders the insertions by place. New phis come before whatever else is new there.
+    pub(super) fn sort_insertions(&mut self) {
+        let body = &self.body;
+        self.insertions
+            .sort_by_key(|&(before, inst)| (before, body.inst(inst).opcode != Opcode::Phi));
+    }
+
     /// Finds the reachable blocks and lists their instructions.
     pub(super) fn lay_out(&mut self) {
         self.reachable.push(Block::ENTRY);
@@ -253,20 +289,21 @@ impl<'a> Draft<'a> {
             }
         }
 
-        // New phis go before whatever else is new at the start of a block.
-        let body = &self.body;
-        self.insertions
-            .sort_by_key(|&(before, inst)| (before, body.inst(inst).opcode != Opcode::Phi));
-        self.layout.reserve(body.inst_count());
+        self.layout.reserve(self.body.inst_count());
         for block in &self.reachable {
-            let DraftBlock { kept, terminator, .. } = self.blocks[block.index()];
-            let original_end =
-                self.original.blocks.get(block.index()).map_or(0, |data| data.insts.end);
+            let DraftBlock { kept, terminator, original_end, first_insertion, .. } =
+                self.blocks[block.index()];
             let start = self.layout.len() as u32;
+            if block.index() >= self.original.block_count() {
+                let key = self.insertion_key(*block);
+                let first = self.insertions.partition_point(|&(before, _)| before < key);
+                let own = self.insertions[first..].iter().take_while(|&&(before, _)| before == key);
+                self.layout.extend(own.map(|&(_, inst)| inst));
+            }
             let first = self.insertions.partition_point(|&(before, _)| before < kept.start);
             let mut next = kept.start;
-            for &(before, inst) in &self.insertions[first..] {
-                if before > kept.end || before >= original_end {
+            for &(before, inst) in &self.insertions[first.max(first_insertion as usize)..] {
+                if before > kept.end || before >= original_end || inst == terminator {
                     break;
                 }
                 self.layout.extend((next..before).map(Inst));

@@ -5,7 +5,10 @@
 use hashbrown::HashMap;
 
 use super::patch::{Edit, Recipe};
-use crate::{Attrs, Const, ConstKind, Func, Inst, Module, Operand, Patch, Symbol, Type, TypeData};
+use crate::{
+    Attachment, Attrs, Const, ConstKind, Func, Inst, MetadataRef, Module, Operand, Patch, Symbol,
+    Type, TypeData,
+};
 
 /// What [`Module::intern_for`] made.
 #[derive(Default)]
@@ -15,6 +18,7 @@ pub(super) struct Interned {
     pub(super) addresses: HashMap<Func, Const>,
     /// For a list on a result or argument, the part of it that the ABI needs.
     pub(super) abi_attrs: HashMap<Attrs, Attrs>,
+    pub(super) weights: HashMap<[u32; 2], Attachment>,
     /// The tag of the `funclet` bundle, if any patch adds a call.
     pub(super) funclet: Option<Symbol>,
 }
@@ -48,12 +52,19 @@ impl Module {
                 self.intern_operand(operand, interned);
             }
             match new.recipe {
-                Recipe::Plain { .. } | Recipe::StackSlot(_) => {}
-                Recipe::Phi { ty, .. } => self.intern_operand(Operand::Poison(ty), interned),
-                Recipe::Call { callee, .. } => {
+                Recipe::Plain { .. }
+                | Recipe::StackSlot(_)
+                | Recipe::Copy(_)
+                | Recipe::Split(_)
+                | Recipe::Terminator { weights: None, .. } => {}
+                Recipe::Terminator { weights: Some(weights), .. } => {
+                    interned.weights.insert(weights, self.intern_weights(weights));
+                }
+                Recipe::Phi(ty) => self.intern_operand(Operand::Poison(ty), interned),
+                Recipe::Call(callee) => {
                     interned.addresses.insert(callee, self.intern_address(callee));
                 }
-                Recipe::CopyCall { of, .. } => {
+                Recipe::CopyCall(of) => {
                     self.intern_abi_attrs(func, of, interned);
                     interned.funclet = Some(self.context.intern_symbol(b"funclet"));
                 }
@@ -68,6 +79,13 @@ impl Module {
         let address_space = self.global(global).address_space;
         let ty = self.context.intern_type(TypeData::Pointer { pointee, address_space });
         self.context.intern_constant(ty, ConstKind::Global(global))
+    }
+
+    /// The node is written in place, so that a refused patch leaves nothing behind.
+    fn intern_weights(&mut self, [if_true, if_false]: [u32; 2]) -> Attachment {
+        let text = format!("!{{!\"branch_weights\", i32 {if_true}, i32 {if_false}}}");
+        let node = MetadataRef::Inline(self.context.intern_symbol(text.as_bytes()));
+        Attachment { kind: self.context.intern_symbol(b"prof"), node }
     }
 
     fn intern_operand(&mut self, operand: Operand, interned: &mut Interned) {

@@ -1,11 +1,12 @@
 //! The editor: every change to a module is made here, and checked here.
 //!
 //! A [`Patch`] goes through these steps, which `apply` lists: `interned` makes its constants, `draft`
-//! holds the working copy, `new_code`, `values` and `control` edit that, `dead_code` decides what
+//! holds the working copy, `new_code`, `new_blocks`, `values` and `control` edit that, `dead_code` decides what
 //! stays, and `compact` builds the new body. The other files change attributes and whole functions.
 
 mod apply;
 mod attributes;
+mod builder;
 mod compact;
 mod control;
 mod copies;
@@ -16,10 +17,16 @@ mod draft;
 mod interned;
 mod linkage;
 mod memory;
+mod new_blocks;
 mod new_code;
 mod patch;
+mod refusal;
+mod remove_attributes;
+mod symbols;
 mod values;
 
 pub use apply::Applied;
 pub use attributes::AttrPosition;
-pub use patch::{Builder, NewValue, Operand, Patch};
+pub use builder::Builder;
+pub use patch::{NewValue, Operand, Patch, Split};
+pub use refusal::Refusal;

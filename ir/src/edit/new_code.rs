@@ -1,63 +1,136 @@
 //! Adds the new instructions of a patch to a draft.
 
 use super::draft::{Draft, Fate};
-use super::patch::{NewInst, Recipe};
+use super::patch::{NewBlock, NewInst, Place, Recipe, new_index};
 use crate::{
-    Access, Attrs, Block, Body, Bundle, CallData, Detail, Func, Inst, Opcode, Span, Type, Value,
+    Access, Attrs, Block, Body, Bundle, CallData, Detail, Func, Inst, InstData, Opcode, Patch,
+    Span, Type, Value,
 };
 
 impl Draft<'_> {
     /// Appends the instructions in order, or gives up if one of them cannot be made.
-    pub(super) fn add_new_code(&mut self, new_insts: &[NewInst]) -> Option<()> {
-        let mut funclets = None;
-        for new in new_insts {
-            let operands: Vec<Value> =
-                new.operands.iter().map(|&operand| self.lower(operand)).collect::<Option<_>>()?;
-            let (before, inst) = match new.recipe {
-                Recipe::Phi { block, ty } => {
-                    let first = self.original.block_insts(block).next()?;
-                    let phi = self.append(Opcode::Phi, ty, &operands, first);
-                    self.set_targets(phi, &new.incoming);
-                    (first, phi)
-                }
-                Recipe::Plain { before, opcode, ty } => {
-                    let before = self.insertion_point(before)?;
-                    let ty = ty.or_else(|| Some(self.type_of(*operands.last()?)))?;
-                    let inst = self.append(opcode, ty, &operands, before);
-                    self.copy_attachments(inst, before, |kind| kind == b"dbg");
-                    if matches!(opcode, Opcode::Load | Opcode::Store) {
-                        self.inst_mut(inst).detail = Detail::Access(Access::default());
-                    }
-                    (before, inst)
-                }
-                Recipe::StackSlot(ty) => {
-                    let first = self.insertion_point(Inst(0))?;
-                    let slot = self.append(Opcode::Alloca, Type::PTR, &[], first);
-                    self.inst_mut(slot).detail = Detail::Alloca { ty, align_log2: None };
-                    (first, slot)
-                }
-                Recipe::Call { before, callee } => {
-                    let before = self.insertion_point(before)?;
-                    let block = self.original.inst(before).block;
-                    let pads = funclets.get_or_insert_with(|| find_funclets(self.original));
-                    pads[block.index()].is_none().then_some(())?;
-                    (before, self.plain_call(callee, operands, before)?)
-                }
-                Recipe::CopyCall { before, of } => {
-                    let before = self.insertion_point(before)?;
-                    let block = self.original.inst(before).block;
-                    let pad =
-                        funclets.get_or_insert_with(|| find_funclets(self.original))[block.index()];
-                    (before, self.copy_call(of, operands, pad)?)
-                }
-            };
-            self.inst_mut(inst).block = self.original.inst(before).block;
-            if self.body.inst(inst).opcode != Opcode::Store && !new.is_kept {
+    pub(super) fn add_new_code(&mut self, patch: &Patch) -> Option<()> {
+        for new in &patch.new_insts {
+            let (position, near) = self.locate(patch, new)?;
+            let inst = self.make(patch, new, near)?;
+            self.inst_mut(inst).block = self.original.inst(near).block;
+            let data = self.body.inst(inst);
+            if !new.is_kept && !has_effect(data) {
                 self.fates[inst.index()] = Fate::Discarded;
             }
-            self.insertions.push((before.0, inst));
+            match (new.recipe, new.place) {
+                (Recipe::Terminator { .. }, Place::In(block)) => {
+                    self.end_new_block(patch, block, inst)?
+                }
+                (Recipe::Terminator { .. }, Place::Before(_)) => return None,
+                _ => self.insertions.push((position, inst)),
+            }
         }
-        Some(())
+        self.end_open_blocks(patch)
+    }
+
+    /// The key of `new` among the insertions, and the original instruction that is nearest to it.
+    fn locate(&self, patch: &Patch, new: &NewInst) -> Option<(u32, Inst)> {
+        let before = match new.place {
+            Place::Before(inst) => self.insertion_point(inst)?,
+            Place::In(block) if new_index(block.0).is_none() => {
+                self.original.block_insts(block).next()?
+            }
+            Place::In(block) => {
+                let NewBlock { split, before } = patch.added_block(block);
+                if block == split.head && matches!(new.recipe, Recipe::Phi(_)) {
+                    return None;
+                }
+                return Some((
+                    self.insertion_key(self.lower_block(block)),
+                    self.insertion_point(before)?,
+                ));
+            }
+        };
+        Some((before.0, before))
+    }
+
+    /// Appends exactly one instruction, so that [`Draft::lower`] can count on its id.
+    fn make(&mut self, patch: &Patch, new: &NewInst, near: Inst) -> Option<Inst> {
+        let operands: Vec<Value> =
+            new.operands.iter().map(|&operand| self.lower(operand)).collect::<Option<_>>()?;
+        match new.recipe {
+            Recipe::Phi(ty) => {
+                let phi = self.append(Opcode::Phi, ty, &operands, near);
+                self.set_new_targets(phi, &new.targets);
+                Some(phi)
+            }
+            Recipe::Plain { opcode, ty } => {
+                let ty = ty.or_else(|| Some(self.type_of(*operands.last()?)))?;
+                let inst = self.append_located(opcode, ty, &operands, near);
+                if matches!(opcode, Opcode::Load | Opcode::Store) {
+                    self.inst_mut(inst).detail = Detail::Access(Access::default());
+                }
+                Some(inst)
+            }
+            Recipe::StackSlot(ty) => {
+                let slot = self.append(Opcode::Alloca, Type::PTR, &[], near);
+                self.inst_mut(slot).detail = Detail::Alloca { ty, align_log2: None };
+                Some(slot)
+            }
+            Recipe::Copy(of) => self.copy(of, &operands),
+            Recipe::Call(_) if self.funclet_of(near).is_some() => None,
+            Recipe::Call(callee) => self.plain_call(callee, operands, near),
+            Recipe::CopyCall(of) => {
+                let pad = self.funclet_of(near);
+                self.copy_call(of, operands, pad)
+            }
+            Recipe::Split(split) => Some(self.jump(split.head, near)),
+            Recipe::Terminator { opcode, weights } => {
+                self.terminator(patch, opcode, &operands, &new.targets, weights, near)
+            }
+        }
+    }
+
+    /// Appends an instruction that has the debug location of `near`.
+    pub(super) fn append_located(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        operands: &[Value],
+        near: Inst,
+    ) -> Inst {
+        let inst = self.append(opcode, ty, operands, near);
+        self.copy_attachments(inst, near, |kind| kind == b"dbg");
+        inst
+    }
+
+    /// The `catchpad` or `cleanuppad` whose funclet the original `inst` is in.
+    pub(super) fn funclet_of(&mut self, inst: Inst) -> Option<Inst> {
+        if self.funclets.is_empty() {
+            self.funclets = find_funclets(self.original);
+        }
+        self.funclets[self.original.inst(inst).block.index()]
+    }
+
+    /// Appends a copy of a computation or an access, if `operands` can stand for its own.
+    fn copy(&mut self, of: Inst, operands: &[Value]) -> Option<Inst> {
+        let (data, old_operands) = (*self.original.inst(of), self.original.operands(of));
+        let is_computation = data.opcode.is_computation() && data.opcode != Opcode::Phi;
+        let can_copy = is_computation || matches!(data.detail, Detail::Access(_));
+        // From here on, constants select a member or lanes and so decide the type.
+        let first_selector = match data.opcode {
+            Opcode::GetElementPtr | Opcode::ShuffleVector => 2,
+            opcode => opcode.first_bare_index(),
+        };
+        if !can_copy || operands.len() != old_operands.len() {
+            return None;
+        }
+        for (index, (&old, &new)) in old_operands.iter().zip(operands).enumerate() {
+            let is_fixed = index >= first_selector && matches!(old, Value::Const(_));
+            if self.type_of(old) != self.type_of(new) || (is_fixed && old != new) {
+                return None;
+            }
+        }
+        let inst = self.append_located(data.opcode, data.ty, operands, of);
+        self.inst_mut(inst).flags = data.flags;
+        self.inst_mut(inst).detail = data.detail;
+        Some(inst)
     }
 
     /// The first original instruction from `inst` on that is not a phi, a pad or debug information.
@@ -70,7 +143,7 @@ impl Draft<'_> {
         Some(Inst(inst.0 + (phis + others) as u32))
     }
 
-    fn insertion_point(&self, before: Inst) -> Option<Inst> {
+    pub(super) fn insertion_point(&self, before: Inst) -> Option<Inst> {
         let before = self.first_ordinary(before)?;
         let tail_call = self.forced_tail_call(self.original.inst(before).block);
         Some(tail_call.map_or(before, |call| call.min(before)))
@@ -80,10 +153,12 @@ impl Draft<'_> {
     fn plain_call(&mut self, callee: Func, mut operands: Vec<Value>, near: Inst) -> Option<Inst> {
         let (function, count) = (self.module.function(callee), operands.len());
         let expected = function.parameters.iter().map(|parameter| parameter.ty);
-        expected.eq(operands.iter().map(|&operand| self.type_of(operand))).then_some(())?;
+        let fixed = if function.variadic { function.parameters.len() } else { count };
+        if !expected.eq(operands.iter().take(fixed).map(|&operand| self.type_of(operand))) {
+            return None;
+        }
         operands.push(Value::Const(self.interned.addresses[&callee]));
-        let inst = self.append(Opcode::Call, function.result_type, &operands, near);
-        self.copy_attachments(inst, near, |kind| kind == b"dbg");
+        let inst = self.append_located(Opcode::Call, function.result_type, &operands, near);
 
         let address_space = self.module.symbol_of(callee).address_space;
         let body = &mut *self.body;
@@ -109,8 +184,7 @@ impl Draft<'_> {
         let bundle = pad.and(interned.funclet).map(|tag| Bundle { tag, operand_count: 1 });
         operands.extend(pad.map(Value::Inst));
         operands.push(call.callee);
-        let inst = self.append(Opcode::Call, original.inst(of).ty, &operands, of);
-        self.copy_attachments(inst, of, |kind| kind == b"dbg");
+        let inst = self.append_located(Opcode::Call, original.inst(of).ty, &operands, of);
 
         let body = &mut *self.body;
         let argument_attrs = call.argument_attrs.iter().map(|attrs| interned.abi_attrs[attrs]);
@@ -122,6 +196,14 @@ impl Draft<'_> {
             ..original.calls[index as usize]
         });
         Some(inst)
+    }
+}
+
+/// Whether a new instruction stays even if it is unused. The patch decides that for a call.
+fn has_effect(data: &InstData) -> bool {
+    match data.opcode {
+        Opcode::Load => !data.is_simple_access(),
+        opcode => opcode.is_terminator() || matches!(data.detail, Detail::Access(_)),
     }
 }
 

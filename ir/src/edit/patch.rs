@@ -4,7 +4,16 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use crate::{BinaryOp, Block, CastOp, Func, Inst, IntPredicate, Opcode, Type, Value};
+use super::builder::Builder;
+use crate::{Block, Func, Inst, Opcode, Type, Value};
+
+/// Marks an id that a patch gave out. The other bits index one of that patch's tables.
+pub(super) const NEW: u32 = 1 << 31;
+
+/// The index in a patch's table that `id` stands for, if a patch gave it out.
+pub(super) fn new_index(id: u32) -> Option<usize> {
+    id.checked_sub(NEW).map(|index| index as usize)
+}
 
 /// The result of an instruction that a [`Patch`] adds. It means nothing in another patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,37 +54,62 @@ pub(super) enum Edit {
     WeakenResult(Inst),
 }
 
+/// Where a new instruction stands.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Place {
+    Before(Inst),
+    /// Among the phis of any block, or after what a new block has been given so far.
+    In(Block),
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Recipe {
     /// An instruction with this opcode, and this type unless its operands imply one.
     Plain {
-        before: Inst,
         opcode: Opcode,
         ty: Option<Type>,
     },
-    CopyCall {
-        before: Inst,
-        of: Inst,
-    },
-    Call {
-        before: Inst,
-        callee: Func,
-    },
-    Phi {
-        block: Block,
-        ty: Type,
-    },
+    Copy(Inst),
+    CopyCall(Inst),
+    Call(Func),
+    Phi(Type),
     StackSlot(Type),
+    /// The jump from the code before a split to the split's head.
+    Split(Split),
+    Terminator {
+        opcode: Opcode,
+        weights: Option<[u32; 2]>,
+    },
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct NewInst {
+    pub(super) place: Place,
     pub(super) recipe: Recipe,
     pub(super) operands: SmallVec<[Operand; 2]>,
-    /// Where each operand of a phi comes from.
-    pub(super) incoming: Vec<Block>,
+    /// The successors of a terminator, or where each operand of a phi comes from.
+    pub(super) targets: Vec<Block>,
     /// Whether it stays even if it is unused.
     pub(super) is_kept: bool,
+}
+
+/// The two sides of a cut through a block; see [`Patch::split`].
+///
+/// Like those of [`Patch::new_block`], these ids mean something only to the patch that made them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Split {
+    /// Continues the code before the cut. Nothing may branch to it.
+    pub head: Block,
+    /// Holds the code after the cut, and has its terminator already.
+    pub tail: Block,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct NewBlock {
+    /// The split that it is a side of, or lies within.
+    pub(super) split: Split,
+    /// The instruction that the split is before.
+    pub(super) before: Inst,
 }
 
 /// Changes to the body of one function, which [`Module::apply`](crate::Module::apply) makes at once.
@@ -89,14 +123,21 @@ pub struct Patch {
     pub(super) edits: Vec<Edit>,
     pub(super) dead_cases: BTreeMap<Inst, Vec<usize>>,
     pub(super) new_insts: Vec<NewInst>,
+    pub(super) new_blocks: Vec<NewBlock>,
     pub(super) removes_dead_code: bool,
 }
 
 impl Patch {
     /// A patch that does nothing to `func`.
     pub fn new(func: Func) -> Self {
-        let (edits, dead_cases, new_insts) = Default::default();
-        Self { func, edits, dead_cases, new_insts, removes_dead_code: false }
+        Self {
+            func,
+            edits: Vec::new(),
+            dead_cases: BTreeMap::new(),
+            new_insts: Vec::new(),
+            new_blocks: Vec::new(),
+            removes_dead_code: false,
+        }
     }
 
     /// The function that it changes.
@@ -142,7 +183,7 @@ impl Patch {
         self.edits.push(Edit::Delete(inst));
     }
 
-    /// Declares that a call or load has no effect, so that it goes if the edits leave it unused.
+    /// Declares that a call or load has no effect, so that it is deleted if the edits leave it unused.
     ///
     /// Unwinding is an effect, so an `invoke` that stays becomes a `call`.
     pub fn discard(&mut self, inst: Inst) {
@@ -206,12 +247,52 @@ impl Patch {
     /// They move down past phis and pads, and up past a `musttail` call. A block with a
     /// `catchswitch` has no room for any, and the whole patch is then refused.
     pub fn before(&mut self, inst: Inst) -> Builder<'_> {
-        Builder { patch: self, before: inst }
+        Builder::new(self, Place::Before(inst))
     }
 
-    /// Adds a phi to `block`. It vanishes unless it is used.
+    /// Cuts the block of `inst` where [`Patch::before`] would add the next instruction.
+    ///
+    /// A new block that is given no terminator jumps to the tail of its split. The id of the old
+    /// block still names its start as a target and its end as the source of a phi's value. Allocas
+    /// of a fixed size stay in the entry block. The whole patch is refused if the cut would move an
+    /// intrinsic that is tied to its block, such as `llvm.localescape`.
+    pub fn split(&mut self, inst: Inst) -> Split {
+        let head = NEW + self.new_blocks.len() as u32;
+        let split = Split { head: Block(head), tail: Block(head + 1) };
+        self.new_blocks.extend([NewBlock { split, before: inst }; 2]);
+        self.add(Place::Before(inst), Recipe::Split(split), &[]);
+        split
+    }
+
+    /// Adds an empty block to the split that `beside` belongs to. In the text it follows the head
+    /// and the blocks added earlier.
+    ///
+    /// # Panics
+    ///
+    /// If `beside` is not a new block of this patch.
+    pub fn new_block(&mut self, beside: Block) -> Block {
+        self.new_blocks.push(self.added_block(beside));
+        Block(NEW + self.new_blocks.len() as u32 - 1)
+    }
+
+    /// Adds instructions to a new block, after those already added to it. In the tail of a split
+    /// they come before the old code. They get the debug location of the place of the split.
+    ///
+    /// # Panics
+    ///
+    /// If `block` is not a new block of this patch.
+    pub fn in_block(&mut self, block: Block) -> Builder<'_> {
+        self.added_block(block);
+        Builder::new(self, Place::In(block))
+    }
+
+    pub(super) fn added_block(&self, block: Block) -> NewBlock {
+        self.new_blocks[new_index(block.0).expect("the block is not new in this patch")]
+    }
+
+    /// Adds a phi to an old or a new block. It vanishes unless it is used.
     pub fn phi(&mut self, block: Block, ty: Type) -> Operand {
-        self.add(Recipe::Phi { block, ty }, &[])
+        self.add(Place::In(block), Recipe::Phi(ty), &[])
     }
 
     /// Sets what a new phi receives from a predecessor, on all its edges. The default is poison.
@@ -224,16 +305,16 @@ impl Patch {
             Operand::New(NewValue(index)) => self.new_insts.get_mut(index as usize),
             _ => None,
         };
-        let phi = new.filter(|new| matches!(new.recipe, Recipe::Phi { .. }));
+        let phi = new.filter(|new| matches!(new.recipe, Recipe::Phi(_)));
         let phi = phi.expect("only a phi of this patch takes incoming values");
         phi.operands.push(value);
-        phi.incoming.push(from);
+        phi.targets.push(from);
     }
 
     /// Adds an `alloca` of type `ty` to the entry block. The module must have opaque pointers, and
     /// its stack in address space 0.
     pub fn stack_slot(&mut self, ty: Type) -> Operand {
-        self.add(Recipe::StackSlot(ty), &[])
+        self.add(Place::Before(Inst(0)), Recipe::StackSlot(ty), &[])
     }
 
     /// Makes a new instruction stay even if nothing uses its result.
@@ -243,73 +324,14 @@ impl Patch {
         }
     }
 
-    fn add(&mut self, recipe: Recipe, operands: &[Operand]) -> Operand {
+    pub(super) fn add(&mut self, place: Place, recipe: Recipe, operands: &[Operand]) -> Operand {
         self.new_insts.push(NewInst {
+            place,
             recipe,
             operands: operands.into(),
-            incoming: Vec::new(),
+            targets: Vec::new(),
             is_kept: false,
         });
         Operand::New(NewValue(self.new_insts.len() as u32 - 1))
-    }
-}
-
-/// Adds instructions at one place; see [`Patch::before`]. Most vanish unless they are used.
-#[derive(Debug)]
-pub struct Builder<'a> {
-    patch: &'a mut Patch,
-    before: Inst,
-}
-
-impl Builder<'_> {
-    /// Adds an integer operation without flags.
-    pub fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Operand {
-        self.plain(Opcode::Binary(op), None, &[left, right])
-    }
-
-    /// Adds a comparison of two scalars.
-    pub fn icmp(&mut self, predicate: IntPredicate, left: Operand, right: Operand) -> Operand {
-        self.plain(Opcode::ICmp(predicate), Some(Type::I1), &[left, right])
-    }
-
-    /// Adds a `select`.
-    pub fn select(&mut self, condition: Operand, if_true: Operand, if_false: Operand) -> Operand {
-        self.plain(Opcode::Select, None, &[condition, if_true, if_false])
-    }
-
-    /// Adds a conversion to `ty`.
-    pub fn cast(&mut self, op: CastOp, value: Operand, ty: Type) -> Operand {
-        self.plain(Opcode::Cast(op), Some(ty), &[value])
-    }
-
-    /// Adds a load, which assumes the ABI alignment of `ty`.
-    pub fn load(&mut self, ty: Type, pointer: Operand) -> Operand {
-        self.plain(Opcode::Load, Some(ty), &[pointer])
-    }
-
-    /// Adds a store, which assumes the ABI alignment of the value's type.
-    pub fn store(&mut self, value: Operand, pointer: Operand) -> Operand {
-        self.plain(Opcode::Store, Some(Type::VOID), &[value, pointer])
-    }
-
-    /// Adds a plain `call` like the call or invoke `of`, with as many other arguments.
-    ///
-    /// It keeps the callee, the function attributes, the ABI attributes and the debug location.
-    /// What else `of` says may hold only where it stands.
-    pub fn copy_call(&mut self, of: Inst, arguments: &[Operand]) -> Operand {
-        self.patch.add(Recipe::CopyCall { before: self.before, of }, arguments)
-    }
-
-    /// Adds a `call` without attributes, which stays even if its result is unused.
-    ///
-    /// The whole patch is refused if the arguments do not fit `callee`, or the place is in a funclet.
-    pub fn call(&mut self, callee: Func, arguments: &[Operand]) -> Operand {
-        let call = self.patch.add(Recipe::Call { before: self.before, callee }, arguments);
-        self.patch.keep(call);
-        call
-    }
-
-    fn plain(&mut self, opcode: Opcode, ty: Option<Type>, operands: &[Operand]) -> Operand {
-        self.patch.add(Recipe::Plain { before: self.before, opcode, ty }, operands)
     }
 }

@@ -1,6 +1,6 @@
 //! Functions, variables and the other things named with `@`.
 
-use crate::{Attachment, Attrs, Body, Const, Func, Global, Name, Symbol, Type};
+use crate::{Attachment, Attrs, Body, Const, Context, Func, Global, Name, Symbol, Type, TypeData};
 
 keyword_enum! {
     /// How a global links.
@@ -173,6 +173,32 @@ pub struct Function {
 }
 
 impl Function {
+    /// A declaration about which only the type is known.
+    pub(crate) fn blank(context: &Context, global: Global, signature: Type) -> Self {
+        let TypeData::Function { result, ref parameters, variadic } = *context.ty(signature) else {
+            unreachable!("{signature} is the signature of {global}, but is no function type");
+        };
+        let parameter = |&ty| Parameter { ty, attrs: Attrs::NONE, name: None };
+        Self {
+            global,
+            signature,
+            result_type: result,
+            parameters: parameters.iter().map(parameter).collect(),
+            variadic,
+            convention: None,
+            attrs: Attrs::NONE,
+            result_attrs: Attrs::NONE,
+            personality: None,
+            prefix: None,
+            prologue: None,
+            gc: None,
+            align: None,
+            partition: None,
+            definition: Definition::Declared,
+            edited: Edited::Nothing,
+        }
+    }
+
     /// Its body, unless it is a declaration or opaque.
     #[inline]
     pub fn body(&self) -> Option<&Body> {
@@ -190,5 +216,27 @@ impl Function {
     /// Whether it is defined with syntax that the reader does not know.
     pub fn is_opaque(&self) -> bool {
         matches!(self.definition, Definition::Opaque)
+    }
+}
+
+impl GlobalData {
+    /// A global about which only the name is known.
+    pub(crate) fn blank(name: Name) -> Self {
+        Self {
+            name,
+            kind: GlobalKind::Opaque,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            dso_local: false,
+            address_space: 0,
+            thread_local: false,
+            comdat: None,
+            section: None,
+            attachments: Vec::new(),
+            dll_storage: None,
+            unnamed_addr: None,
+            named_by_opaque_text: false,
+            deleted: false,
+        }
     }
 }

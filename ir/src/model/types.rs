@@ -50,6 +50,23 @@ pub enum TypeData {
     Other(Symbol),
 }
 
+impl TypeData {
+    /// Visits the types that this one is built from.
+    pub(crate) fn for_each_part(&mut self, mut visit: impl FnMut(&mut Type)) {
+        match self {
+            Self::Pointer { pointee: Some(part), .. }
+            | Self::Array { element: part, .. }
+            | Self::Vector { element: part, .. } => visit(part),
+            Self::Struct { fields, .. } => fields.iter_mut().for_each(visit),
+            Self::Function { result, parameters, .. } => {
+                visit(result);
+                parameters.iter_mut().for_each(visit);
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Type {
     /// `void`
     pub const VOID: Self = Self(0);

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::opaque::Mentioner;
 use super::{Parsed, Parser, invalid};
-use crate::{Definition, Func, Global, GlobalKind, MetadataItem, Module, Name};
+use crate::{Definition, Func, Function, Global, GlobalKind, Module, Name};
 
 impl Parser<'_> {
     pub(super) fn finish(mut self) -> Parsed<Module> {
@@ -49,7 +49,7 @@ impl Parser<'_> {
                 };
                 self.needs_version(18);
                 let func = Func(self.module.functions.len() as u32);
-                self.module.functions.push(self.blank_function(global, signature));
+                self.module.functions.push(Function::blank(&self.module, global, signature));
                 self.module.globals[index].kind = GlobalKind::Function(func);
             }
             if let (Some((address, offset)), Some(known)) = (state.first_use, state.address_type)
@@ -123,15 +123,4 @@ impl Parser<'_> {
             self.needs_version(22);
         }
     }
-}
-
-/// Whether the module flag `SemanticInterposition` is set.
-pub(super) fn has_semantic_interposition(module: &Module) -> bool {
-    let flags = module.named_metadata("llvm.module.flags");
-    flags.into_iter().filter_map(|flag| module.metadata_tuple(flag)).any(|flag| match &flag[..] {
-        [_, MetadataItem::String(name), value] if name == b"SemanticInterposition" => {
-            !matches!(value, MetadataItem::Integer { value: 0, .. })
-        }
-        _ => false,
-    })
 }

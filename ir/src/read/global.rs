@@ -7,9 +7,9 @@ use super::lexer::Kind;
 use super::opaque::Mentioner;
 use super::{Parsed, Parser, invalid};
 use crate::{
-    Attrs, Const, ConstKind, Definition, DllStorage, Edited, Entity, EntityKind, Func, Function,
-    Global, GlobalData, GlobalKind, Linkage, Name, Parameter, Span, Symbol, Type, TypeData,
-    UnnamedAddr, Value, Variable, Visibility,
+    Attrs, Const, ConstKind, DllStorage, Entity, EntityKind, Func, Function, Global, GlobalData,
+    GlobalKind, Linkage, Name, Parameter, Span, Symbol, Type, TypeData, UnnamedAddr, Value,
+    Variable, Visibility,
 };
 
 #[derive(Default)]
@@ -38,26 +38,6 @@ pub(super) struct GlobalState {
     pub(super) called_as: Option<Type>,
 }
 
-/// A global about which only the name is known.
-pub(super) fn blank_global(name: Name) -> GlobalData {
-    GlobalData {
-        name,
-        kind: GlobalKind::Opaque,
-        linkage: Linkage::External,
-        visibility: Visibility::Default,
-        dso_local: false,
-        address_space: 0,
-        thread_local: false,
-        comdat: None,
-        section: None,
-        attachments: Vec::new(),
-        dll_storage: None,
-        unnamed_addr: None,
-        named_by_opaque_text: false,
-        deleted: false,
-    }
-}
-
 impl Parser<'_> {
     /// Reads `@name`.
     pub(super) fn global_reference(&mut self) -> Parsed<Global> {
@@ -76,7 +56,7 @@ impl Parser<'_> {
     pub(super) fn global_named(&mut self, name: Name, first_mention: u32) -> Global {
         let global = *self.module.global_names.entry(name).or_insert_with(|| {
             self.globals.states.push(GlobalState { first_mention, ..Default::default() });
-            self.module.globals.push(blank_global(name));
+            self.module.globals.push(GlobalData::blank(name));
             Global(self.module.globals.len() as u32 - 1)
         });
         if self.globals.in_metadata {
@@ -187,7 +167,7 @@ impl Parser<'_> {
         let start = self.offset();
         let global = self.global_reference()?;
         self.expect(Kind::Equals, "`=`")?;
-        let mut data = blank_global(self.module.global(global).name);
+        let mut data = GlobalData::blank(self.module.global(global).name);
         let is_declaration = self.linkage(&mut data)
             && matches!(data.linkage, Linkage::External | Linkage::ExternWeak);
         data.thread_local = self.lexer.eat_word("thread_local");
@@ -315,7 +295,7 @@ impl Parser<'_> {
     pub(super) fn function(&mut self) -> Parsed<()> {
         let (start, has_body) = (self.offset(), self.lexer.word() == b"define");
         self.lexer.advance();
-        let mut data = blank_global(Name::Number(0));
+        let mut data = GlobalData::blank(Name::Number(0));
         while !has_body && self.lexer.kind() == Kind::MetadataName {
             data.attachments.push(self.attachment()?);
         }
@@ -330,7 +310,7 @@ impl Parser<'_> {
         let types = parameters.iter().map(|parameter| parameter.ty).collect();
         let signature = TypeData::Function { result, parameters: types, variadic };
         let signature = self.module.context.intern_type(signature);
-        let blank = self.blank_function(global, signature);
+        let blank = Function::blank(&self.module, global, signature);
         let mut function = Function { parameters, convention, result_attrs, ..blank };
         data.unnamed_addr = self.keyword(UnnamedAddr::from_keyword);
         data.address_space =
@@ -354,33 +334,6 @@ impl Parser<'_> {
         self.module.functions.push(function);
         self.push_entity(EntityKind::Global(global), start, body_start);
         Ok(())
-    }
-
-    /// A declaration about which only the type is known.
-    pub(super) fn blank_function(&self, global: Global, signature: Type) -> Function {
-        let TypeData::Function { result, ref parameters, variadic } = *self.module.ty(signature)
-        else {
-            unreachable!("{signature} is the signature of {global}, but is no function type");
-        };
-        let parameter = |&ty| Parameter { ty, attrs: Attrs::NONE, name: None };
-        Function {
-            global,
-            signature,
-            result_type: result,
-            parameters: parameters.iter().map(parameter).collect(),
-            variadic,
-            convention: None,
-            attrs: Attrs::NONE,
-            result_attrs: Attrs::NONE,
-            personality: None,
-            prefix: None,
-            prologue: None,
-            gc: None,
-            align: None,
-            partition: None,
-            definition: Definition::Declared,
-            edited: Edited::Nothing,
-        }
     }
 
     /// Reads the parameters, and says whether more may follow them.

@@ -27,6 +27,7 @@ pub(crate) mod scan;
 #[cfg(test)]
 mod tests;
 mod top_level;
+mod type_text;
 mod types;
 mod typing;
 mod usual;
@@ -88,7 +89,7 @@ impl Module {
             Stop::OtherPointerStyle => unreachable!("the last attempt accepts both styles"),
         })?;
         module.source.text = text;
-        module.semantic_interposition = finish::has_semantic_interposition(&module);
+        module.semantic_interposition = module.has_flag("SemanticInterposition");
         Ok(module)
     }
 }

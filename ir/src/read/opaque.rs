@@ -4,11 +4,11 @@
 
 use hashbrown::HashSet;
 
-use super::global::blank_global;
 use super::lexer::{Kind, Lexer};
 use super::{Parsed, Parser, Stop, invalid};
 use crate::{
-    Definition, EntityKind, Func, Function, GlobalKind, Name, Span, Symbol, Type, TypeData,
+    Definition, EntityKind, Func, Function, GlobalData, GlobalKind, Name, Span, Symbol, Type,
+    TypeData,
 };
 
 /// Names to look up once the whole module is read.
@@ -52,7 +52,7 @@ impl Parser<'_> {
     /// Reads a variable, an alias or a function whose header holds the unfamiliar `word`.
     pub(super) fn opaque_global(&mut self, word: Span) -> Parsed<()> {
         let (start, has_body) = (self.offset(), self.lexer.word() == b"define");
-        let mut data = blank_global(Name::Number(0));
+        let mut data = GlobalData::blank(Name::Number(0));
         if self.lexer.kind() == Kind::Word {
             self.lexer.advance();
             self.linkage(&mut data);
@@ -85,7 +85,7 @@ impl Parser<'_> {
             let unknown =
                 TypeData::Function { result: Type::VOID, parameters: [].into(), variadic: true };
             let signature = self.module.context.intern_type(unknown);
-            let blank = self.blank_function(global, signature);
+            let blank = Function::blank(&self.module, global, signature);
             self.module.functions.push(Function { definition: Definition::Opaque, ..blank });
             self.module.source.opaque_words.insert(func, word);
             data.kind = GlobalKind::Function(func);

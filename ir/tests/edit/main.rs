@@ -1,10 +1,15 @@
 //! Checks the text that each edit leaves.
 
 mod attributes;
+mod blocks;
 mod control;
 mod dead_code;
 mod functions;
+mod symbols;
 mod values;
+
+use std::io::Write;
+use std::process::{Command, Stdio};
 
 use attributor_ir::{
     Applied, Block, Body, Func, Inst, Module, Name, Operand, Patch, Printing, Value,
@@ -29,6 +34,23 @@ fn assert_contains(module: &Module, expected: &str) {
     let text = print(module);
     assert!(words(&text).contains(&words(expected)), "expected\n{expected}\nin\n{text}");
     parse(&text);
+    verify(module, &text);
+}
+
+/// Runs LLVM's verifier, if the `opt` for the module's style of pointers is installed.
+#[track_caller]
+fn verify(module: &Module, text: &str) {
+    let program = if module.dialect().typed_pointers { "opt-14" } else { "opt-22" };
+    let mut command = Command::new(program);
+    command
+        .args(["-passes=verify", "-disable-output"])
+        .stdin(Stdio::piped())
+        .stderr(Stdio::piped());
+    let Ok(mut child) = command.spawn() else { return };
+    child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
+    // Broken debug information is only a warning.
+    let complaints = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    assert!(complaints.is_empty(), "{program} says\n{complaints}\nof\n{text}");
 }
 
 /// Finds the parts of the function `@f` by name.
