@@ -9,13 +9,16 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::budgets;
-use super::case::{Case, Fault, Tools, Verdict};
-use super::execute::{Backend, Executable, Patience, Unit, merge};
+use super::case::{Case, Fault, Route, Tools, Verdict};
+use super::compare::{Comparison, Reference};
+use super::execute::{Backend, Executable, Unit, merge};
+use super::{all_passes, budgets};
 use crate::project;
 
-/// One program in this many is also built at `-O2`, which costs several times as much.
-const O2_SHARE: u64 = 4;
+/// Every program is built at `-O0`. Seeds take turns at the other routes, which cost several times
+/// as much.
+const SECOND_ROUTES: [Option<Route>; 6] =
+    [Some(Route::AllPasses), None, Some(Route::O2), Some(Route::AllPasses), None, None];
 
 pub(super) struct Campaign<'a> {
     pub(super) tools: &'a Tools,
@@ -38,9 +41,11 @@ pub(super) struct Findings {
     pub(super) programs: usize,
     /// The distinct outputs of the optimizer that were checked.
     pub(super) outputs: usize,
+    /// The runs of those outputs that did what the original does.
+    pub(super) runs: usize,
     /// For each counter of `--stats`, the number of programs in which it was not zero.
     pub(super) fired: BTreeMap<String, usize>,
-    /// The names of programs that gave no verdict, by reason.
+    /// The names of programs that gave no verdict in some environment, by reason.
     pub(super) skipped: BTreeMap<String, BTreeSet<String>>,
     pub(super) failures: Vec<Failure>,
 }
@@ -49,6 +54,7 @@ impl Findings {
     fn absorb(&mut self, other: Self) {
         self.programs += other.programs;
         self.outputs += other.outputs;
+        self.runs += other.runs;
         for (counter, programs) in other.fired {
             *self.fired.entry(counter).or_default() += programs;
         }
@@ -56,6 +62,22 @@ impl Findings {
             self.skipped.entry(reason).or_default().extend(names);
         }
         self.failures.extend(other.failures);
+    }
+
+    /// Counts the runs of a case. If any differs, returns the case with only those environments.
+    fn sift(&mut self, case: &Case, comparisons: Vec<(&str, Comparison)>) -> Option<Suspect> {
+        let (mut environments, mut symptom) = (Vec::new(), None);
+        for (environment, comparison) in comparisons {
+            match comparison {
+                Comparison::Same => self.runs += 1,
+                Comparison::Unclear(reason) => self.skip(case, &reason),
+                Comparison::Differs(difference) => {
+                    environments.push(environment.to_owned());
+                    symptom.get_or_insert(difference);
+                }
+            }
+        }
+        symptom.map(|symptom| Suspect { case: Case { environments, ..case.clone() }, symptom })
     }
 
     fn skip(&mut self, case: &Case, reason: &str) {
@@ -133,7 +155,7 @@ impl Campaign<'_> {
         };
         match verdict.with_context(|| case.name.clone())? {
             Verdict::Passed => {}
-            Verdict::Unusable(reason) => findings.skip(&case, &format!("the original: {reason}")),
+            Verdict::Unusable(reason) => findings.skip(&case, &reason),
             Verdict::Failed(fault, detail) => {
                 // Saving at once keeps the failure if a long run is interrupted.
                 println!("FAIL {} ({fault:?})", project::short_name(&super::save(&case)?));
@@ -161,8 +183,10 @@ impl Campaign<'_> {
             *findings.fired.entry(counter).or_default() += usize::from(amount > 0);
         }
         let mut outputs = vec![(case.clone(), output.clone())];
-        if seed.is_multiple_of(O2_SHARE) && !case.environments.is_empty() {
-            outputs.push((Case { at_o2: true, ..case.clone() }, output));
+        if let Some(route) = SECOND_ROUTES[(seed % SECOND_ROUTES.len() as u64) as usize]
+            && !case.environments.is_empty()
+        {
+            outputs.push((Case { route, ..case.clone() }, output));
         }
 
         let mut add = |variant: Case, output: String| {
@@ -203,36 +227,36 @@ impl Campaign<'_> {
             merge(trials.iter().map(|trial| trial.output.as_str()).enumerate())?;
             return Ok(Vec::new());
         }
-        let (at_o2, at_o0): (Vec<&Trial>, Vec<&Trial>) =
-            trials.iter().partition(|trial| trial.case.at_o2);
+        let Tools { harness, optimizer } = self.tools;
+        let [at_o0, at_o2, with_all_passes] =
+            [Route::O0, Route::O2, Route::AllPasses].map(|route| {
+                trials.iter().filter(|trial| trial.case.route == route).collect::<Vec<_>>()
+            });
         let mut units: Vec<Unit<'_>> = at_o0.iter().map(|trial| trial.unit()).collect();
         units.extend(originals.iter().map(|case| Unit { ir: &case.ir, other: &case.other }));
-        let quick = self.tools.harness.build(&units, Backend::Quick)?;
-
-        let mut expected = Vec::new();
+        let quick = harness.build(&units, Backend::Quick)?;
+        let mut references = Vec::new();
         for (index, case) in originals.iter().enumerate() {
-            let runs = quick.run(at_o0.len() + index, &case.environments, Patience::Short)?;
-            let bad = runs.iter().find(|run| !run.succeeded());
-            bad.inspect(|bad| findings.skip(case, &format!("the original: {}", bad.ending)));
-            expected.push(bad.is_none().then_some(runs));
+            references
+                .push(Reference::record(quick.program(at_o0.len() + index), &case.environments)?);
         }
 
         let mut differing = Vec::new();
         let mut check = |built: &Executable, trials: &[&Trial]| -> Result<()> {
-            for (unit, Trial { original, case, .. }) in trials.iter().enumerate() {
-                if let Some(expected) = &expected[*original]
-                    && let actual = built.run(unit, &case.environments, Patience::Long)?
-                    && let Some(symptom) = case.difference(expected, &actual)
-                {
-                    differing.push(Suspect { case: case.clone(), symptom });
-                }
+            for (unit, trial) in trials.iter().enumerate() {
+                let comparisons = references[trial.original].compare(built.program(unit))?;
+                differing.extend(findings.sift(&trial.case, comparisons));
             }
             Ok(())
         };
         check(&quick, &at_o0)?;
         if !at_o2.is_empty() {
             let units: Vec<Unit<'_>> = at_o2.iter().map(|trial| trial.unit()).collect();
-            check(&self.tools.harness.build(&units, Backend::Optimizing)?, &at_o2)?;
+            check(&harness.build(&units, Backend::Optimizing)?, &at_o2)?;
+        }
+        if !with_all_passes.is_empty() {
+            let cases: Vec<&Case> = with_all_passes.iter().map(|trial| &trial.case).collect();
+            check(&all_passes::build(harness, &cases, Some(optimizer))?, &with_all_passes)?;
         }
         Ok(differing)
     }

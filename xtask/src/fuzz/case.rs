@@ -4,16 +4,26 @@ use std::fmt;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
+use clap::ValueEnum;
 
-use super::execute::{Backend, Behaviour, Executable, Harness, Patience, Unit};
+use super::all_passes;
+use super::compare::{Comparison, Reference};
+use super::execute::{Backend, Executable, Harness, Unit};
 use crate::llvm::CURRENT;
 use crate::optimizer::{Optimized, Optimizer};
 use crate::project;
-use crate::report::require_same;
 
-/// How often an original must behave alike before a difference is blamed on the optimizer.
-const REPEATS: usize = 5;
+/// What LLVM does with a program after us.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Route {
+    #[default]
+    O0,
+    /// It acts on our attributes, but without openmp-opt, which changes many programs by itself.
+    O2,
+    /// A source goes through the launcher, as in a user's build.
+    AllPasses,
+}
 
 /// A generated program, whose entry is `i32 @fz_main(i32)`.
 #[derive(Clone, Default)]
@@ -25,11 +35,12 @@ pub(super) struct Case {
     pub(super) other: String,
     /// What `ir` was compiled from, if anything.
     pub(super) source: String,
+    /// What clang needs to compile `source`, its language included.
+    pub(super) cflags: Vec<String>,
     pub(super) flags: Vec<String>,
     /// `NAME=VALUE` words for each run. With no runs, the output need only be valid.
     pub(super) environments: Vec<String>,
-    /// Whether LLVM optimizes our output, and so acts on our attributes.
-    pub(super) at_o2: bool,
+    pub(super) route: Route,
     /// Whether it may store or pass poison, on which `--check-facts` raises false alarms.
     pub(super) passes_poison: bool,
 }
@@ -48,7 +59,7 @@ pub(super) enum Fault {
 
 pub(super) enum Verdict {
     Passed,
-    /// The original is of no use as a reference, for this reason.
+    /// Nothing failed, but for this reason some environment gave no verdict.
     Unusable(String),
     Failed(Fault, String),
 }
@@ -57,7 +68,7 @@ impl fmt::Display for Verdict {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Passed => write!(out, "passed"),
-            Self::Unusable(reason) => write!(out, "the original is unusable: {reason}"),
+            Self::Unusable(reason) => write!(out, "no verdict: {reason}"),
             Self::Failed(fault, detail) => write!(out, "{fault:?}: {detail}"),
         }
     }
@@ -95,34 +106,56 @@ impl Case {
             return Ok(Verdict::Passed);
         }
 
-        let original = self.build_original(tools, Backend::Careful)?;
-        let expected = original.run(0, &self.environments, Patience::Short)?;
-        if let Some(bad) = expected.iter().find(|run| !run.succeeded()) {
-            return Ok(Verdict::Unusable(bad.ending.clone()));
+        let unit = [Unit { ir: &output, other: &self.other }];
+        let built = match self.route {
+            Route::O0 => tools.harness.build(&unit, Backend::Careful),
+            Route::O2 => tools.harness.build(&unit, Backend::Optimizing),
+            Route::AllPasses => all_passes::build(&tools.harness, &[self], Some(&tools.optimizer)),
+        };
+        match built {
+            Ok(ours) => self.judge_behaviour(tools, &ours),
+            Err(error) => Ok(Verdict::Failed(Fault::Invalid, format!("{error:#}"))),
         }
-        let backend = if self.at_o2 { Backend::Optimizing } else { Backend::Careful };
-        let actual = match tools.harness.build(&[Unit { ir: &output, other: &self.other }], backend)
-        {
-            Ok(built) => built.run(0, &self.environments, Patience::Long)?,
-            Err(error) => return Ok(Verdict::Failed(Fault::Invalid, format!("{error:#}"))),
-        };
-        let Some(difference) = self.difference(&expected, &actual) else {
-            return Ok(Verdict::Passed);
-        };
+    }
+
+    fn judge_behaviour(&self, tools: &Tools, ours: &Executable) -> Result<Verdict> {
+        let original = self.build_original(tools, Backend::Careful)?;
+        let reference = Reference::record(original.program(0), &self.environments)?;
+        let (mut verdict, mut differences) = (Verdict::Passed, Vec::new());
+        for (environment, comparison) in reference.compare(ours.program(0))? {
+            match comparison {
+                Comparison::Same => {}
+                Comparison::Unclear(reason) => verdict = Verdict::Unusable(reason),
+                Comparison::Differs(difference) => differences.push((environment, difference)),
+            }
+        }
+        if differences.is_empty() {
+            return Ok(verdict);
+        }
         // `-O2` exposes most undefined behaviour that a reducer adds, and LLVM's own miscompiles.
-        Ok(match self.flaw_of_original(tools, Backend::Optimizing, &expected)? {
-            Some(flaw) => Verdict::Unusable(flaw),
-            None => Verdict::Failed(Fault::Wrong, difference),
-        })
+        let alone = match self.route {
+            Route::O0 | Route::O2 => self.build_original(tools, Backend::Optimizing)?,
+            Route::AllPasses => all_passes::build(&tools.harness, &[self], None)?,
+        };
+        for (environment, difference) in differences {
+            if reference.is_matched_by(alone.program(0), environment)? {
+                return Ok(Verdict::Failed(Fault::Wrong, difference));
+            }
+        }
+        Ok(Verdict::Unusable("LLVM alone changes the original at -O2".to_owned()))
     }
 
     /// The verdict on a case that passes alone, although a batch showed `symptom`.
     pub(super) fn judge_unrepeated(&self, tools: &Tools, symptom: String) -> Result<Verdict> {
         if !self.environments.is_empty() {
-            let original = self.build_original(tools, Backend::Careful)?;
-            let expected = original.run(0, &self.environments, Patience::Long)?;
-            if let Some(flaw) = self.flaw_of_original(tools, Backend::Quick, &expected)? {
-                return Ok(Verdict::Unusable(flaw));
+            let careful = self.build_original(tools, Backend::Careful)?;
+            let quick = self.build_original(tools, Backend::Quick)?;
+            let reference = Reference::record(careful.program(0), &self.environments)?;
+            for environment in &self.environments {
+                if !reference.is_matched_by(quick.program(0), environment)? {
+                    let reason = "fast instruction selection changes the original";
+                    return Ok(Verdict::Unusable(reason.to_owned()));
+                }
             }
         }
         Ok(Verdict::Failed(Fault::Unrepeatable, symptom))
@@ -132,43 +165,11 @@ impl Case {
         tools.harness.build(&[Unit { ir: &self.ir, other: &self.other }], backend)
     }
 
-    /// Why the original is no reference, if built with `backend` it ever departs from `expected`.
-    fn flaw_of_original(
-        &self,
-        tools: &Tools,
-        backend: Backend,
-        expected: &[Behaviour],
-    ) -> Result<Option<String>> {
-        let rebuilt = self.build_original(tools, backend)?;
-        let runs = rebuilt.run(0, &[&self.environments[..]; REPEATS].concat(), Patience::Long)?;
-        let rounds: Vec<&[Behaviour]> = runs.chunks(expected.len()).collect();
-        Ok(if rounds.iter().any(|round| *round != rounds[0]) {
-            Some("it varies between runs".to_owned())
-        } else {
-            (rounds[0] != expected).then(|| format!("it behaves differently {backend}"))
-        })
-    }
-
-    /// Describes the first run in which `actual` is unlike `expected`.
-    pub(super) fn difference(
-        &self,
-        expected: &[Behaviour],
-        actual: &[Behaviour],
-    ) -> Option<String> {
-        let index = (0..expected.len()).find(|&run| expected[run] != actual[run])?;
-        let (expected, actual) = (&expected[index], &actual[index]);
-        let difference = match require_same(expected.output.as_bytes(), actual.output.as_bytes()) {
-            Err(difference) if actual.succeeded() => difference.to_string(),
-            _ => format!("{}\n{}", actual.ending, actual.messages),
-        };
-        Some(format!("under {}: {difference}", self.environments[index]))
-    }
-
     /// The optimizer is at fault only if its input is valid.
     fn blame(&self, fault: Fault, error: &anyhow::Error) -> Verdict {
         match CURRENT.verify(self.ir.as_bytes()) {
             Ok(()) => Verdict::Failed(fault, format!("{error:#}")),
-            Err(invalid) => Verdict::Unusable(format!("{invalid:#}")),
+            Err(invalid) => Verdict::Unusable(format!("the original is invalid: {invalid:#}")),
         }
     }
 
@@ -179,8 +180,10 @@ impl Case {
         if !self.source.is_empty() {
             project::write(&folder.join("source.txt"), &self.source)?;
         }
-        let level = if self.at_o2 { "O2" } else { "O0" };
-        let mut settings = format!("level: {level}\nflags: {}\n", self.flags.join(" "));
+        let route = self.route.to_possible_value().expect("no route is hidden");
+        let (flags, cflags) = (self.flags.join(" "), self.cflags.join(" "));
+        let mut settings =
+            format!("route: {}\nflags: {flags}\ncflags: {cflags}\n", route.get_name());
         settings.extend(self.environments.iter().map(|words| format!("env: {words}\n")));
         project::write(&folder.join("settings.txt"), settings)
     }
@@ -192,9 +195,17 @@ impl Case {
             other: project::read_text(&folder.join("other.ll"))?,
             ..Self::default()
         };
+        if folder.join("source.txt").exists() {
+            case.source = project::read_text(&folder.join("source.txt"))?;
+        }
         for line in project::read_text(&folder.join("settings.txt"))?.lines() {
             match line.split_once(':').context("a setting lacks its colon")? {
-                ("level", level) => case.at_o2 = level.trim() == "O2",
+                ("route", name) => {
+                    case.route = Route::from_str(name.trim(), true).map_err(|why| anyhow!(why))?;
+                }
+                ("cflags", flags) => {
+                    case.cflags.extend(flags.split_whitespace().map(str::to_owned))
+                }
                 ("flags", flags) => case.flags.extend(flags.split_whitespace().map(str::to_owned)),
                 ("env", words) => case.environments.push(words.trim().to_owned()),
                 (key, _) => anyhow::bail!("unknown setting `{key}`"),
@@ -214,13 +225,25 @@ mod tests {
             ir: "; a\n".to_owned(),
             other: "; b\n".to_owned(),
             environments: vec!["A=1 B=2".to_owned(), "A=3".to_owned()],
-            at_o2: true,
+            source: "int c;".to_owned(),
+            cflags: vec!["-x".to_owned(), "c".to_owned()],
+            route: Route::AllPasses,
             ..Case::default()
         }
         .with_flags(&["--budget", "3"]);
         let folder = tempfile::tempdir().unwrap();
         case.save(folder.path()).unwrap();
-        let parts = |case: Case| (case.ir, case.other, case.flags, case.environments, case.at_o2);
+        let parts = |case: Case| {
+            (
+                case.ir,
+                case.other,
+                case.source,
+                case.cflags,
+                case.flags,
+                case.environments,
+                case.route,
+            )
+        };
         assert_eq!(parts(Case::load(folder.path()).unwrap()), parts(case));
     }
 }

@@ -6,8 +6,8 @@
 //! object file only if they give those functions the same attributes.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
@@ -41,16 +41,6 @@ impl Backend {
             Self::Careful => Level::O0.flags().to_vec(),
             Self::Optimizing => Level::O2.flags().to_vec(),
         }
-    }
-}
-
-impl fmt::Display for Backend {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Quick => "with fast instruction selection",
-            Self::Careful => "at -O0",
-            Self::Optimizing => "at -O2",
-        })
     }
 }
 
@@ -92,7 +82,7 @@ impl Harness {
         let (source, object) = (folder.join("harness.cpp"), folder.join("harness.o"));
         if !object.exists() || project::read_text(&source).ok().as_deref() != Some(SOURCE) {
             let mut compiler = Language::Cxx.compiler();
-            compiler.args(["-O1", "-w", "-fPIC", "-c", "-x", "c++", "-", "-o", "-"]);
+            compiler.args(["-O1", "-w", "-fPIC", "-fopenmp", "-c", "-x", "c++", "-", "-o", "-"]);
             let compiled = compiler.succeed_with_input(SOURCE.as_bytes())?;
             project::write_atomically(&object, compiled.stdout)?;
             project::write_atomically(&source, SOURCE)?;
@@ -102,29 +92,55 @@ impl Harness {
 
     pub(super) fn build(&self, units: &[Unit<'_>], backend: Backend) -> Result<Executable> {
         let work = TempDir::new()?;
-        let mut linker = Language::Cxx.compiler();
-        linker.current_dir(&work).args(["-fopenmp", "-rdynamic", "-o", "programs"]).arg(&self.0);
-        // A lone program needs no linking, and a reducer builds thousands of them.
-        let join = |modules: Vec<(usize, &str)>| match modules[..] {
-            [(index, module)] if units.len() == 1 => Ok(rename(module, index).into_bytes()),
-            _ => merge(modules.into_iter()),
-        };
-        // The unseen modules come first, so that the linker prefers their weak definitions.
-        if units.iter().any(|unit| !unit.other.is_empty()) {
-            let others = join(units.iter().map(|unit| unit.other).enumerate().collect())?;
-            let backend =
-                if matches!(backend, Backend::Quick) { backend } else { Backend::Careful };
-            compile(&others, backend, &work.path().join("others.o"))?;
-            linker.arg("others.o");
-        }
+        let others: Vec<&str> = units.iter().map(|unit| unit.other).collect();
+        let mut linker = self.linker(work.path(), &others, backend)?;
         for group in agreeing_groups(units.iter().map(|unit| unit.ir)) {
             let object = work.path().join(format!("seen{}.o", group[0]));
-            let ir = join(group.iter().map(|&unit| (unit, units[unit].ir)).collect())?;
-            compile(&ir, backend, &object)?;
+            let modules: Vec<_> = group.iter().map(|&unit| (unit, units[unit].ir)).collect();
+            compile(&join(&modules, units.len())?, backend, &object)?;
             linker.arg(object);
         }
         linker.succeed()?;
         Ok(Executable(work))
+    }
+
+    /// Links an object file for each unseen module. `compile` makes it, given the unit's index.
+    pub(super) fn build_each(
+        &self,
+        others: &[&str],
+        compile: impl Fn(usize, &Path) -> Result<()>,
+    ) -> Result<Executable> {
+        let work = TempDir::new()?;
+        let mut linker = self.linker(work.path(), others, Backend::Careful)?;
+        for unit in 0..others.len() {
+            let object = work.path().join(format!("seen{unit}.o"));
+            compile(unit, &object)?;
+            linker.arg(object);
+        }
+        linker.succeed()?;
+        Ok(Executable(work))
+    }
+
+    /// The unseen modules come first, so that the linker prefers their weak definitions.
+    fn linker(&self, work: &Path, others: &[&str], backend: Backend) -> Result<Command> {
+        let mut linker = Language::Cxx.compiler();
+        linker.current_dir(work).args(["-fopenmp", "-rdynamic", "-o", "programs"]).arg(&self.0);
+        if others.iter().any(|other| !other.is_empty()) {
+            let modules: Vec<_> = others.iter().copied().enumerate().collect();
+            let backend =
+                if matches!(backend, Backend::Quick) { backend } else { Backend::Careful };
+            compile(&join(&modules, others.len())?, backend, &work.join("others.o"))?;
+            linker.arg("others.o");
+        }
+        Ok(linker)
+    }
+}
+
+fn join(modules: &[(usize, &str)], units: usize) -> Result<Vec<u8>> {
+    match *modules {
+        // A lone program needs no linking, and a reducer builds thousands of them.
+        [(index, module)] if units == 1 => Ok(rename(module, index).into_bytes()),
+        _ => merge(modules.iter().copied()),
     }
 }
 
@@ -133,7 +149,7 @@ fn prefix(unit: usize) -> String {
     [26 * 26, 26, 1].map(|weight| char::from(b'A' + (unit / weight % 26) as u8)).iter().collect()
 }
 
-fn rename(module: &str, unit: usize) -> String {
+pub(super) fn rename(module: &str, unit: usize) -> String {
     module.replace("fz_", &prefix(unit))
 }
 
@@ -201,17 +217,28 @@ fn compile(ir: &[u8], backend: Backend, object: &Path) -> Result<()> {
 pub(super) struct Executable(TempDir);
 
 impl Executable {
-    /// Runs the unit with this index once in each environment.
-    pub(super) fn run(
-        &self,
-        unit: usize,
-        environments: &[String],
-        patience: Patience,
-    ) -> Result<Vec<Behaviour>> {
-        let mut command = launch(&self.0.path().join("programs"), LONG_LIMIT);
+    pub(super) fn program(&self, unit: usize) -> Program<'_> {
+        Program { executable: self, unit }
+    }
+}
+
+/// One of the units of an executable.
+#[derive(Clone, Copy)]
+pub(super) struct Program<'a> {
+    executable: &'a Executable,
+    unit: usize,
+}
+
+impl Program<'_> {
+    /// Runs once in each environment, each time in a process in which libomp has not started.
+    pub(super) fn run(self, environments: &[String], patience: Patience) -> Result<Vec<Behaviour>> {
+        let mut command = launch(&self.executable.0.path().join("programs"), LONG_LIMIT);
         // Idle threads that spin would take the cores from those with work.
         command.env("KMP_BLOCKTIME", "0").env("KMP_WARNINGS", "0");
-        command.arg(prefix(unit) + "main").arg((patience as u32).to_string()).args(environments);
+        command
+            .arg(prefix(self.unit) + "main")
+            .arg((patience as u32).to_string())
+            .args(environments);
         let done = command.succeed()?;
         let (stdout, stderr) =
             (String::from_utf8_lossy(&done.stdout), String::from_utf8_lossy(&done.stderr));

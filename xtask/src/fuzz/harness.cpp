@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <fenv.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 namespace {
@@ -24,6 +26,20 @@ const int DEADLOCK_FACTOR = 10;
 
 uint64_t observed, digest;
 uint64_t visits[SITES], sums[SITES], digests[SITES];
+
+// `operator new[]` meddles for the sizes from this one on. MEDDLING_SIZE in prelude.h makes them.
+const size_t FIRST_MEDDLING_SIZE = 7000;
+const int ACTIONS = 5, ARGUMENTS = 8;
+
+ucontext_t fiber, resumer;
+char fiber_stack[1 << 18];
+void (*fiber_body)(int);
+bool fiber_has_ended;
+
+void start_fiber(int argument) {
+  fiber_body(argument);
+  fiber_has_ended = true;
+}
 
 uint64_t scramble(uint64_t value) {
   value = (value + 1) * 0x9e3779b97f4a7c15;
@@ -60,6 +76,7 @@ void report() {
 
 extern "C" {
 
+int omp_get_thread_num(), omp_get_num_threads();
 int omp_get_max_threads(), omp_get_max_active_levels(), omp_get_default_device();
 void omp_set_num_threads(int), omp_set_max_active_levels(int), omp_set_default_device(int);
 void omp_set_schedule(int, int), omp_get_schedule(int *, int *);
@@ -111,9 +128,65 @@ int meddle_with_rounding(int argument) {
   return old;
 }
 
+int usable_cpus() {
+  cpu_set_t mask;
+  sched_getaffinity(0, sizeof mask, &mask);
+  return CPU_COUNT(&mask);
+}
+
+void keep_one_cpu() {
+  cpu_set_t mask;
+  sched_getaffinity(0, sizeof mask, &mask);
+  for (int cpu = 0; CPU_COUNT(&mask) > 1; cpu++)
+    CPU_CLR(cpu, &mask);
+  sched_setaffinity(0, sizeof mask, &mask);
+}
+
+// Runs `body` on a stack of its own. After each `switch_thread` the team's next thread resumes it.
+void run_fiber(int argument, void (*body)(int)) {
+  getcontext(&fiber);
+  fiber.uc_stack = {fiber_stack, 0, sizeof fiber_stack};
+  fiber.uc_link = &resumer;
+  makecontext(&fiber, reinterpret_cast<void (*)()>(start_fiber), 1, argument);
+  fiber_body = body;
+  fiber_has_ended = false;
+#pragma omp parallel num_threads(2)
+  for (int turn = 0; !fiber_has_ended; turn++) {
+#pragma omp barrier
+    if (omp_get_thread_num() == turn % omp_get_num_threads())
+      swapcontext(&resumer, &fiber);
+#pragma omp barrier
+  }
+}
+
+void switch_thread() { swapcontext(&fiber, &resumer); }
+
+// One for each action of `meddle`, which gets the digit that is written as its argument.
+FILE *meddling_streams[ACTIONS];
+
 } // extern "C"
 
+void *operator new[](size_t size) {
+  size_t code = size - FIRST_MEDDLING_SIZE;
+  if (code < ACTIONS * ARGUMENTS)
+    meddle(code / ARGUMENTS, code % ARGUMENTS);
+  return operator new(size);
+}
+
+static void open_meddling_streams() {
+  cookie_io_functions_t functions = {};
+  functions.write = [](void *action, const char *digits, size_t size) -> ssize_t {
+    meddle(reinterpret_cast<intptr_t>(action), digits[0] - '0');
+    return size;
+  };
+  for (intptr_t action = 0; action < ACTIONS; action++) {
+    meddling_streams[action] = fopencookie(reinterpret_cast<void *>(action), "w", functions);
+    setbuf(meddling_streams[action], nullptr);
+  }
+}
+
 int main(int count, char **words) {
+  open_meddling_streams();
   auto entry = reinterpret_cast<int (*)(int)>(dlsym(RTLD_DEFAULT, words[1]));
   for (int index = 3; index < count; index++) {
     pid_t child = fork();

@@ -1,9 +1,11 @@
 //! `cargo xtask fuzz`: generated programs must behave the same after optimizing, and broken input
 //! must be refused in order.
 
+mod all_passes;
 mod budgets;
 mod campaign;
 mod case;
+mod compare;
 mod dice;
 mod execute;
 mod hidden_state;
@@ -119,9 +121,11 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     let start = Instant::now();
     let mut findings = campaign.run(seeds)?;
     print_counts(&findings);
-    let Findings { programs, outputs, .. } = findings;
+    let Findings { programs, outputs, runs, .. } = findings;
     let (failed, seconds) = (findings.failures.len(), start.elapsed().as_secs());
-    println!("{programs} programs, {outputs} outputs, {failed} failed, in {seconds} s");
+    println!(
+        "{programs} programs, {outputs} outputs, {runs} runs alike, {failed} failed, in {seconds} s"
+    );
 
     findings.failures.sort_by_key(|failure| failure.case.ir.len());
     for (rank, failure) in findings.failures.iter().enumerate() {
@@ -175,7 +179,7 @@ fn print_counts(findings: &Findings) {
     }
     for (reason, names) in &findings.skipped {
         let shown: Vec<&str> = names.iter().take(MOST_NAMES_SHOWN).map(String::as_str).collect();
-        println!("skipped {}, such as {}: {reason}", names.len(), shown.join(" "));
+        println!("skipped runs of {}, such as {}: {reason}", names.len(), shown.join(" "));
     }
 }
 
@@ -184,7 +188,8 @@ fn explain(failure: &Failure, tools: &Tools, reduce_seconds: Option<u32>) -> Res
     let place = folder()?.join(&failure.case.name);
     let detail = failure.detail.trim_end().replace('\n', "\n    ");
     let flags = failure.case.flags.join(" ");
-    println!("\n{:?} {} {flags}\n    {detail}", failure.fault, project::short_name(&place));
+    let (fault, route) = (failure.fault, failure.case.route);
+    println!("\n{fault:?} {} {route:?} {flags}\n    {detail}", project::short_name(&place));
     if let Some(seconds) = reduce_seconds.filter(|_| failure.fault != Fault::Unrepeatable) {
         println!("    {}", triage::bisect(failure, tools, &place)?);
         if seconds > 0 {

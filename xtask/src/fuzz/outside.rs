@@ -8,15 +8,17 @@ use crate::llvm::CURRENT;
 use crate::native::UNOPTIMIZED_IR;
 use crate::process::{Run, tool};
 
-/// Compiles `source` with clang. `dice` decide on debug information and on SROA.
-pub(super) fn front_end(source: &str, flags: &[&str], dice: &Dice) -> Result<String> {
+/// A case that holds `source` and its IR. `dice` decide on debug information and on SROA.
+pub(super) fn front_end(source: String, flags: &[&str], dice: &Dice) -> Result<Case> {
+    let flags = dice.percent(20).then_some("-g").into_iter().chain(flags.iter().copied());
+    let cflags: Vec<String> = flags.map(str::to_owned).collect();
     let mut clang = CURRENT.tool("clang");
-    clang.args(UNOPTIMIZED_IR).args(dice.percent(20).then_some("-g")).args(flags);
+    clang.args(UNOPTIMIZED_IR).args(&cflags);
     let mut ir = clang.args(["-w", "-", "-o", "-"]).succeed_with_input(source.as_bytes())?.stdout;
     if dice.percent(50) {
         ir = CURRENT.run_passes("sroa", &ir)?;
     }
-    Ok(String::from_utf8(ir)?)
+    Ok(Case { ir: String::from_utf8(ir)?, source, cflags, ..Case::default() })
 }
 
 /// Settings of the optimizer under which any program must stay correct. Most programs get none.
@@ -43,13 +45,12 @@ pub(super) fn csmith(seed: u64) -> Result<Case> {
     }
     let source = csmith.text()?;
     let flags = ["-x", "c", "-I/usr/include/csmith", "-Dmain=fz_main"];
+    let compiled = front_end(source, &flags, &dice)?;
     Ok(Case {
         name: format!("csmith-{seed}"),
-        ir: front_end(&source, &flags, &dice)?,
-        source,
         flags: tuning(&dice),
         environments: vec!["INPUT=1".to_owned()],
-        ..Case::default()
+        ..compiled
     })
 }
 

@@ -43,6 +43,8 @@ pub(crate) fn replay(options: &Replay) -> Result<ExitCode> {
     let mut case = Case::load(&options.folder)?;
     if let Some(module) = &options.module {
         case.ir = project::read_text(module)?;
+        // The launcher would build the source in the module's place.
+        case.source.clear();
     }
     let verdict = case.judge(&super::tools(&options.optimizer)?)?;
     println!("{verdict}");

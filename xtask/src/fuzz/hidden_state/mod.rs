@@ -4,8 +4,15 @@
 //! Results go to `tally`, for which the order among threads does not matter. What remains is to
 //! keep each value independent of scheduling, and [`Rights`] does that: a statement is written only
 //! where the rights that it needs are held.
+//!
+//! Rights follow from OpenMP's rules alone. A program for the default mode avoids nothing that
+//! libomp is known to do, and if that makes it erratic, the comparison finds out. Only programs for
+//! the opt-in modes keep to what those assume.
 
+mod environments;
+mod library;
 mod regions;
+mod start_up;
 mod state;
 mod statements;
 
@@ -40,11 +47,12 @@ bitflags::bitflags! {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Semantics {
+    /// The optimizer gets no flag, and the program may do anything that is valid.
+    Default,
+    /// The program stays clear of libomp's departures from the specification.
     Runtime,
-    /// Every argument must be valid.
+    /// The same, and every argument must be valid.
     Spec,
-    /// The program may meet the departures of libomp that the default assumes away.
-    Strict,
 }
 
 /// A function `int (int a, int *p)`. Callers pass a small `a`, and a `p` that is theirs alone.
@@ -86,6 +94,8 @@ struct Generator<'a> {
     region_weight: usize,
     opaque_weight: usize,
     throws: bool,
+    /// The getters that have a helper which only calls them.
+    helped: Vec<&'static str>,
     functions: Vec<Function>,
     text: String,
     names: usize,
@@ -104,24 +114,21 @@ pub(super) fn generate(seed: u64, size: Size) -> Result<Case> {
 
     let mut flags = tuning(&dice);
     match generator.semantics {
-        Semantics::Runtime => {}
+        Semantics::Default => {}
+        Semantics::Runtime => flags.push("--icv-semantics=runtime".to_owned()),
         Semantics::Spec => flags.push("--icv-semantics=spec".to_owned()),
-        Semantics::Strict => flags.push("--icv-semantics=strict".to_owned()),
     }
     let mut clang_flags = vec!["-x", "c++", "-fopenmp", "-fopenmp-version=51", "-fwrapv"];
     if generator.states.contains(&State::Rounding) {
         flags.push("--model=fenv".to_owned());
         clang_flags.push("-frounding-math");
     }
-    Ok(Case {
-        name: size.name("hidden-state", seed),
-        ir: front_end(&generator.text, &clang_flags, &dice)?,
-        environments: generator.environments(),
-        source: generator.text,
-        other,
-        flags,
-        ..Case::default()
-    })
+    if !generator.throws && dice.percent(30) {
+        clang_flags.push("-fno-exceptions");
+    }
+    let environments = generator.environments();
+    let compiled = front_end(generator.text, &clang_flags, &dice)?;
+    Ok(Case { name: size.name("hidden-state", seed), environments, other, flags, ..compiled })
 }
 
 impl<'a> Generator<'a> {
@@ -129,14 +136,15 @@ impl<'a> Generator<'a> {
         Self {
             dice,
             semantics: dice.weighted(&[
-                (7, Semantics::Runtime),
+                (15, Semantics::Default),
+                (4, Semantics::Runtime),
                 (1, Semantics::Spec),
-                (2, Semantics::Strict),
             ]),
             states: (0..dice.within(1..=3)).map(|_| dice.weighted(&State::WEIGHTS)).collect(),
             region_weight: dice.pick(&[0, 1, 2, 4]),
             opaque_weight: dice.pick(&[0, 1, 4]),
             throws: dice.percent(25),
+            helped: Vec::new(),
             functions: Vec::new(),
             text: include_str!("prelude.h").to_owned(),
             names: 0,
@@ -153,6 +161,7 @@ impl<'a> Generator<'a> {
             Size::Small => (self.dice.within(1..=2), 3),
             Size::Any => (self.dice.within(1..=6), self.dice.pick(&[3, 5, 8])),
         };
+        self.helpers();
         let mut other = String::new();
         for index in 0..functions {
             let linkage = self.dice.weighted(&[(8, "static"), (3, "inline"), (3, ""), (2, "WEAK")]);
@@ -162,7 +171,7 @@ impl<'a> Generator<'a> {
             self.line("}");
             if linkage == "WEAK" && self.dice.percent(70) {
                 let state = self.state();
-                self.needs |= state.rights_to_write();
+                self.needs |= self.rights_to_write(state);
                 other += &format!(
                     "define i32 @{name}(i32 %a, ptr %p) {{\n  store i32 2, ptr %p\n  \
                      %r = call i32 @meddle(i32 {}, i32 %a)\n  ret i32 %r\n}}\n",
@@ -171,7 +180,8 @@ impl<'a> Generator<'a> {
             }
             self.functions.push(Function { name, needs: self.needs, cost: self.cost });
         }
-        self.main(2 * statements);
+        self.body(2 * statements);
+        self.main();
         if !other.is_empty() {
             other += "declare i32 @meddle(i32, i32)\n";
         }
@@ -201,14 +211,29 @@ impl<'a> Generator<'a> {
         self.line(format!("return {result};"));
     }
 
-    fn main(&mut self, statements: usize) {
-        self.line("\nint fz_main(int a) {\nint cell = 1, *p = &cell;");
+    fn begin_outermost(&mut self, head: &str) {
+        self.line(format!("\n{head}(int a) {{\nint cell = 1, *p = &cell;"));
         (self.context, self.may_return) = (Context::new(Rights::all() - Rights::THROW), false);
-        if self.semantics == Semantics::Strict && self.dice.percent(40) {
-            // libomp reads the environment at the first call, even one whose result is unused.
-            self.line(self.dice.pick(&["omp_get_max_threads();", "omp_get_dynamic();", ""]));
-            self.line("setenv(\"OMP_NUM_THREADS\", \"4\", 1);");
+    }
+
+    fn main(&mut self) {
+        self.begin_outermost("int fz_main");
+        let shows_start_up = self.semantics == Semantics::Default && self.dice.percent(45);
+        if shows_start_up {
+            self.start_up();
         }
+        if shows_start_up && self.dice.percent(70) {
+            self.observe_start_up();
+        }
+        self.line("fz_body(a);");
+        if shows_start_up {
+            self.observe_start_up();
+        }
+        self.line("return 0;\n}\n\n} // extern \"C\"");
+    }
+
+    fn body(&mut self, statements: usize) {
+        self.begin_outermost(self.dice.pick(&["static void fz_body", "NOINLINE void fz_body"]));
         self.statements(statements);
         for function in self.functions.clone() {
             if self.dice.percent(70) {
@@ -218,36 +243,7 @@ impl<'a> Generator<'a> {
             }
         }
         self.observe("cell + 8 * shared");
-        self.line("return 0;\n}\n\n} // extern \"C\"");
-    }
-
-    fn environments(&self) -> Vec<String> {
-        let mut varied = vec![
-            "OMP_NUM_THREADS=1 OMP_SCHEDULE=guided,3 OMP_DEFAULT_DEVICE=2",
-            "OMP_NUM_THREADS=3 OMP_MAX_ACTIVE_LEVELS=2 OMP_CANCELLATION=true OMP_NUM_TEAMS=2",
-            "OMP_NUM_THREADS=2 OMP_MAX_ACTIVE_LEVELS=0 OMP_MAX_TASK_PRIORITY=5",
-            "OMP_NUM_THREADS=2 OMP_PROC_BIND=spread,close",
-        ];
-        // After `teams`, libomp miscounts its idle threads and may exceed the limit.
-        if !self.text.contains("#pragma omp teams") {
-            varied.push("OMP_NUM_THREADS=3 OMP_THREAD_LIMIT=2");
-        }
-        if self.states.contains(&State::Dynamic) {
-            varied.push("OMP_NUM_THREADS=2 OMP_DYNAMIC=true");
-        }
-        let mut settings =
-            vec!["OMP_NUM_THREADS=3,2", "OMP_NUM_THREADS=2", self.dice.pick(&varied)];
-        if self.semantics == Semantics::Strict {
-            settings[1] = "OMP_NUM_THREADS=3,2,4";
-            settings.push("OMP_NUM_THREADS=2 KMP_DEVICE_THREAD_LIMIT=2");
-        }
-        let least = if self.semantics == Semantics::Spec { 1 } else { -1 };
-        let complete = |setting: &str| {
-            // Finding out the machine's topology takes longer than most of these programs run.
-            let affinity = if setting.contains("BIND") { "" } else { " KMP_AFFINITY=disabled" };
-            format!("INPUT={} {setting}{affinity}", self.dice.within(least..=4))
-        };
-        settings.into_iter().map(complete).collect()
+        self.line("}");
     }
 
     fn line(&mut self, line: impl AsRef<str>) {

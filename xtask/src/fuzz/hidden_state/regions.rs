@@ -1,6 +1,11 @@
 //! OpenMP's constructs, each of which changes what the code inside it may do.
 
-use super::{Context, Generator, Rights, State};
+use super::{Context, Generator, Rights, Semantics, State};
+
+/// Copies keep a task from reading variables that change or die before it runs. The globals do
+/// neither, and clang crashes on copying a static one.
+const TASK: &str =
+    "#pragma omp task default(firstprivate) shared(never, fz_zero, meddling_streams)";
 
 impl Context {
     /// Enters a block that other threads may run: nothing outside it may be written or jumped to.
@@ -39,17 +44,40 @@ impl Generator<'_> {
         }
     }
 
-    /// Claims the right to fork. With dynamic adjustment on, the size of a team depends on the
-    /// machine's load, so this turns it off.
-    fn prepare_fork(&mut self) -> bool {
-        if !self.states.contains(&State::Dynamic) {
-            return self.claim(Rights::FORK);
+    /// Regions of one thread inside each other, in which libomp saves and restores only some ICVs.
+    /// They take no threads, so they need no right to fork. The opt-ins assume such leaks away.
+    pub(super) fn one_thread_nest(&mut self) {
+        if self.semantics == Semantics::Default {
+            self.one_thread_regions(self.dice.within(1..=3));
         }
-        let may_fork = self.claim(Rights::FORK | Rights::ACT);
-        if may_fork {
-            self.line("omp_set_dynamic(0);");
+    }
+
+    fn one_thread_regions(&mut self, depth: i64) {
+        self.line(format!("#pragma omp parallel {}", self.dice.pick(&["if(0)", "num_threads(1)"])));
+        self.block("", Context::enter_region, |this| {
+            this.statements(this.dice.below(3));
+            if depth > 1 {
+                this.one_thread_regions(depth - 1);
+            }
+        });
+        self.observe_state();
+    }
+
+    /// A region that has no effect, perhaps only once dead code is gone. Its clauses must not reach
+    /// the next one.
+    fn idle_team(&mut self, directive: &str) {
+        self.team(directive, |this| {
+            this.context.rights -= Rights::ACT;
+            if this.dice.percent(50) {
+                let (name, number) = (this.fresh("me"), this.call_getter("omp_get_thread_num"));
+                this.line(format!("int {name} = {number};\nif (never) tally(0, {name});"));
+            } else {
+                this.statements(this.dice.below(3));
+            }
+        });
+        if self.dice.percent(70) {
+            self.team("parallel", |this| this.observe("omp_get_num_threads()"));
         }
-        may_fork
     }
 
     pub(super) fn parallel(&mut self) {
@@ -61,22 +89,13 @@ impl Generator<'_> {
             7 => " proc_bind(close)".to_owned(),
             _ => String::new(),
         };
-        let is_serial = matches!(&*clause, " if(0)" | " num_threads(1)");
-        if !(if is_serial { self.claim(Rights::FORK) } else { self.prepare_fork() }) {
+        if !self.claim(Rights::FORK) {
             return;
         }
         let directive = format!("parallel{clause}");
         match self.dice.below(10) {
-            // A region with no effect, whose clauses must not reach the next one.
-            0 | 1 => {
-                self.team(&directive, |this| {
-                    this.context.rights -= Rights::ACT;
-                    this.statements(this.dice.below(3));
-                });
-                if self.dice.percent(60) && self.prepare_fork() {
-                    self.team("parallel", |this| this.observe("omp_get_num_threads()"));
-                }
-            }
+            0 | 1 if self.dice.percent(50) => self.idle_team(&directive),
+            0 | 1 => self.idle_team(&format!("parallel num_threads({})", self.dice.within(1..=4))),
             // A region whose only effect may be on a variable.
             2 | 3 => {
                 let result = self.fresh("result");
@@ -107,8 +126,7 @@ impl Generator<'_> {
     pub(super) fn task(&mut self) {
         let clause =
             self.dice.pick(&["", "", " if(0)", " if(0) final(1)", " final(1)", " if(a > 1)"]);
-        // Copies keep the task from reading variables that change or die before it runs.
-        self.line(format!("#pragma omp task default(firstprivate){clause}"));
+        self.line(format!("{TASK}{clause}"));
         let is_undeferred = clause.contains("if(0)");
         let adjust =
             if is_undeferred { Context::enter_region } else { Context::enter_anonymous_region };
@@ -125,7 +143,7 @@ impl Generator<'_> {
                 this.observe("omp_get_thread_num()");
             }
             // A team that one thread starts has several threads again.
-            if this.dice.percent(30) && this.prepare_fork() {
+            if this.dice.percent(30) && this.claim(Rights::FORK) {
                 let directive = this.dice.pick(&["parallel", "parallel num_threads(2)"]);
                 this.team(directive, |this| {
                     this.observe("omp_get_thread_num()");
@@ -140,7 +158,7 @@ impl Generator<'_> {
                 self.line(format!("#pragma omp single{}", self.dice.maybe(30, " nowait")));
                 self.block("", Context::enter_anonymous_region, |this| {
                     this.observe_state();
-                    this.line("#pragma omp task default(firstprivate) if(0)");
+                    this.line(format!("{TASK} if(0)"));
                     this.block("", |_| {}, Self::few_statements);
                 });
             }
@@ -196,7 +214,7 @@ impl Generator<'_> {
 
     /// Constructs that are deterministic only outside all others.
     pub(super) fn special_region(&mut self) {
-        if !self.claim(Rights::ALONE | Rights::ACT) || !self.prepare_fork() {
+        if !self.claim(Rights::ALONE | Rights::ACT | Rights::FORK) {
             return;
         }
         match self.dice.below(5) {
@@ -208,7 +226,19 @@ impl Generator<'_> {
                     context.enter_anonymous_region();
                     context.rights -= Rights::FORK_TWICE;
                 };
-                self.block("", adjust, |this| this.team("parallel", Self::few_statements));
+                // The opt-ins assume that what one region sets does not reach the next.
+                let most = if self.semantics == Semantics::Default { 2 } else { 1 };
+                self.block("", adjust, |this| {
+                    for _ in 0..this.dice.within(1..=most) {
+                        this.team("parallel", Self::few_statements);
+                    }
+                });
+                // The size of the next team depends on what the setters do to libomp's pool.
+                if self.dice.percent(40) {
+                    self.write(State::Threads);
+                    self.write(State::Threads);
+                    self.team("parallel", |this| this.observe("omp_get_num_threads()"));
+                }
             }
             // A loop that reads the schedule with no getter.
             2 => {
@@ -228,13 +258,12 @@ impl Generator<'_> {
             // With no device, this is a plain call.
             _ => {
                 self.line("#pragma omp target");
-                let adjust = |context: &mut Context| {
-                    context.enter_region();
-                    context.rights -= Rights::FORK;
-                };
-                self.block("", adjust, |this| {
+                self.block("", Context::enter_region, |this| {
                     this.observe_state();
                     this.write(this.state());
+                    if this.dice.percent(30) {
+                        this.team("parallel", Self::observe_state);
+                    }
                 });
             }
         }

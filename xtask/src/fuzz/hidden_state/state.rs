@@ -53,16 +53,6 @@ impl State {
         }
     }
 
-    pub(super) fn rights_to_write(self) -> Rights {
-        match self {
-            Self::Teams | Self::TeamsThreadLimit => Rights::ACT | Rights::ALONE,
-            // Not two regions deep, where whether libomp lets the value out of a one-thread region
-            // depends on which other setters have run, dead ones included.
-            Self::Device => Rights::ACT | Rights::FORK,
-            _ => Rights::ACT | self.rights_to_read(),
-        }
-    }
-
     /// The action with which the harness's `meddle` writes this state, or writes nothing.
     pub(super) fn meddling(self) -> usize {
         let written = [Self::Threads, Self::ActiveLevels, Self::Device, Self::Schedule];
@@ -73,6 +63,35 @@ impl State {
 impl Generator<'_> {
     pub(super) fn state(&self) -> State {
         self.dice.pick(&self.states)
+    }
+
+    pub(super) fn rights_to_write(&self, state: State) -> Rights {
+        match state {
+            State::Teams | State::TeamsThreadLimit => Rights::ACT | Rights::ALONE,
+            // The opt-ins assume that it is not set two regions deep, where libomp may let it out.
+            State::Device if self.semantics != Semantics::Default => Rights::ACT | Rights::FORK,
+            _ => Rights::ACT | state.rights_to_read(),
+        }
+    }
+
+    /// Defines functions that only call a getter.
+    pub(super) fn helpers(&mut self) {
+        let getters = ["omp_get_thread_num", "omp_get_num_threads", "omp_get_level"];
+        let own = self.state().setter_and_getter().1;
+        for getter in getters.into_iter().chain((own != "omp_get_schedule").then_some(own)) {
+            if self.dice.percent(50) {
+                let linkage =
+                    self.dice.pick(&["static", "inline", "", "NOINLINE", "static NOINLINE"]);
+                let reading = self.dice.maybe(30, " + fz_zero");
+                self.line(format!("{linkage} int fz_{getter}() {{ return {getter}(){reading}; }}"));
+                self.helped.push(getter);
+            }
+        }
+    }
+
+    pub(super) fn call_getter(&self, getter: &str) -> String {
+        let is_helped = self.helped.contains(&getter) && self.dice.percent(40);
+        format!("{}{getter}()", if is_helped { "fz_" } else { "" })
     }
 
     pub(super) fn declare(&mut self, value: &str, is_small: bool, saves: Option<State>) -> String {
@@ -135,7 +154,7 @@ impl Generator<'_> {
                 format!("({{ int kind = 7, chunk = 7; {getter}(&kind, &chunk); {result}; }})")
             }
             State::ActiveLevels if self.dice.percent(20) => "omp_get_nested()".to_owned(),
-            State::Allocator => format!("(int){getter}()"),
+            State::Allocator => format!("(int){}", self.call_getter(getter)),
             State::Rounding if self.dice.percent(30) => {
                 let number = self.variable();
                 let rounded = self.dice.pick(&[
@@ -144,9 +163,9 @@ impl Generator<'_> {
                 ]);
                 format!("(int){}", rounded.replace('N', &format!("({number} & 7)")))
             }
-            State::Rounding => format!("({getter}() / ROUNDING(1))"),
+            State::Rounding => format!("({} / ROUNDING(1))", self.call_getter(getter)),
             _ if state.has_fortran_names() && self.dice.percent(10) => format!("{getter}_()"),
-            _ => format!("{getter}()"),
+            _ => self.call_getter(getter),
         }
     }
 
@@ -179,7 +198,7 @@ impl Generator<'_> {
                 "in_final",
             ]),
         };
-        format!("omp_{name}()")
+        self.call_getter(&format!("omp_{name}"))
     }
 
     /// Sets `state` to a new value, or to one that was saved.
@@ -205,7 +224,7 @@ impl Generator<'_> {
     }
 
     pub(super) fn write_value(&mut self, state: State, argument: &str) {
-        if !self.claim(state.rights_to_write()) {
+        if !self.claim(self.rights_to_write(state)) {
             return;
         }
         let (setter, _) = state.setter_and_getter();
@@ -235,7 +254,7 @@ impl Generator<'_> {
     /// Saves a state, changes it, does something, and restores it.
     pub(super) fn save_and_restore(&mut self) {
         let state = self.state();
-        if !self.claim(state.rights_to_write()) {
+        if !self.claim(self.rights_to_write(state)) {
             return;
         }
         let (setter, getter) = state.setter_and_getter();
@@ -263,6 +282,44 @@ impl Generator<'_> {
         self.line(restore);
     }
 
+    /// An atomic addition, which reads the rounding mode although it is no call.
+    pub(super) fn round_atomically(&mut self) {
+        if !self.claim(self.rights_to_write(State::Rounding)) {
+            return;
+        }
+        let sum = self.fresh("sum");
+        self.line(format!("double {sum} = 1;"));
+        self.write(State::Rounding);
+        self.line(self.dice.pick(&[
+            format!("#pragma omp atomic\n{sum} += 0x1p-60;"),
+            format!("__atomic_fetch_add(&{sum}, 0x1p-60, __ATOMIC_RELAXED);"),
+            format!("__atomic_fetch_sub(&{sum}, 0x1p-60, __ATOMIC_RELAXED);"),
+        ]));
+        self.write(State::Rounding);
+        self.observe(&format!("(int)__builtin_bit_cast(long, {sum})"));
+    }
+
+    /// Splits work by the number of threads, which is thus a divisor, a stride or a loop's bound.
+    pub(super) fn divide_work(&mut self) {
+        if self.dice.percent(70) {
+            self.write(State::Threads);
+        }
+        let mut parts = self.read(State::Threads);
+        if self.dice.percent(40) {
+            parts = self.declare(&parts, false, Some(State::Threads));
+        }
+        let (sum, ty) = (self.fresh("sum"), self.dice.pick(&["int", "unsigned", "long"]));
+        let work = self.dice.pick(&[
+            "i = 0; i < 9; i++) S += (i + a) % N",
+            "i = 0; i < 9; i++) S += (7 * i - 9) / N",
+            "i = 0; i < N; i++) S += i + 1",
+            "i = 0; i < 9; i += N) S += i",
+        ]);
+        self.line(format!("int {sum} = 0;"));
+        self.line(format!("for ({ty} {};", work.replace('S', &sum).replace('N', &parts)));
+        self.observe(&sum);
+    }
+
     /// Changes state in a way that no setter shows.
     pub(super) fn meddle(&mut self) {
         let (state, argument) = (self.state(), self.small());
@@ -273,9 +330,17 @@ impl Generator<'_> {
                 "OMP_MAX_TASK_PRIORITY=2",
             ]);
             self.line(format!("kmp_set_defaults(\"{setting}\");"));
-        } else if state == State::Rounding && self.claim(state.rights_to_write()) {
+        } else if self.dice.percent(10) && self.claim(Rights::ACT | Rights::ALONE) {
+            let calls = [
+                "kmp_set_library_serial();",
+                "kmp_set_library_throughput();",
+                "omp_pause_resource_all(1);",
+                "omp_pause_resource_all(2);",
+            ];
+            self.line(self.dice.pick(&calls));
+        } else if state == State::Rounding && self.claim(self.rights_to_write(state)) {
             self.observe(&format!("meddle_with_rounding({argument})"));
-        } else if self.claim(state.rights_to_write()) {
+        } else if self.claim(self.rights_to_write(state)) {
             let action =
                 if self.dice.percent(70) { state.meddling() } else { State::Rounding.meddling() };
             self.line(format!("meddle({action}, {argument});"));

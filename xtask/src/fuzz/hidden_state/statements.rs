@@ -1,6 +1,6 @@
 //! Sequential code: observations, variables, branches, loops, calls and exceptions.
 
-use super::{Context, Function, Generator, Rights, Variable};
+use super::{Context, Function, Generator, Rights, State, Variable};
 use crate::fuzz::dice::Action;
 
 const MOST_NESTING: usize = 3;
@@ -11,7 +11,8 @@ impl Generator<'_> {
     pub(super) fn statements(&mut self, count: usize) {
         let nested = MOST_NESTING.saturating_sub(self.context.nesting).min(2);
         let (regions, throws) = (self.region_weight, usize::from(self.throws));
-        let choices: [Action<Self>; 17] = [
+        let weight_of = |state| usize::from(self.states.contains(&state));
+        let choices: [Action<Self>; 24] = [
             (20, |this| this.write(this.state())),
             (20, Self::observe_state),
             (6, Self::observe_query),
@@ -19,6 +20,13 @@ impl Generator<'_> {
             (12, Self::call_something),
             (4, Self::save_and_restore),
             (self.opaque_weight, Self::meddle),
+            (self.opaque_weight, Self::meddle_through_library),
+            (4 * weight_of(State::Threads), Self::divide_work),
+            (4 * weight_of(State::Rounding), Self::round_atomically),
+            (1, Self::unused_getter),
+            (1, Self::getter_that_may_not_run),
+            (self.opaque_weight * nested / 4, Self::fiber),
+            (regions * nested, Self::one_thread_nest),
             (1, Self::return_early),
             (4 * nested, Self::branch),
             (3 * nested, Self::repeat),
@@ -160,7 +168,7 @@ impl Generator<'_> {
             let value = self.read(state);
             self.line(format!("return {value};"));
         } else {
-            let is_plain = self.dice.percent(70) && state == super::State::Threads;
+            let is_plain = self.dice.percent(70) && state == State::Threads;
             if is_plain {
                 self.write_value(state, "a")
             } else {
@@ -180,7 +188,7 @@ impl Generator<'_> {
         self.statements(self.dice.below(3));
     }
 
-    fn call_something(&mut self) {
+    pub(super) fn call_something(&mut self) {
         let fits = |function: &Function| {
             self.context.rights.contains(function.needs)
                 && function.cost * self.context.repeats <= MOST_COST
