@@ -19,6 +19,7 @@ int meddle(int action, int argument) noexcept;
 int meddle_with_rounding(int argument) noexcept;
 int call_back(int (*function)(int, int *), int argument, int *pointer);
 void throw_if(int condition);
+long conceal(long value);
 void run_fiber(int argument, void (*body)(int)) noexcept;
 void switch_thread() noexcept;
 typedef struct _IO_FILE FILE;

@@ -81,12 +81,15 @@ impl Generator<'_> {
     }
 
     pub(super) fn parallel(&mut self) {
-        let clause = match self.dice.below(12) {
+        let clause = match self.dice.below(13) {
             0 | 1 => " if(0)".to_owned(),
             2 => " num_threads(1)".to_owned(),
             3 | 4 => format!(" if({})", self.condition()),
             5 | 6 => format!(" num_threads({})", self.dice.within(2..=3)),
             7 => " proc_bind(close)".to_owned(),
+            8 => format!(" num_threads(({} & 1) + 2)", self.value()),
+            // A call stands between the clause and its region.
+            9 => " num_threads(3) if(conceal(a) > 1)".to_owned(),
             _ => String::new(),
         };
         if !self.claim(Rights::FORK) {
