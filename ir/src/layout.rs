@@ -141,6 +141,16 @@ impl Layout {
         self.program_space
     }
 
+    /// The address space of the stack.
+    pub(crate) fn alloca_address_space(&self) -> u32 {
+        self.alloca_space
+    }
+
+    /// The address space of new variables.
+    pub(crate) fn global_address_space(&self) -> u32 {
+        self.global_space
+    }
+
     /// What `addrspace("A")` and its kin stand for.
     pub(crate) fn named_address_space(&self, name: &[u8]) -> Option<u32> {
         match name {
@@ -276,6 +286,11 @@ impl Module {
     /// [`Module::store_size`].
     pub fn alloc_size(&self, ty: Type) -> Option<u64> {
         self.layout.agreed(|target| target.shape(self, ty)?.alloc_size())
+    }
+
+    /// The alignment in bytes that the ABI gives `ty`; `None` as for [`Module::store_size`].
+    pub fn abi_alignment(&self, ty: Type) -> Option<u64> {
+        self.layout.agreed(|target| Some(target.shape(self, ty)?.align))
     }
 
     /// The offset in bytes of a struct's field, or of an array's or a vector's element; `None` as

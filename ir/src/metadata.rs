@@ -154,6 +154,14 @@ impl Module {
         })
     }
 
+    /// The number of the node that describes `func` to a debugger.
+    pub(crate) fn subprogram(&self, func: Func) -> Option<u32> {
+        match self.attachment(&self.symbol_of(func).attachments, "dbg")? {
+            MetadataRef::Numbered(id) => Some(id),
+            MetadataRef::Inline(_) => None,
+        }
+    }
+
     /// A lexer on the `!` that starts `node`.
     fn open_node(&self, node: MetadataRef) -> Option<Lexer<'_>> {
         let text = match node {

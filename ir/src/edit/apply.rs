@@ -42,9 +42,9 @@ impl Module {
     /// # Panics
     ///
     /// If the patch has ids from another body.
-    pub fn apply(&mut self, patch: Patch) -> Applied {
+    pub fn apply(&mut self, mut patch: Patch) -> Applied {
         let mut interned = Interned::default();
-        self.intern_for(&patch, &mut interned);
+        self.prepare(&mut patch, &mut interned);
         let mut body = self.lend_body(&patch);
         let compacted = body
             .as_mut()
@@ -57,13 +57,13 @@ impl Module {
     /// # Panics
     ///
     /// If two patches are for the same function, or as [`Module::apply`] does.
-    pub fn apply_all(&mut self, patches: Vec<Patch>) -> Vec<Applied> {
+    pub fn apply_all(&mut self, mut patches: Vec<Patch>) -> Vec<Applied> {
         let mut is_patched = vec![false; self.function_count()];
         let mut interned = Interned::default();
-        for patch in patches.iter().filter(|patch| !patch.is_empty()) {
+        for patch in patches.iter_mut().filter(|patch| !patch.is_empty()) {
             let is_repeat = std::mem::replace(&mut is_patched[patch.func().index()], true);
             assert!(!is_repeat, "the first patch of a function makes the ids of the second stale");
-            self.intern_for(patch, &mut interned);
+            self.prepare(patch, &mut interned);
         }
         let mut bodies: Vec<_> = patches.iter().map(|patch| self.lend_body(patch)).collect();
         let outcomes: Vec<_> = (&mut bodies, &patches)
@@ -74,6 +74,18 @@ impl Module {
             .collect();
         let results = patches.iter().zip(bodies).zip(outcomes);
         results.map(|((patch, body), outcome)| self.commit(patch.func(), body, outcome)).collect()
+    }
+
+    /// Does the part of the work that changes the module's tables. It empties a patch that is refused.
+    fn prepare(&mut self, patch: &mut Patch, interned: &mut Interned) {
+        let func = patch.func();
+        if self.is_editable(func) && self.add_items(patch).is_ok() {
+            self.intern_for(patch, interned);
+            if self.type_new_code(patch, interned).is_some() {
+                return;
+            }
+        }
+        *patch = Patch::new(func);
     }
 
     /// Takes the body that `patch` may change, and leaves an empty one until the commit.

@@ -1,13 +1,16 @@
 //! Describes new instructions to a patch.
 
 use super::patch::{Place, Recipe};
-use crate::{BinaryOp, Block, CastOp, Func, Inst, IntPredicate, Opcode, Operand, Patch, Type};
+use crate::{
+    BinaryOp, Block, CastOp, Func, Inst, InstFlags, IntPredicate, Opcode, Operand, Patch, Type,
+};
 
 /// Adds instructions at one place; see [`Patch::before`] and [`Patch::in_block`].
 ///
 /// Those without an effect vanish unless they are used. Only a new block other than the tail of a
 /// split takes a terminator, and only one, whose targets are new blocks other than heads. Any other
-/// terminator makes the editor refuse the whole patch.
+/// terminator makes the editor refuse the whole patch, and so do operands of the wrong type and an
+/// alignment that is no power of two.
 #[derive(Debug)]
 pub struct Builder<'a> {
     patch: &'a mut Patch,
@@ -19,34 +22,81 @@ impl<'a> Builder<'a> {
         Self { patch, place }
     }
 
-    /// Adds an integer operation without flags.
-    pub fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Operand {
-        self.plain(Opcode::Binary(op), None, &[left, right])
+    /// Adds a computation without flags whose operands imply its type, such as an `fadd`, a `freeze` or
+    /// an `extractvalue`.
+    pub fn compute(&mut self, opcode: Opcode, operands: &[Operand]) -> Operand {
+        self.computation(opcode, InstFlags::empty(), Type::VOID, operands)
     }
 
-    /// Adds a comparison of two scalars.
+    /// Adds an integer operation without flags.
+    pub fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Operand {
+        self.compute(Opcode::Binary(op), &[left, right])
+    }
+
+    /// Adds a comparison of integers or pointers.
     pub fn icmp(&mut self, predicate: IntPredicate, left: Operand, right: Operand) -> Operand {
-        self.plain(Opcode::ICmp(predicate), Some(Type::I1), &[left, right])
+        self.compute(Opcode::ICmp(predicate), &[left, right])
     }
 
     /// Adds a `select`.
     pub fn select(&mut self, condition: Operand, if_true: Operand, if_false: Operand) -> Operand {
-        self.plain(Opcode::Select, None, &[condition, if_true, if_false])
+        self.compute(Opcode::Select, &[condition, if_true, if_false])
     }
 
     /// Adds a conversion to `ty`.
     pub fn cast(&mut self, op: CastOp, value: Operand, ty: Type) -> Operand {
-        self.plain(Opcode::Cast(op), Some(ty), &[value])
+        self.computation(Opcode::Cast(op), InstFlags::empty(), ty, &[value])
+    }
+
+    /// `pointer` as a pointer to `pointee`. It adds an instruction only among typed pointers.
+    pub fn pointer_cast(&mut self, pointer: Operand, pointee: Type) -> Operand {
+        self.add(Recipe::PointerCast(pointee), &[pointer])
+    }
+
+    /// Adds a `getelementptr` that indexes `ty`.
+    pub fn gep(&mut self, ty: Type, base: Operand, indices: &[Operand]) -> Operand {
+        self.computation(
+            Opcode::GetElementPtr,
+            InstFlags::empty(),
+            ty,
+            &[&[base], indices].concat(),
+        )
+    }
+
+    /// Adds a `getelementptr inbounds` that indexes `ty`.
+    pub fn inbounds_gep(&mut self, ty: Type, base: Operand, indices: &[Operand]) -> Operand {
+        self.computation(
+            Opcode::GetElementPtr,
+            InstFlags::INBOUNDS,
+            ty,
+            &[&[base], indices].concat(),
+        )
+    }
+
+    /// Adds an `alloca` of `count` values of `ty`, or of one, aligned to `align` bytes or as the target
+    /// prefers. For a place in the frame, use [`Patch::at_entry`] and a constant count.
+    pub fn alloca(&mut self, ty: Type, count: Option<Operand>, align: Option<u64>) -> Operand {
+        self.add(Recipe::Alloca { ty, align }, count.as_slice())
     }
 
     /// Adds a load, which assumes the ABI alignment of `ty`.
     pub fn load(&mut self, ty: Type, pointer: Operand) -> Operand {
-        self.plain(Opcode::Load, Some(ty), &[pointer])
+        self.add(Recipe::Load { ty, align: None }, &[pointer])
+    }
+
+    /// Adds a load that assumes an alignment of `align` bytes.
+    pub fn aligned_load(&mut self, ty: Type, pointer: Operand, align: u64) -> Operand {
+        self.add(Recipe::Load { ty, align: Some(align) }, &[pointer])
     }
 
     /// Adds a store, which assumes the ABI alignment of the value's type.
     pub fn store(&mut self, value: Operand, pointer: Operand) -> Operand {
-        self.plain(Opcode::Store, Some(Type::VOID), &[value, pointer])
+        self.add(Recipe::Store { align: None }, &[value, pointer])
+    }
+
+    /// Adds a store that assumes an alignment of `align` bytes.
+    pub fn aligned_store(&mut self, value: Operand, pointer: Operand, align: u64) -> Operand {
+        self.add(Recipe::Store { align: Some(align) }, &[value, pointer])
     }
 
     /// Adds a copy of a computation or a memory access, with other operands of the same types.
@@ -70,6 +120,20 @@ impl<'a> Builder<'a> {
     /// The whole patch is refused if the arguments do not fit `callee`, or the place is in a funclet.
     pub fn call(&mut self, callee: Func, arguments: &[Operand]) -> Operand {
         let call = self.add(Recipe::Call(callee), arguments);
+        self.patch.keep(call);
+        call
+    }
+
+    /// Adds a call like [`Builder::call`], through any pointer, with the function type `signature` and
+    /// C's convention.
+    pub fn call_pointer(
+        &mut self,
+        signature: Type,
+        callee: Operand,
+        arguments: &[Operand],
+    ) -> Operand {
+        let callee = self.pointer_cast(callee, signature);
+        let call = self.add(Recipe::IndirectCall(signature), &[arguments, &[callee]].concat());
         self.patch.keep(call);
         call
     }
@@ -112,8 +176,14 @@ impl<'a> Builder<'a> {
         self.patch.new_insts[index].targets = targets.to_vec();
     }
 
-    fn plain(&mut self, opcode: Opcode, ty: Option<Type>, operands: &[Operand]) -> Operand {
-        self.add(Recipe::Plain { opcode, ty }, operands)
+    fn computation(
+        &mut self,
+        opcode: Opcode,
+        flags: InstFlags,
+        written: Type,
+        operands: &[Operand],
+    ) -> Operand {
+        self.add(Recipe::Computation { opcode, flags, written }, operands)
     }
 
     fn add(&mut self, recipe: Recipe, operands: &[Operand]) -> Operand {

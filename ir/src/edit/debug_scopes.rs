@@ -32,11 +32,7 @@ const LOCAL_ATTACHMENTS: [&[u8]; 3] = [b"dbg", b"llvm.loop", b"DIAssignID"];
 impl Module {
     /// Clones the metadata that ties `copy` to the function that it was copied from.
     pub(super) fn separate_debug_scopes(&mut self, copy: Func) {
-        let subprogram = match self.attachment(&self.symbol_of(copy).attachments, "dbg") {
-            Some(MetadataRef::Numbered(id)) => Some(id),
-            _ => None,
-        };
-        let local = self.find_local_nodes(copy, subprogram);
+        let local = self.find_local_nodes(copy, self.subprogram(copy));
         if local.is_empty() {
             return;
         }

@@ -6,8 +6,8 @@
 use super::interned::Interned;
 use super::patch::NewValue;
 use crate::{
-    Attachment, Block, Body, Detail, Func, Inst, InstData, InstFlags, Module, Opcode, Operand,
-    Span, Type, TypeData, Value,
+    Attachment, Block, Body, Func, Inst, InstData, InstFlags, Module, Opcode, Operand, Span, Type,
+    TypeData, Value,
 };
 
 /// What the patch says about keeping an instruction.
@@ -152,18 +152,8 @@ impl<'a> Draft<'a> {
     ) -> Inst {
         let body = &mut *self.body;
         let InstData { block, offset, .. } = *body.inst(like);
-        body.insts.push(InstData {
-            opcode,
-            flags: InstFlags::empty(),
-            ty,
-            block,
-            name: None,
-            detail: Detail::None,
-            operands: Span::push(&mut body.operands, operands.iter().copied()),
-            targets: Span::default(),
-            attachments: Span::default(),
-            offset,
-        });
+        let operands = Span::push(&mut body.operands, operands.iter().copied());
+        body.insts.push(InstData { block, operands, offset, ..InstData::new(opcode, ty) });
         self.fates.push(Fate::Unstated);
         Inst(body.insts.len() as u32 - 1)
     }

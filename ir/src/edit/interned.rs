@@ -6,8 +6,8 @@ use hashbrown::HashMap;
 
 use super::patch::{Edit, Recipe};
 use crate::{
-    Attachment, Attrs, Const, ConstKind, Func, Inst, MetadataRef, Module, Operand, Patch, Symbol,
-    Type, TypeData,
+    Attachment, Attrs, Const, ConstKind, Func, Inst, MetadataRef, Module, NewConst, Operand, Patch,
+    Symbol,
 };
 
 /// What [`Module::intern_for`] made.
@@ -19,6 +19,8 @@ pub(super) struct Interned {
     /// For a list on a result or argument, the part of it that the ABI needs.
     pub(super) abi_attrs: HashMap<Attrs, Attrs>,
     pub(super) weights: HashMap<[u32; 2], Attachment>,
+    /// For a function with debug information, a location at line 0.
+    pub(super) unknown_locations: HashMap<Func, Attachment>,
     /// The tag of the `funclet` bundle, if any patch adds a call.
     pub(super) funclet: Option<Symbol>,
 }
@@ -41,6 +43,7 @@ impl Module {
                 }
                 Edit::WeakenResult(call) => self.intern_abi_attrs(func, call, interned),
                 Edit::Discard(_)
+                | Edit::RaiseAlignment(..)
                 | Edit::BranchTo(..)
                 | Edit::MakeUnreachable(_)
                 | Edit::NeverUnwinds(_)
@@ -52,22 +55,20 @@ impl Module {
                 self.intern_operand(operand, interned);
             }
             match new.recipe {
-                Recipe::Plain { .. }
-                | Recipe::StackSlot(_)
-                | Recipe::Copy(_)
-                | Recipe::Split(_)
-                | Recipe::Terminator { weights: None, .. } => {}
                 Recipe::Terminator { weights: Some(weights), .. } => {
                     interned.weights.insert(weights, self.intern_weights(weights));
                 }
                 Recipe::Phi(ty) => self.intern_operand(Operand::Poison(ty), interned),
                 Recipe::Call(callee) => {
                     interned.addresses.insert(callee, self.intern_address(callee));
+                    self.intern_unknown_location(func, interned);
                 }
+                Recipe::IndirectCall(_) => self.intern_unknown_location(func, interned),
                 Recipe::CopyCall(of) => {
                     self.intern_abi_attrs(func, of, interned);
                     interned.funclet = Some(self.context.intern_symbol(b"funclet"));
                 }
+                _ => {}
             }
         }
     }
@@ -75,10 +76,20 @@ impl Module {
     /// The address of `func` as a constant.
     pub(super) fn intern_address(&mut self, func: Func) -> Const {
         let (global, signature) = (self.function(func).global, self.function(func).signature);
-        let pointee = self.dialect.typed_pointers.then_some(signature);
-        let address_space = self.global(global).address_space;
-        let ty = self.context.intern_type(TypeData::Pointer { pointee, address_space });
+        let ty = self.pointer_to(signature, self.global(global).address_space);
         self.context.intern_constant(ty, ConstKind::Global(global))
+    }
+
+    fn intern_unknown_location(&mut self, func: Func, interned: &mut Interned) {
+        if !interned.unknown_locations.contains_key(&func)
+            && let Some(subprogram) = self.subprogram(func)
+        {
+            let text = format!("!DILocation(line: 0, scope: !{subprogram})");
+            let node = MetadataRef::Inline(self.context.intern_symbol(text.as_bytes()));
+            interned
+                .unknown_locations
+                .insert(func, Attachment { kind: self.context.intern_symbol(b"dbg"), node });
+        }
     }
 
     /// The node is written in place, so that a refused patch leaves nothing behind.
@@ -89,24 +100,15 @@ impl Module {
     }
 
     fn intern_operand(&mut self, operand: Operand, interned: &mut Interned) {
-        let (ty, kind) = match operand {
-            Operand::Value(_) | Operand::New(_) | Operand::Poison(Type::VOID) => return,
-            Operand::Poison(ty) => (ty, ConstKind::Poison),
-            Operand::Null(ty) => match self.ty(ty) {
-                TypeData::Pointer { .. } => (ty, ConstKind::Null),
-                TypeData::Integer(..=128) => (ty, ConstKind::Int(0)),
-                _ => (ty, ConstKind::Zero),
-            },
-            Operand::Int(ty, value) => match self.integer_width(ty) {
-                Some(width @ 1..=128) => (ty, ConstKind::Int(value & (u128::MAX >> (128 - width)))),
-                Some(_) => {
-                    let digits = self.context.intern_symbol(value.to_string().as_bytes());
-                    (ty, ConstKind::Literal(digits))
-                }
-                None => return,
-            },
+        let constant = match operand {
+            Operand::Value(_) | Operand::New(_) => return,
+            Operand::Poison(ty) => NewConst::Poison(ty),
+            Operand::Null(ty) => NewConst::Zero(ty),
+            Operand::Int(ty, value) => NewConst::Int(ty, value),
         };
-        interned.constants.insert(operand, self.context.intern_constant(ty, kind));
+        if let Ok(constant) = self.add_constant(constant) {
+            interned.constants.insert(operand, constant);
+        }
     }
 
     fn intern_abi_attrs(&mut self, func: Func, inst: Inst, interned: &mut Interned) {

@@ -4,10 +4,12 @@
 //! holds the working copy, `new_code`, `new_blocks`, `values` and `control` edit that, `dead_code` decides what
 //! stays, and `compact` builds the new body. The other files change attributes and whole functions.
 
+mod alignment;
 mod apply;
 mod attributes;
 mod builder;
 mod compact;
+mod constants;
 mod control;
 mod copies;
 mod dead_code;
@@ -19,6 +21,8 @@ mod linkage;
 mod memory;
 mod new_blocks;
 mod new_code;
+mod new_items;
+mod new_types;
 mod patch;
 mod refusal;
 mod remove_attributes;
@@ -28,5 +32,7 @@ mod values;
 pub use apply::Applied;
 pub use attributes::AttrPosition;
 pub use builder::Builder;
+pub use constants::NewConst;
 pub use patch::{NewValue, Operand, Patch, Split};
 pub use refusal::Refusal;
+pub use symbols::NewVariable;

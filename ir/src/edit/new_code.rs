@@ -1,10 +1,11 @@
 //! Adds the new instructions of a patch to a draft.
 
+use super::alignment::alignment_log2;
 use super::draft::{Draft, Fate};
 use super::patch::{NewBlock, NewInst, Place, Recipe, new_index};
 use crate::{
-    Access, Attrs, Block, Body, Bundle, CallData, Detail, Func, Inst, InstData, Opcode, Patch,
-    Span, Type, Value,
+    Access, Attrs, Block, Body, Bundle, CallData, CastOp, Detail, Inst, InstData, Opcode, Patch,
+    Span, Symbol, Type, Value,
 };
 
 impl Draft<'_> {
@@ -52,7 +53,7 @@ impl Draft<'_> {
 
     /// Appends exactly one instruction, so that [`Draft::lower`] can count on its id.
     fn make(&mut self, patch: &Patch, new: &NewInst, near: Inst) -> Option<Inst> {
-        let operands: Vec<Value> =
+        let mut operands: Vec<Value> =
             new.operands.iter().map(|&operand| self.lower(operand)).collect::<Option<_>>()?;
         match new.recipe {
             Recipe::Phi(ty) => {
@@ -60,22 +61,46 @@ impl Draft<'_> {
                 self.set_new_targets(phi, &new.targets);
                 Some(phi)
             }
-            Recipe::Plain { opcode, ty } => {
-                let ty = ty.or_else(|| Some(self.type_of(*operands.last()?)))?;
-                let inst = self.append_located(opcode, ty, &operands, near);
-                if matches!(opcode, Opcode::Load | Opcode::Store) {
-                    self.inst_mut(inst).detail = Detail::Access(Access::default());
+            Recipe::Computation { opcode, flags, written } => {
+                let inst = self.append_located(opcode, new.ty, &operands, near);
+                self.inst_mut(inst).flags = flags;
+                if opcode == Opcode::GetElementPtr {
+                    self.inst_mut(inst).detail = Detail::Indexed(written);
                 }
                 Some(inst)
             }
-            Recipe::StackSlot(ty) => {
-                let slot = self.append(Opcode::Alloca, Type::PTR, &[], near);
-                self.inst_mut(slot).detail = Detail::Alloca { ty, align_log2: None };
+            Recipe::PointerCast(_) => {
+                let cast =
+                    self.append_located(Opcode::Cast(CastOp::BitCast), new.ty, &operands, near);
+                if self.type_of(operands[0]) == new.ty {
+                    self.replace(Value::Inst(cast), operands[0]);
+                }
+                Some(cast)
+            }
+            Recipe::Load { align, .. } => self.access(Opcode::Load, new.ty, &operands, align, near),
+            Recipe::Store { align } => self.access(Opcode::Store, new.ty, &operands, align, near),
+            Recipe::Alloca { ty, align } => {
+                let slot = self.append(Opcode::Alloca, new.ty, &operands, near);
+                self.inst_mut(slot).detail =
+                    Detail::Alloca { ty, align_log2: optional_log2(align)? };
                 Some(slot)
             }
             Recipe::Copy(of) => self.copy(of, &operands),
-            Recipe::Call(_) if self.funclet_of(near).is_some() => None,
-            Recipe::Call(callee) => self.plain_call(callee, operands, near),
+            Recipe::Call(_) | Recipe::IndirectCall(_) if self.funclet_of(near).is_some() => None,
+            Recipe::Call(callee) => {
+                let function = self.module.function(callee);
+                operands.push(Value::Const(self.interned.addresses[&callee]));
+                Some(self.plain_call(
+                    function.signature,
+                    function.convention,
+                    new.ty,
+                    &operands,
+                    near,
+                ))
+            }
+            Recipe::IndirectCall(signature) => {
+                Some(self.plain_call(signature, None, new.ty, &operands, near))
+            }
             Recipe::CopyCall(of) => {
                 let pad = self.funclet_of(near);
                 self.copy_call(of, operands, pad)
@@ -149,30 +174,60 @@ impl Draft<'_> {
         Some(tail_call.map_or(before, |call| call.min(before)))
     }
 
-    /// Appends a call of `callee`, with the debug location of `near`.
-    fn plain_call(&mut self, callee: Func, mut operands: Vec<Value>, near: Inst) -> Option<Inst> {
-        let (function, count) = (self.module.function(callee), operands.len());
-        let expected = function.parameters.iter().map(|parameter| parameter.ty);
-        let fixed = if function.variadic { function.parameters.len() } else { count };
-        if !expected.eq(operands.iter().take(fixed).map(|&operand| self.type_of(operand))) {
-            return None;
-        }
-        operands.push(Value::Const(self.interned.addresses[&callee]));
-        let inst = self.append_located(Opcode::Call, function.result_type, &operands, near);
+    fn access(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        operands: &[Value],
+        align: Option<u64>,
+        near: Inst,
+    ) -> Option<Inst> {
+        let inst = self.append_located(opcode, ty, operands, near);
+        self.inst_mut(inst).detail =
+            Detail::Access(Access { align_log2: optional_log2(align)?, ..Access::default() });
+        Some(inst)
+    }
 
-        let address_space = self.module.symbol_of(callee).address_space;
+    /// Appends a call of the last operand, with the debug location of `near`.
+    fn plain_call(
+        &mut self,
+        signature: Type,
+        convention: Option<Symbol>,
+        ty: Type,
+        operands: &[Value],
+        near: Inst,
+    ) -> Inst {
+        let inst = self.append_located(Opcode::Call, ty, operands, near);
+        let argument_count = operands.len() - 1;
+        let callee = operands[argument_count];
+        if !self.can_call_without_location(callee) && self.body.attachments(inst).is_empty() {
+            let location = self.interned.unknown_locations.get(&self.func).copied();
+            self.inst_mut(inst).attachments = Span::push(&mut self.body.attachments, location);
+        }
+
+        let address_space = self.module.address_space(self.type_of(callee));
         let body = &mut *self.body;
         body.insts[inst.index()].detail = Detail::Call(body.calls.len() as u32);
         body.calls.push(CallData {
-            signature: function.signature,
-            convention: function.convention,
-            address_space: Some(address_space).filter(|&space| space != 0),
+            signature,
+            convention,
+            address_space: address_space.filter(|&space| space != 0),
             function_attrs: Attrs::NONE,
             result_attrs: Attrs::NONE,
-            argument_attrs: Span::push(&mut body.argument_attrs, vec![Attrs::NONE; count]),
+            argument_attrs: Span::push(&mut body.argument_attrs, vec![Attrs::NONE; argument_count]),
             bundles: Span::default(),
         });
-        Some(inst)
+        inst
+    }
+
+    /// A call between two functions with debug information needs a location, in case it is inlined.
+    fn can_call_without_location(&mut self, callee: Value) -> bool {
+        let (module, Value::Const(callee)) = (self.module, self.resolve(callee)) else {
+            return true;
+        };
+        module.addressed_global(callee).is_none_or(|global| {
+            module.attachment(&module.global(global).attachments, "dbg").is_none()
+        })
     }
 
     /// Appends a copy of a call, for a place in the funclet of `pad`.
@@ -196,6 +251,14 @@ impl Draft<'_> {
             ..original.calls[index as usize]
         });
         Some(inst)
+    }
+}
+
+/// The logarithm of an alignment that may be left out; `None` if it is illegal.
+fn optional_log2(align: Option<u64>) -> Option<Option<u8>> {
+    match align {
+        Some(bytes) => alignment_log2(bytes).map(Some),
+        None => Some(None),
     }
 }
 

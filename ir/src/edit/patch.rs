@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::builder::Builder;
-use crate::{Block, Func, Inst, Opcode, Type, Value};
+use super::new_items::NewItem;
+use crate::{Block, Const, Func, Inst, InstFlags, Opcode, Type, Value};
 
 /// Marks an id that a patch gave out. The other bits index one of that patch's tables.
 pub(super) const NEW: u32 = 1 << 31;
@@ -40,6 +41,12 @@ impl From<Value> for Operand {
     }
 }
 
+impl From<Const> for Operand {
+    fn from(constant: Const) -> Self {
+        Self::Value(Value::Const(constant))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Edit {
     Replace(Value, Operand),
@@ -52,6 +59,7 @@ pub(super) enum Edit {
     NeverReturns(Inst),
     Redirect(Inst, Func),
     WeakenResult(Inst),
+    RaiseAlignment(Inst, u64),
 }
 
 /// Where a new instruction stands.
@@ -64,16 +72,31 @@ pub(super) enum Place {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Recipe {
-    /// An instruction with this opcode, and this type unless its operands imply one.
-    Plain {
+    /// `written` is the type that a cast converts to or that a `getelementptr` indexes.
+    Computation {
         opcode: Opcode,
-        ty: Option<Type>,
+        flags: InstFlags,
+        written: Type,
+    },
+    /// A bitcast to a pointer to this type, if the operand is not one already.
+    PointerCast(Type),
+    Load {
+        ty: Type,
+        align: Option<u64>,
+    },
+    Store {
+        align: Option<u64>,
+    },
+    Alloca {
+        ty: Type,
+        align: Option<u64>,
     },
     Copy(Inst),
     CopyCall(Inst),
     Call(Func),
+    /// A call of the last operand, with this signature.
+    IndirectCall(Type),
     Phi(Type),
-    StackSlot(Type),
     /// The jump from the code before a split to the split's head.
     Split(Split),
     Terminator {
@@ -86,6 +109,8 @@ pub(super) enum Recipe {
 pub(super) struct NewInst {
     pub(super) place: Place,
     pub(super) recipe: Recipe,
+    /// The type of its result, which is worked out when the patch is applied.
+    pub(super) ty: Type,
     pub(super) operands: SmallVec<[Operand; 2]>,
     /// The successors of a terminator, or where each operand of a phi comes from.
     pub(super) targets: Vec<Block>,
@@ -116,7 +141,8 @@ pub(super) struct NewBlock {
 ///
 /// Ids mean what they do in the body before any of the changes. The author of a patch answers for
 /// the program's behaviour, and for each new operand dominating its use. The editor answers for the
-/// rest of the IR's rules, and skips an edit that would break one.
+/// rest of the IR's rules, and skips an edit that would break one. If new code would break one, it
+/// refuses the whole patch.
 #[derive(Clone, Debug)]
 pub struct Patch {
     func: Func,
@@ -124,6 +150,7 @@ pub struct Patch {
     pub(super) dead_cases: BTreeMap<Inst, Vec<usize>>,
     pub(super) new_insts: Vec<NewInst>,
     pub(super) new_blocks: Vec<NewBlock>,
+    pub(super) new_items: Vec<NewItem>,
     pub(super) removes_dead_code: bool,
 }
 
@@ -136,6 +163,7 @@ impl Patch {
             dead_cases: BTreeMap::new(),
             new_insts: Vec::new(),
             new_blocks: Vec::new(),
+            new_items: Vec::new(),
             removes_dead_code: false,
         }
     }
@@ -233,6 +261,12 @@ impl Patch {
         self.edits.push(Edit::WeakenResult(call));
     }
 
+    /// Gives a memory access or an alloca an alignment of `bytes`, a power of two, if that is known to
+    /// be more than its [present one](crate::Module::alignment).
+    pub fn raise_alignment(&mut self, inst: Inst, bytes: u64) {
+        self.edits.push(Edit::RaiseAlignment(inst, bytes));
+    }
+
     /// Cleans up after the other edits.
     ///
     /// This removes unreachable blocks, unused instructions without effects, allocas that are only
@@ -311,10 +345,20 @@ impl Patch {
         phi.targets.push(from);
     }
 
-    /// Adds an `alloca` of type `ty` to the entry block. The module must have opaque pointers, and
-    /// its stack in address space 0.
+    /// Adds an `alloca` of type `ty` to the entry block.
     pub fn stack_slot(&mut self, ty: Type) -> Operand {
-        self.add(Place::Before(Inst(0)), Recipe::StackSlot(ty), &[])
+        self.at_entry().alloca(ty, None, None)
+    }
+
+    /// Adds instructions at the start of the function, after those already added there.
+    pub fn at_entry(&mut self) -> Builder<'_> {
+        self.before(Inst(0))
+    }
+
+    /// A new block that the function starts with. The old code runs only if it is left without a
+    /// terminator, so this is the way to write the body of a function from [`define`](crate::Module::define).
+    pub fn new_entry(&mut self) -> Block {
+        self.split(Inst(0)).head
     }
 
     /// Makes a new instruction stay even if nothing uses its result.
@@ -328,6 +372,7 @@ impl Patch {
         self.new_insts.push(NewInst {
             place,
             recipe,
+            ty: Type::VOID,
             operands: operands.into(),
             targets: Vec::new(),
             is_kept: false,

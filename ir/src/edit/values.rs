@@ -70,6 +70,7 @@ impl Draft<'_> {
                 {
                     self.fates[inst.index()] = Fate::Discarded;
                 }
+                Edit::RaiseAlignment(inst, bytes) => self.raise_alignment(inst, bytes),
                 Edit::WeakenResult(inst) => self.weaken_result(inst),
                 _ => {}
             }

@@ -103,6 +103,22 @@ pub struct InstData {
 }
 
 impl InstData {
+    /// An instruction in the entry block, without a name, operands or a place in the source.
+    pub(crate) fn new(opcode: Opcode, ty: Type) -> Self {
+        Self {
+            opcode,
+            flags: InstFlags::empty(),
+            ty,
+            block: Block::ENTRY,
+            name: None,
+            detail: Detail::None,
+            operands: Span::default(),
+            targets: Span::default(),
+            attachments: Span::default(),
+            offset: 0,
+        }
+    }
+
     /// Whether it only carries debug information.
     #[inline]
     pub fn is_debug(&self) -> bool {

@@ -35,6 +35,7 @@ mod module;
 mod opcode;
 mod source;
 mod types;
+mod typing;
 
 pub use attributes::*;
 pub use body::*;
@@ -48,3 +49,4 @@ pub use module::*;
 pub use opcode::*;
 pub(crate) use source::*;
 pub use types::*;
+pub(crate) use typing::*;

@@ -24,6 +24,8 @@ pub(crate) struct Source {
     pub(crate) opaque_words: HashMap<Func, Span>,
     /// The variables that an edit made internal, whose text has another linkage.
     pub(crate) internalized_variables: HashSet<Global>,
+    /// The variables that edits added, each with its alignment.
+    pub(crate) added_variables: Vec<(Global, Option<u64>)>,
     /// Whether the text is an import's, which says less than the module that it stands for.
     pub(crate) is_imported: bool,
     line_ends: OnceLock<Vec<u32>>,

@@ -2,6 +2,9 @@
 
 use crate::{Context, Name, Symbol, Type};
 
+/// The widest integer type that LLVM has.
+pub(crate) const MAX_INTEGER_WIDTH: u32 = 1 << 23;
+
 keyword_enum! {
     /// A floating-point format.
     FloatKind {

@@ -42,7 +42,7 @@ impl Parser<'_> {
             self.skip_callee()?;
             None
         } else {
-            let ty = self.pointer_to(written, callee_space);
+            let ty = self.module.pointer_to(written, callee_space);
             Some(self.value(ty)?)
         };
         let first_mention = self.module.source.debug_mentions.len();
@@ -54,7 +54,7 @@ impl Parser<'_> {
             Some(callee) => callee,
             None => {
                 let after_arguments = std::mem::replace(&mut self.lexer, at_callee);
-                let ty = self.pointer_to(signature, callee_space);
+                let ty = self.module.pointer_to(signature, callee_space);
                 let callee = self.value(ty)?;
                 self.lexer = after_arguments;
                 callee

@@ -124,7 +124,7 @@ impl Parser<'_> {
         offset: u32,
     ) -> Parsed<()> {
         data.name = self.module.global(global).name;
-        let address_type = contents.map(|ty| self.pointer_to(ty, data.address_space));
+        let address_type = contents.map(|ty| self.module.pointer_to(ty, data.address_space));
         let state = &mut self.globals.states[global.index()];
         if std::mem::replace(&mut state.defined, true) {
             return invalid(

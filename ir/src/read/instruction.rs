@@ -357,7 +357,7 @@ impl Parser<'_> {
         Ok(Operation {
             opcode: Opcode::Alloca,
             flags,
-            ty: self.pointer_to(ty, address_space),
+            ty: self.module.pointer_to(ty, address_space),
             detail,
         })
     }

@@ -41,7 +41,7 @@ use self::lexer::{Kind, Lexer};
 pub(crate) use self::number_map::NumberMap;
 pub(crate) use self::vocabulary::FLAG_WORDS;
 use self::vocabulary::Vocabulary;
-use crate::{Body, Module, Name, Span, Symbol, Type, Value};
+use crate::{Body, Module, Name, Span, Symbol, Type, Typed};
 
 /// How deeply types, constants and metadata written in place may nest. Deeper input is refused, so
 /// that code which recurses over them is safe on any stack.
@@ -128,13 +128,6 @@ fn read(source: &[u8]) -> Parsed<Module> {
             _ => upgraded,
         })
     })
-}
-
-/// An operand with the type that it was written with.
-#[derive(Clone, Copy)]
-struct Typed {
-    value: Value,
-    ty: Type,
 }
 
 struct Parser<'a> {

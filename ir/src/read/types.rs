@@ -4,10 +4,7 @@ use hashbrown::HashMap;
 
 use super::lexer::{Kind, integer_type_width, on_one_line};
 use super::{MAX_NESTING, Parsed, Parser, PointerStyle, Stop, invalid, too_deep};
-use crate::{FloatKind, Name, Span, Type, TypeData};
-
-/// The widest integer type that LLVM has.
-const MAX_INTEGER_WIDTH: u32 = 1 << 23;
+use crate::{FloatKind, MAX_INTEGER_WIDTH, Name, Span, Type, TypeData};
 
 #[derive(Clone, Default)]
 pub(super) struct TypeTable {
@@ -81,7 +78,7 @@ impl Parser<'_> {
         self.lexer.advance();
         match self.address_space()? {
             None => Ok(Type::PTR),
-            Some(address_space) => Ok(self.pointer_to(Type::I8, address_space)),
+            Some(address_space) => Ok(self.module.pointer_to(Type::I8, address_space)),
         }
     }
 
@@ -278,17 +275,6 @@ impl Parser<'_> {
         };
         self.expect(Kind::CloseParen, "`)`")?;
         Ok(space)
-    }
-
-    /// The type of the address of a `pointee`, in this module's style.
-    #[inline]
-    pub(super) fn pointer_to(&mut self, pointee: Type, address_space: u32) -> Type {
-        match (self.pointers == PointerStyle::Typed).then_some(pointee) {
-            None if address_space == 0 => Type::PTR,
-            pointee => {
-                self.module.context.intern_type(TypeData::Pointer { pointee, address_space })
-            }
-        }
     }
 
     /// The type that `%name` at `offset` stands for.

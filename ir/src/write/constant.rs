@@ -1,9 +1,34 @@
-//! Prints constants.
+//! Prints constants, and the variables that edits add.
 
 use super::printer::Printer;
-use crate::{Const, ConstKind, Expression, InRange, InlineAsm, Opcode, Type, TypeData};
+use crate::{
+    Const, ConstKind, Expression, Global, GlobalKind, InRange, InlineAsm, Opcode, Type, TypeData,
+    Variable,
+};
 
 impl Printer<'_> {
+    pub(super) fn new_variable(&mut self, global: Global, align: Option<u64>) {
+        let data = self.module.global(global);
+        let GlobalKind::Variable(Variable { initializer: Some(initializer), is_constant, .. }) =
+            data.kind
+        else {
+            unreachable!("{global} was added as a variable with an initializer");
+        };
+        self.global(global);
+        self.put(" = internal");
+        self.put_if(data.thread_local, " thread_local");
+        if data.address_space != 0 {
+            self.address_space(data.address_space);
+        }
+        self.put(if is_constant { " constant " } else { " global " });
+        self.typed_constant(initializer);
+        if let Some(bytes) = align {
+            self.put(", align ");
+            self.number(bytes);
+        }
+        self.put("\n");
+    }
+
     pub(super) fn typed_constant(&mut self, constant: Const) {
         self.ty(self.module.constant(constant).ty);
         self.put(" ");

@@ -123,6 +123,7 @@ impl Module {
             || self.functions.iter().any(|function| function.edited != Edited::Nothing)
             || self.globals.iter().any(|global| global.deleted)
             || !self.source.internalized_variables.is_empty()
+            || !self.source.added_variables.is_empty()
     }
 }
 
@@ -162,6 +163,11 @@ impl<'a> Writer<'a> {
     /// Writes all that follows the first `written` entities.
     fn finish(mut self, written: usize) -> io::Result<()> {
         self.entities(&self.module.source.entities[written..])?;
+        if self.module.source.entities.is_empty() {
+            // New globals must follow the target and the types.
+            self.copy_to(self.module.source.text.len())?;
+        }
+        self.new_variables()?;
         self.new_functions()?;
         self.copy_to(self.module.source.text.len())?;
         self.trailer();
@@ -249,14 +255,36 @@ impl<'a> Writer<'a> {
         }
     }
 
+    fn start_new_global(&mut self) -> io::Result<()> {
+        if !self.is_at_line_start() {
+            self.copy_to(self.past_line_end(self.position).unwrap_or(self.position))?;
+        }
+        self.start_paragraph();
+        Ok(())
+    }
+
+    /// Prints the variables that edits made, below the last global of the source.
+    fn new_variables(&mut self) -> io::Result<()> {
+        let module = self.module;
+        let live = module
+            .source
+            .added_variables
+            .iter()
+            .filter(|(global, _)| !module.global(*global).deleted);
+        for (index, &(global, align)) in live.enumerate() {
+            if index == 0 {
+                self.start_new_global()?;
+            }
+            self.printer.new_variable(global, align);
+        }
+        Ok(())
+    }
+
     /// Prints the functions that edits made, below the last global of the source.
     fn new_functions(&mut self) -> io::Result<()> {
         let module = self.module;
         for func in module.functions().filter(|func| func.index() >= module.source.function_count) {
-            if !self.is_at_line_start() {
-                self.copy_to(self.past_line_end(self.position).unwrap_or(self.position))?;
-            }
-            self.start_paragraph();
+            self.start_new_global()?;
             self.printer.function_comment(func);
             self.printer.enter(func);
             self.printer.header();

@@ -5,6 +5,7 @@ mod blocks;
 mod control;
 mod dead_code;
 mod functions;
+mod new_code;
 mod symbols;
 mod values;
 

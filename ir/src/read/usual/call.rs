@@ -25,7 +25,7 @@ impl Line<'_, '_> {
             self.take(1);
             self.word();
         } else {
-            let ty = self.parser.pointer_to(written, space);
+            let ty = self.parser.module.pointer_to(written, space);
             callee = Some(self.value(ty)?);
         }
         let first_mention = self.parser.module.source.debug_mentions.len();
@@ -36,7 +36,7 @@ impl Line<'_, '_> {
         // The type of a typed callee follows from the arguments, so it is read after them.
         let callee = callee.or_else(|| {
             let after_arguments = std::mem::replace(&mut self.rest, at_callee);
-            let ty = self.parser.pointer_to(signature, space);
+            let ty = self.parser.module.pointer_to(signature, space);
             let callee = self.value(ty).filter(|_| self.rest.len() == at_arguments.len());
             self.rest = after_arguments;
             callee

@@ -294,7 +294,7 @@ impl<'a> Line<'_, 'a> {
         let ty = self.value_type()?;
         let detail = Detail::Alloca { ty, align_log2: Some(self.alignment()?) };
         self.end_of_operands()?;
-        let pointer = self.parser.pointer_to(ty, 0);
+        let pointer = self.parser.module.pointer_to(ty, 0);
         Some(Operation { detail, ..Operation::plain(Opcode::Alloca, pointer) })
     }
 
@@ -373,7 +373,7 @@ impl<'a> Line<'_, 'a> {
             indices.push(self.index()?);
         }
         self.end_of_operands()?;
-        let ty = self.parser.element_pointer(indexed, base, &indices)?;
+        let ty = self.parser.module.element_pointer(indexed, base, &indices)?;
         self.parser.needs_version(first_version(opcode, flags));
         Some(Operation { opcode, flags, ty, detail: Detail::Indexed(indexed) })
     }
@@ -400,11 +400,11 @@ impl<'a> Line<'_, 'a> {
         let ty = if let Opcode::Cast(_) = opcode {
             self.expect(" to ")?;
             let written = self.value_type()?;
-            self.parser.infer(opcode, &[first], written)?
+            self.parser.module.infer_type(opcode, &[first], written)?
         } else {
             self.expect(", ")?;
             let second = self.operand(first.ty)?;
-            self.parser.infer(opcode, &[first, second], Type::VOID)?
+            self.parser.module.infer_type(opcode, &[first, second], Type::VOID)?
         };
         self.parser.needs_version(first_version(opcode, flags));
         Some(Operation { opcode, flags, ty, detail: Detail::None })
