@@ -7,6 +7,9 @@
 ;     omp_set_num_threads(4);
 ;     for (unsigned i = 0; i < n; i++) load[owner(i)]++;
 ;   }
+;
+; By default the division gets a fast path for 4, and LLVM learns that it may hoist the call.
+; With `--icv-semantics runtime`, which assumes that nothing caps the threads, the call folds to 4.
 
 declare void @omp_set_num_threads(i32)
 declare i32 @omp_get_max_threads()
@@ -40,3 +43,6 @@ body:
 done:
   ret void
 }
+
+!llvm.module.flags = !{!0}
+!0 = !{i32 7, !"openmp", i32 51}

@@ -192,6 +192,27 @@ pub struct Read {
     /// Whether it stays even if its value is unused, because a first call starts the runtime. It may
     /// still give way to an earlier call.
     pub starts_runtime: bool,
+    /// How far the call starts the runtime. Until the runtime is known to have come that far, the
+    /// call is neither deleted nor speculated, whatever the fields above say.
+    pub start_up: Option<StartUp>,
+}
+
+/// A stage in the start-up of a runtime.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StartUp {
+    /// The names of the states that [count stages](Properties::counts_start_up). The stage has been
+    /// reached if any of them says so.
+    pub states: Vec<String>,
+    /// The least value that such a state then has.
+    pub stage: i128,
+}
+
+impl StartUp {
+    /// The stage at which one of `states` is at least `stage`.
+    pub fn new(states: Vec<String>, stage: i128) -> Self {
+        Self { states, stage }
+    }
 }
 
 impl Default for Read {
@@ -204,6 +225,7 @@ impl Default for Read {
             removable: true,
             speculatable: false,
             starts_runtime: false,
+            start_up: None,
         }
     }
 }
@@ -285,6 +307,14 @@ pub struct Properties {
     pub range: Option<(i128, i128)>,
     /// What the C and C++ library functions that take no callback do with it.
     pub library_calls: Touch,
+    /// Whether `library_calls` holds only for the functions that just compute. Streams, allocation
+    /// and system calls can run the program's own code, and are then unknown calls.
+    pub distrusts_library_hooks: bool,
+    /// Whether a signal handler may change it. That shows after a volatile access.
+    pub changed_by_signals: bool,
+    /// Whether it only counts the stages of the runtime's [start-up](Read::start_up). A getter that
+    /// writes it is still a getter.
+    pub counts_start_up: bool,
     /// What intrinsics that run no user code do with it.
     pub intrinsics: Touch,
     /// Whether it lives in memory that a `memory(...)` attribute can rule out.

@@ -49,7 +49,8 @@ mod solver;
 mod term;
 
 pub use hidden_state::{
-    Bracket, Callee, Destination, HiddenState, Properties, Read, Scope, Spawn, Status, Touch, Write,
+    Bracket, Callee, Destination, HiddenState, Properties, Read, Scope, Spawn, StartUp, Status,
+    Touch, Write,
 };
 pub use journal::{Journal, Location, Note, Remark, RemarkKind, Topic};
 pub use lattice::{Bounded, Change, Flat, Holds, Lattice};

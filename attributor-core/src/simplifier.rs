@@ -23,6 +23,12 @@ pub trait CallSimplifier: Sync {
         &[]
     }
 
+    /// The variable that [`Term::State`] means by `name`.
+    fn variable_named(&self, name: &str) -> Option<Variable> {
+        let _ = name;
+        None
+    }
+
     /// The variables to follow in `func`. Each keeps its value wherever no transfer mentions it.
     fn tracked(&self, func: Func) -> VariableSet {
         let _ = func;

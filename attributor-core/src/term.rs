@@ -21,6 +21,8 @@ pub enum Term {
     Unknown,
     /// The state before the call.
     Current,
+    /// Another piece of state before the call, by the name in its [`Properties`](crate::Properties).
+    State(String),
     /// An integer; 0 is also the null pointer.
     Constant(i128),
     /// The argument with this index.

@@ -46,7 +46,7 @@ mod report;
 mod rounds;
 mod session;
 
-pub use attributor_openmp::IcvSemantics;
+pub use attributor_openmp::{IcvSemantics, Linking};
 pub use driver::Driver;
 pub use facts::FactsFormat;
 pub use pipeline::{Passes, Pipeline, Report};

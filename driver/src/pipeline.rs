@@ -6,7 +6,9 @@ use std::time::Duration;
 use attributor_aa::{Analysis, Options, Trust};
 use attributor_core::{Arena, HiddenState, Journal, Program};
 use attributor_ir::Module;
-use attributor_openmp::{Descriptions, IcvSemantics, Registry, Tracker, icv_states};
+use attributor_openmp::{
+    Descriptions, IcvSemantics, Linking, Registry, Tracker, anchor_regions, icv_states,
+};
 
 use crate::{checks, rounds};
 
@@ -77,11 +79,19 @@ pub struct Report {
 impl Pipeline {
     /// Optimizes `module`, and records each rewrite in `journal`.
     pub fn run(&self, module: &mut Module, journal: &mut Journal) -> Report {
+        self.run_for(Linking::Separate, module, journal)
+    }
+
+    /// Like [`Pipeline::run`], for a module that is linked as `linking` says.
+    pub fn run_for(&self, linking: Linking, module: &mut Module, journal: &mut Journal) -> Report {
         if self.check_facts {
             return checks::insert(self, module, journal);
         }
-        self.with_descriptions(module, |module, descriptions| {
-            rounds::run(self, descriptions, module, journal)
+        if !self.passes.is_empty() && !journal.is_exhausted() {
+            anchor_regions(module, self.icv_semantics, journal);
+        }
+        self.with_descriptions(module, self.icv_semantics, |module, descriptions| {
+            rounds::run(self, descriptions, module, linking, journal)
         })
     }
 
@@ -89,9 +99,10 @@ impl Pipeline {
     pub(crate) fn with_descriptions<M: Deref<Target = Module>, T>(
         &self,
         module: M,
+        semantics: IcvSemantics,
         work: impl FnOnce(M, &Descriptions<'_>) -> T,
     ) -> T {
-        let icvs = icv_states(&module, self.icv_semantics);
+        let icvs = icv_states(&module, semantics);
         let mut registry = Registry::default();
         icvs.iter().chain(&self.plugins).for_each(|state| registry.add_state(&**state));
         let descriptions = registry.describe(&module);

@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use attributor_aa::{Analysis, AttributePlan, CopyPlanner, Effects, Trust};
 use attributor_core::{Journal, Location, Stop, Topic};
-use attributor_ir::{Exactness, Func, Module, Patch};
+use attributor_ir::{Exactness, Func, Inst, Module, Patch};
 use attributor_openmp::{
-    Descriptions, Domains, Tracker, annotate_getters, delete_regions, fold_thread_numbers,
-    report_initial_values, report_lost_setters,
+    Descriptions, DivisorHint, Domains, IcvSemantics, Linking, Tracker, annotate_getters,
+    apply_divisor_hints, delete_regions, fold_thread_numbers, icv_states, may_hint_divisors,
+    report_initial_values, report_lost_setters, report_opt_ins,
 };
 
 use crate::{Passes, Pipeline, Report};
@@ -38,6 +39,7 @@ pub(crate) fn run(
     pipeline: &Pipeline,
     descriptions: &Descriptions<'_>,
     module: &mut Module,
+    linking: Linking,
     journal: &mut Journal,
 ) -> Report {
     let report = Report { warnings: descriptions.warnings().to_vec(), phases: Vec::new() };
@@ -51,12 +53,19 @@ pub(crate) fn run(
     if pipeline.passes.intersects(Passes::VALUES | Passes::HIDDEN_STATE) {
         run.copy_odr_functions(module);
     }
+    if run.runs(Passes::OPENMP) && run.journal.wants_remarks() {
+        run.warn_of_mistakes(module);
+    }
     let mut round = 1;
     while !pipeline.passes.is_empty() && !run.round(module, round) {
         round += 1;
     }
+    if run.runs(Passes::HIDDEN_STATE) && run.journal.wants_remarks() {
+        run.explain(module);
+    }
     if run.runs(Passes::OPENMP) && descriptions.has_state() {
-        annotate_getters(module, pipeline.icv_semantics, run.journal);
+        run.hint_divisors(module);
+        annotate_getters(module, pipeline.icv_semantics, linking, run.journal);
     }
     run.report
 }
@@ -115,6 +124,66 @@ impl Run<'_> {
         self.lap("copies");
     }
 
+    /// Solves `module` with what `--icv-semantics runtime` assumes. The results justify no rewrite.
+    fn with_trial<T>(
+        pipeline: &Pipeline,
+        module: &Module,
+        trust: Trust,
+        work: impl FnOnce(&Analysis<'_>, &Tracker<'_>) -> T,
+    ) -> T {
+        pipeline.with_descriptions(module, IcvSemantics::Runtime, |module, descriptions| {
+            pipeline.with_analysis(module, descriptions, trust, work)
+        })
+    }
+
+    fn warn_of_mistakes(&mut self, module: &Module) {
+        Self::with_trial(self.pipeline, module, Trust::ExactBodies, |trial, tracker| {
+            report_lost_setters(trial, tracker, self.journal);
+            Domains::new(trial, tracker).report(trial, tracker, self.journal);
+        });
+    }
+
+    /// Says why the calls that are left were not rewritten.
+    fn explain(&mut self, module: &Module) {
+        let (pipeline, mut explained): (&Pipeline, Vec<(Func, Inst)>) = (self.pipeline, Vec::new());
+        if pipeline.icv_semantics == IcvSemantics::Strict
+            && !self.journal.is_exhausted()
+            && !icv_states(module, IcvSemantics::Runtime).is_empty()
+        {
+            explained = Self::with_trial(pipeline, module, Trust::AsIfCopied, |trial, tracker| {
+                report_opt_ins(trial, tracker, self.journal)
+            });
+        }
+        if self.descriptions.has_state() {
+            pipeline.with_analysis(
+                module,
+                self.descriptions,
+                Trust::ExactBodies,
+                |last, tracker| {
+                    tracker.explain(last, &explained, self.journal);
+                },
+            );
+        }
+    }
+
+    fn hint_divisors(&mut self, module: &mut Module) {
+        let pipeline = self.pipeline;
+        if pipeline.icv_semantics != IcvSemantics::Strict || !may_hint_divisors(module) {
+            return;
+        }
+        let trust = Trust::AsIfCopied;
+        let mut hints =
+            Self::with_trial(pipeline, module, trust, |trial, _| DivisorHint::find(trial));
+        if !hints.is_empty() {
+            // What is constant without any assumption, LLVM will find once it has inlined.
+            let certain = pipeline
+                .with_analysis(module, self.descriptions, trust, |sure, _| DivisorHint::find(sure));
+            hints.retain(|hint| certain.binary_search(hint).is_err());
+        }
+        apply_divisor_hints(module, &hints, self.journal);
+        self.lap("hints");
+    }
+
     /// Runs the round with this number, and says whether it was the last.
     fn round(&mut self, module: &mut Module, number: u32) -> bool {
         let mut patches: Vec<Patch> = module.bodies().map(|(func, _)| Patch::new(func)).collect();
@@ -127,7 +196,7 @@ impl Run<'_> {
                 self.lap("solve");
                 let is_last = self.plan(analysis, tracker, &mut patches, number);
                 self.lap("plan");
-                is_last.then(|| self.finish(analysis, tracker, &mut patches))
+                is_last.then(|| self.finish(analysis, &mut patches))
             },
         );
         self.journal.count("rounds", 1);
@@ -149,10 +218,6 @@ impl Run<'_> {
         if self.pipeline.print_icv_values && round == 1 {
             tracker.report_values(analysis, self.journal);
         }
-        if self.runs(Passes::OPENMP) && round == 1 && self.journal.wants_remarks() {
-            report_lost_setters(analysis, tracker, self.journal);
-            Domains::new(analysis, self.descriptions).report(analysis.module(), self.journal);
-        }
         let mut frees_more = false;
         if self.runs(Passes::HIDDEN_STATE) && round < MAX_ROUNDS {
             frees_more |= tracker.rewrite(analysis, patches, self.journal).may_free_more();
@@ -162,8 +227,7 @@ impl Run<'_> {
         }
         if self.runs(Passes::OPENMP) && round < MAX_ROUNDS {
             if self.descriptions.has_state() {
-                frees_more |=
-                    fold_thread_numbers(analysis, self.descriptions, patches, self.journal);
+                frees_more |= fold_thread_numbers(analysis, tracker, patches, self.journal);
             }
             frees_more |=
                 delete_regions(analysis, self.pipeline.icv_semantics, patches, self.journal);
@@ -181,19 +245,11 @@ impl Run<'_> {
     }
 
     /// The work of the last round. Attributes wait for it, so that no new call or load has to fit them.
-    fn finish(
-        &mut self,
-        analysis: &Analysis<'_>,
-        tracker: &Tracker<'_>,
-        patches: &mut [Patch],
-    ) -> AttributePlan {
+    fn finish(&mut self, analysis: &Analysis<'_>, patches: &mut [Patch]) -> AttributePlan {
         if analysis.stop() == Stop::BudgetSpent {
             let warning =
                 "the solver ran out of steps, so less was optimized; --budget gives it more";
             self.report.warnings.push(warning.to_owned());
-        }
-        if self.runs(Passes::HIDDEN_STATE) {
-            tracker.explain(analysis, self.journal);
         }
         if !self.runs(Passes::ATTRIBUTES) {
             return AttributePlan::default();

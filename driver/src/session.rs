@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::input::Source;
 use crate::output::{self, Staged};
 use crate::report::{remarks, warnings, yaml};
-use crate::{FactsFormat, Pipeline, models};
+use crate::{FactsFormat, IcvSemantics, Linking, Pipeline, models};
 
 /// Below this, starting threads takes longer than they save.
 const PARALLEL_INPUT_BYTES: usize = 1 << 20;
@@ -42,9 +42,12 @@ impl<'a> Session<'a> {
         let usual = Pipeline::default();
         let contexts_off = opt.attributor_enable_call_site_specific_deduction == Some(false);
         let usual_depth = if contexts_off { 0 } else { usual.context_depth };
+        let deduces_icvs = opt.openmp_deduce_icv_values == Some(true);
+        let usual_semantics =
+            if deduces_icvs { IcvSemantics::Runtime } else { usual.icv_semantics };
         let pipeline = Pipeline {
             passes: tuning.passes.unwrap_or(usual.passes),
-            icv_semantics: tuning.icv_semantics,
+            icv_semantics: tuning.icv_semantics.unwrap_or(usual_semantics),
             shallow_wrappers: tuning.shallow_wrappers
                 || opt.attributor_allow_shallow_wrappers == Some(true),
             max_potential_values: tuning.max_potential_values.unwrap_or(usual.max_potential_values),
@@ -90,7 +93,8 @@ impl<'a> Session<'a> {
         let counts =
             [("functions", module.bodies().count() + opaque), ("opaque-functions", opaque)];
         let phases = vec![("read", started.elapsed())];
-        Ok(Run { session: self, module, journal, name, original, counts, phases })
+        let linking = Linking::default();
+        Ok(Run { session: self, module, journal, linking, name, original, counts, phases })
     }
 
     pub(crate) fn start_threads(&self, input_bytes: usize) {
@@ -124,6 +128,7 @@ pub(crate) struct Run<'a> {
     session: &'a Session<'a>,
     pub(crate) module: Module,
     pub(crate) journal: Journal,
+    pub(crate) linking: Linking,
     name: String,
     /// The text as it was read, if remarks will quote it.
     original: Vec<u8>,
@@ -148,7 +153,8 @@ impl Run<'_> {
     }
 
     pub(crate) fn optimize(&mut self) {
-        let report = self.session.pipeline.run(&mut self.module, &mut self.journal);
+        let report =
+            self.session.pipeline.run_for(self.linking, &mut self.module, &mut self.journal);
         for warning in &report.warnings {
             self.session.console.warning(warning);
         }

@@ -4,66 +4,144 @@
 //! function, and can then hoist the getter itself. This is sound for the state of a task, which only
 //! calls change, and those are all taken to write the runtime's memory.
 //!
-//! `willreturn` is left out on purpose. With it LLVM deletes more regions, and it leaves their
-//! `num_threads` clauses behind for the next region.
+//! `willreturn` is left out on purpose. Without it LLVM never deletes the call, and hoists it only to
+//! where it was certain to run, so a call that starts the runtime still does. LLVM would infer it for
+//! a `mustprogress` function that only reads, so every function that may reach the getter loses that.
 
-use attributor_core::{Journal, Location, Topic};
-use attributor_ir::{AttrFlags, AttrPosition, Func, Inst, MemoryEffects, Module};
+use attributor_core::{Journal, Location, Remark, RemarkKind, Topic};
+use attributor_ir::{
+    AttrFlags, AttrPosition, CallGraph, CallSite, Cfg, Func, MemoryEffects, Module,
+};
 
 use crate::IcvSemantics;
-use crate::icv::{Entry, Owner, Routine, TABLE, icv_states, is_for_gpu, routine};
+use crate::icv::{Entry, Owner, Routine, TABLE, icv_states, is_for_gpu, may_start, routine};
 
 const ANNOTATED: Topic = Topic::new("openmp", "getters-annotated");
+const PLAIN: Topic = Topic::new("openmp", "getter-not-annotated");
 
 const READS_RUNTIME: MemoryEffects = MemoryEffects::READ.intersection(MemoryEffects::INACCESSIBLE);
 
-/// Marks the declaration of each getter that inlining may still bring into a loop.
-pub fn annotate_getters(module: &mut Module, semantics: IcvSemantics, journal: &mut Journal) {
+/// With these, plain stores change the environment, which a runtime reads when it starts. With the
+/// rest, a handler can call a setter between two accesses that LLVM takes to be harmless.
+const BACK_DOORS: [&str; 9] = [
+    "environ",
+    "_environ",
+    "__environ",
+    "_NSGetEnviron",
+    "putenv",
+    "signal",
+    "__sysv_signal",
+    "sigset",
+    "sigaction",
+];
+
+/// Whether a module is optimized again together with others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linking {
+    /// It becomes machine code alone, unless its own flags say otherwise.
+    #[default]
+    Separate,
+    /// It is compiled for link-time optimization.
+    LinkTime,
+}
+
+/// Marks the declaration of each getter that LLVM may still move out of a loop.
+pub fn annotate_getters(
+    module: &mut Module,
+    semantics: IcvSemantics,
+    linking: Linking,
+    journal: &mut Journal,
+) {
     // The runtime's memory must be out of the module's reach, and a device's runtime gets linked in.
-    let may_hold_runtime = is_for_gpu(module) || icv_states(module, semantics).is_empty();
-    // Under `strict` a first call does more than read.
-    if may_hold_runtime || semantics == IcvSemantics::Strict {
+    if is_for_gpu(module) || icv_states(module, semantics).is_empty() {
         return;
     }
-    for (getter, (caller, inst)) in getters_in_callees(module) {
-        let describe = || {
-            let name = module.function_name(getter);
-            let what = "is declared to only read, so that LLVM can move it after inlining";
-            (Location::new(module, caller, Some(inst)), format!("{name} {what}"))
+    let getters: Vec<Func> = module.functions().filter(|&func| only_reads(module, func)).collect();
+    if getters.is_empty() {
+        return;
+    }
+    let graph = CallGraph::new(module);
+    let mut annotated: Vec<Func> = Vec::new();
+    for getter in getters {
+        let may_be_hot = |site: &&CallSite| {
+            graph.callers(site.caller).iter().any(|call| !call.is_callback())
+                || (semantics == IcvSemantics::Strict && has_loop(module, site.caller))
         };
-        if journal.permit(ANNOTATED, describe) {
-            module.restrict_memory(getter, READS_RUNTIME);
-            module.add_attributes(getter, AttrPosition::Function, AttrFlags::NO_UNWIND);
+        let Some(site) = graph.callers(getter).iter().find(may_be_hot) else { continue };
+        let name = module.function_name(getter);
+        let place = || Location::new(module, site.caller, Some(site.inst));
+        if semantics == IcvSemantics::Strict
+            && let Some(obstacle) = obstacle(module, getter, linking)
+        {
+            let message = format!(
+                "LLVM is not told that {name} only reads, because {obstacle}; \
+                 --icv-semantics runtime would assume so"
+            );
+            journal.remark(|| Remark::new(RemarkKind::Missed, PLAIN, place(), message));
+            continue;
         }
+        let what = "is declared to only read, so that LLVM can move it out of loops";
+        if journal.permit(ANNOTATED, || (place(), format!("{name} {what}"))) {
+            annotated.push(getter);
+        }
+    }
+    for &getter in &annotated {
+        module.restrict_memory(getter, READS_RUNTIME);
+        module.add_attributes(getter, AttrPosition::Function, AttrFlags::NO_UNWIND);
+    }
+    for func in possible_callers(module, &graph, annotated) {
+        module.remove_attributes(func, AttrPosition::Function, AttrFlags::MUST_PROGRESS);
     }
 }
 
-/// The getters without the attributes that a directly called function calls, each with one such call.
-fn getters_in_callees(module: &Module) -> Vec<(Func, (Func, Inst))> {
-    let is_candidate = |&func: &Func| {
-        let function = module.function(func);
-        let only_reads = match routine(module, func) {
-            Some(Routine::Getter(icv, _)) => TABLE[icv].owner != Owner::Device,
-            other => other == Some(Routine::Entry(Entry::InParallel)),
-        };
-        only_reads
-            && function.parameters.is_empty()
-            && module.attrs(function.attrs).memory().intersects(MemoryEffects::WRITE)
+/// Whether `func` is a getter of a task's state that its declaration does not show to only read.
+fn only_reads(module: &Module, func: Func) -> bool {
+    let function = module.function(func);
+    let is_getter = match routine(module, func) {
+        Some(Routine::Getter(icv, _)) => TABLE[icv].owner != Owner::Device,
+        other => other == Some(Routine::Entry(Entry::InParallel)),
     };
-    let getters: Vec<Func> = module.functions().filter(is_candidate).collect();
-    let mut is_called = vec![false; module.function_count()];
-    let mut getter_calls: Vec<(Func, (Func, Inst))> = Vec::new();
-    for (func, body) in module.bodies().filter(|_| !getters.is_empty()) {
-        for inst in body.insts() {
-            let Some(callee) = body.call(inst).and_then(|call| module.callee(&call)) else {
-                continue;
-            };
-            is_called[callee.index()] = true;
-            getter_calls.extend(getters.contains(&callee).then_some((callee, (func, inst))));
+    is_getter
+        && function.parameters.is_empty()
+        && module.attrs(function.attrs).memory().intersects(MemoryEffects::WRITE)
+}
+
+fn has_loop(module: &Module, func: Func) -> bool {
+    module.function(func).body().is_some_and(|body| Cfg::new(body).has_cycle())
+}
+
+/// Why the annotation of `getter` would rest on an assumption.
+fn obstacle(module: &Module, getter: Func, linking: Linking) -> Option<String> {
+    let has_lto_flag = ["EnableSplitLTOUnit", "ThinLTO"].iter().any(|flag| module.has_flag(flag));
+    if linking == Linking::LinkTime || has_lto_flag {
+        return Some("link-time optimization may see the runtime's own variables".to_owned());
+    }
+    let door = BACK_DOORS.iter().find(|name| module.find_global(name).is_some())?;
+    may_start(module, getter).then(|| format!("this file uses {door}, which can change its result"))
+}
+
+/// The functions that may call one of `getters`, once LLVM has resolved what indirect calls it can.
+fn possible_callers(module: &Module, graph: &CallGraph, getters: Vec<Func>) -> Vec<Func> {
+    let mut is_found = vec![false; module.function_count()];
+    let (mut found, mut pending) = (Vec::new(), getters);
+    let mut has_indirect_callers = false;
+    while let Some(func) = pending.pop() {
+        if is_found[func.index()] {
+            continue;
+        }
+        is_found[func.index()] = true;
+        found.push(func);
+        pending.extend(graph.callers(func).iter().map(|site| site.caller));
+        if !has_indirect_callers && graph.is_address_taken(func) {
+            has_indirect_callers = true;
+            pending.extend(module.functions().filter(|&func| calls_indirectly(module, func)));
         }
     }
-    getter_calls.retain(|&(_, (caller, _))| is_called[caller.index()]);
-    getter_calls.sort_unstable();
-    getter_calls.dedup_by_key(|&mut (getter, _)| getter);
-    getter_calls
+    found
+}
+
+fn calls_indirectly(module: &Module, func: Func) -> bool {
+    module.function(func).body().is_some_and(|body| {
+        body.insts().filter_map(|inst| body.call(inst)).any(|call| module.callee(&call).is_none())
+    })
 }

@@ -19,17 +19,23 @@
 //! # Ok::<(), attributor_ir::ParseError>(())
 //! ```
 
+mod divisor_hints;
 mod domains;
 mod engine;
 mod getter_attributes;
 mod icv;
 mod lost_setters;
 pub mod model;
+mod opt_in;
+mod region_anchors;
 mod regions;
 
+pub use divisor_hints::{DivisorHint, apply_divisor_hints, may_hint_divisors};
 pub use domains::{Domain, Domains, fold_thread_numbers};
 pub use engine::{Descriptions, Registry, Rewrites, Tracker};
-pub use getter_attributes::annotate_getters;
+pub use getter_attributes::{Linking, annotate_getters};
 pub use icv::{IcvSemantics, icv_states, initial_values, report_initial_values};
 pub use lost_setters::report_lost_setters;
+pub use opt_in::report_opt_ins;
+pub use region_anchors::anchor_regions;
 pub use regions::delete_regions;

@@ -1,9 +1,10 @@
 //! Warns of a setter whose value is lost when its region or task ends.
 //!
 //! A walk goes forward from the setter, through returns, to the end of the region. Anything on the
-//! way that may use the value silences the warning, and so does a walk that gets too long.
+//! way that may use the value silences the warning, and so does a walk that gets too long. A setter
+//! that may be putting back what the region changed is no mistake either.
 
-use attributor_aa::Analysis;
+use attributor_aa::{Analysis, FunctionFacts};
 use attributor_core::{Journal, Location, Position, Remark, RemarkKind, Topic, Variable};
 use attributor_ir::{Block, Func, Inst, Opcode};
 use hashbrown::HashSet;
@@ -67,6 +68,7 @@ impl Walk<'_> {
         };
         let mut pending: Vec<(Func, Block, Option<Inst>)> = vec![after(func, setter)?];
         let (mut seen, mut steps_left, mut is_lost) = (HashSet::new(), MAX_SEARCHED, false);
+        let mut own_calls: HashSet<(Func, Inst)> = HashSet::from([(func, setter)]);
         'paths: while let Some(place @ (func, block, start)) = pending.pop() {
             steps_left = steps_left.checked_sub(1)?;
             let facts = self.analysis.function(func)?;
@@ -86,6 +88,9 @@ impl Walk<'_> {
             let body = facts.body();
             pending.extend(body.successors(block).iter().map(|&next| (func, next, None)));
             if body.inst(body.terminator(block)).opcode == Opcode::Ret {
+                if self.may_restore(&facts, &own_calls) {
+                    return None;
+                }
                 for site in (!graph.has_unknown_callers(func)).then(|| graph.callers(func))? {
                     steps_left = steps_left.checked_sub(1)?;
                     if site.is_callback() {
@@ -93,12 +98,23 @@ impl Walk<'_> {
                             .filter(|&it| it != Routine::Foreign)?;
                         is_lost = true;
                     } else {
+                        own_calls.insert((site.caller, site.inst));
                         pending.push(after(site.caller, site.inst)?);
                     }
                 }
             }
         }
         Some(is_lost)
+    }
+
+    /// Whether anything in the function but `own_calls`, which lead to the setter, saves or changes
+    /// the variable.
+    fn may_restore(&self, facts: &FunctionFacts<'_>, own_calls: &HashSet<(Func, Inst)>) -> bool {
+        self.tracker.steps(facts.func()).iter().any(|step| {
+            (step.effect.accesses | step.effect.writes).contains(self.variable)
+                && facts.is_live(step.inst)
+                && !own_calls.contains(&(facts.func(), step.inst))
+        })
     }
 
     fn routine_at(&self, func: Func, inst: Inst) -> Option<Routine> {

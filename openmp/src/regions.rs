@@ -10,8 +10,9 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::IcvSemantics;
 use crate::icv::{Entry, Routine};
+use crate::region_anchors::is_anchor;
 
-const DELETED: Topic = Topic::new("openmp", "regions-deleted");
+pub(crate) const DELETED: Topic = Topic::new("openmp", "regions-deleted");
 const KEPT: Topic = Topic::new("openmp", "region-kept");
 
 /// How many instructions may lie between a request and its region.
@@ -81,12 +82,14 @@ pub fn delete_regions(
             && may_rewrite(module, site.caller)
             && analysis.function(site.caller).is_some_and(|facts| facts.is_live(site.inst))
     });
-    // A region may be the first call of the runtime, at which libomp reads the environment.
+    // Even an empty region starts the runtime and its team.
     if regions.is_empty() || semantics == IcvSemantics::Strict {
         return false;
     }
     let bodies: Vec<Func> = regions.iter().map(|site| site.callee).collect();
-    let harmless = |func: Func, inst: Inst| routines.is_harmless(module, func, inst);
+    let harmless = |func: Func, inst: Inst| {
+        routines.is_harmless(module, func, inst) || is_anchor(module, func, inst)
+    };
     let effects = Effects::assuming(analysis, &bodies, &harmless);
     // No exception may leave a region (OpenMP 5.1, section 2.6), so unwinding need not be ruled out.
     regions.retain(|site| {
@@ -165,10 +168,12 @@ fn consumers(
     'paths: while let Some((block, start)) = pending.pop() {
         for inst in facts.live_insts_after(block, start) {
             distance += 1;
-            let callee = body.call(inst).and_then(|call| module.callee(&call));
+            let call = body.call(inst);
+            let callee = call.and_then(|call| module.callee(&call));
+            let library = call.and_then(|call| LibraryKind::of_call(module, facts.func(), &call));
             let opens_nothing = |callee: Func| {
                 module.intrinsic_name(callee).is_some()
-                    || LibraryKind::of(module, callee).is_some()
+                    || library.is_some()
                     || module.function_name(callee).starts_with("__kmpc_push_")
             };
             match (routines.called_by(module, facts.func(), inst), body.inst(inst).opcode) {

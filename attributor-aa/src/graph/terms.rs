@@ -68,6 +68,10 @@ impl Builder<'_> {
                 let version = self.hidden_version(bindings.variable?);
                 return Some(self.reconsider(version));
             }
+            Term::State(name) => {
+                let version = self.hidden_version(self.survey.simplifier.variable_named(name)?);
+                return Some(self.reconsider(version));
+            }
             Term::Constant(0) => return Some(self.constant(Fact::zero(self.module, ty), ty)),
             Term::Constant(value) => {
                 return Some(self.constant(Fact::integer(width?, *value as u128), ty));
@@ -89,7 +93,12 @@ impl Builder<'_> {
             }
             Term::Select(parts) => {
                 let condition = self.condition(&parts[0], ty, bindings);
-                let arms = [1, 2].map(|arm| self.lower(&parts[arm], ty, bindings));
+                let mut arms = [1, 2].map(|arm| self.lower(&parts[arm], ty, bindings));
+                // A call that either keeps or clobbers must keep the very version that it found.
+                if let [_, Term::Current, Term::Unknown] = **parts {
+                    let version = self.hidden_version(bindings.variable?);
+                    arms[0] = self.typed(version, ty);
+                }
                 return Some(self.select(ty, condition, arms, Op::Refine));
             }
             Term::Compare(..) => {
@@ -142,6 +151,10 @@ impl Builder<'_> {
             ),
             Term::Current | Term::Pointee(_) => {
                 Some(self.survey.simplifier.variables()[bindings.variable?.index()].ty)
+            }
+            Term::State(name) => {
+                let simplifier = self.survey.simplifier;
+                Some(simplifier.variables()[simplifier.variable_named(name)?.index()].ty)
             }
             Term::Result => Some(self.body.inst(self.inst).ty),
             _ => None,

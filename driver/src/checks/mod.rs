@@ -56,7 +56,7 @@ fn plan(
     messages: &mut Messages,
     journal: &mut Journal,
 ) -> Vec<Patch> {
-    pipeline.with_descriptions(module, |module, descriptions| {
+    pipeline.with_descriptions(module, pipeline.icv_semantics, |module, descriptions| {
         pipeline.with_analysis(module, descriptions, Trust::ExactBodies, |analysis, tracker| {
             analysis.count_work(journal);
             let functions = module.bodies().map(|(func, _)| func);
@@ -72,7 +72,7 @@ fn plan(
                 analysis,
                 tracker,
                 effects: Effects::new(analysis),
-                domains: Domains::new(analysis, descriptions),
+                domains: Domains::new(analysis, tracker),
                 runtime: Runtime::find(module),
             };
             rewrites.iter().filter_map(|patch| claims.check(patch, messages, journal)).collect()

@@ -167,9 +167,9 @@ pub(crate) struct Tuning {
     /// Add a model of a runtime's hidden state; repeatable. OpenMP's is always on
     #[arg(long = "model", value_name = "NAME|FILE")]
     pub(crate) models: Vec<PathBuf>,
-    /// What OpenMP's setters are taken to do
-    #[arg(long, value_name = "MODE", default_value = "runtime", value_parser = icv_semantics())]
-    pub(crate) icv_semantics: IcvSemantics,
+    /// What may be assumed of the OpenMP runtime; strict assumes nothing [default: strict]
+    #[arg(long, value_name = "MODE", value_parser = icv_semantics())]
+    pub(crate) icv_semantics: Option<IcvSemantics>,
     /// Wrap definitions that the linker may replace, so that their bodies can be annotated
     #[arg(long)]
     pub(crate) shallow_wrappers: bool,
@@ -220,7 +220,7 @@ pub(crate) struct Reporting {
 }
 
 fn icv_semantics() -> impl TypedValueParser<Value = IcvSemantics> {
-    PossibleValuesParser::new(["runtime", "spec", "strict"]).map(|name| match &*name {
+    PossibleValuesParser::new(["strict", "runtime", "spec"]).map(|name| match &*name {
         "spec" => IcvSemantics::Spec,
         "strict" => IcvSemantics::Strict,
         _ => IcvSemantics::Runtime,

@@ -38,10 +38,10 @@ pub(crate) struct OptSpellings {
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_short_help = true)]
     pub(crate) openmp_print_icv_values: Option<bool>,
-    /// Has no effect: the hidden-state pass always does this
+    /// The same as --icv-semantics runtime
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_short_help = true)]
-    openmp_deduce_icv_values: Option<bool>,
+    pub(crate) openmp_deduce_icv_values: Option<bool>,
     // Most of LLVM's RUN lines have these three, which steer nothing that exists here.
     #[arg(long, hide = true)]
     aa_pipeline: Option<String>,

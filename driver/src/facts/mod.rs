@@ -35,11 +35,10 @@ impl Pipeline {
         out: &mut dyn Write,
         journal: &mut Journal,
     ) -> io::Result<()> {
-        self.with_descriptions(module, |module, descriptions| {
+        self.with_descriptions(module, self.icv_semantics, |module, descriptions| {
             self.with_analysis(module, descriptions, Trust::ExactBodies, |analysis, tracker| {
                 analysis.count_work(journal);
-                let (effects, domains) =
-                    (Effects::new(analysis), Domains::new(analysis, descriptions));
+                let (effects, domains) = (Effects::new(analysis), Domains::new(analysis, tracker));
                 let known = Known { module, analysis, tracker, effects, domains };
                 match format {
                     FactsFormat::Text => text::write(&known, out),

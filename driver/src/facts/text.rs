@@ -10,7 +10,7 @@ use super::Known;
 
 pub(super) fn write(known: &Known<'_>, mut out: &mut dyn Write) -> io::Result<()> {
     known.module.write_annotated(&mut out, known)?;
-    if !icv_states(known.module, IcvSemantics::default()).is_empty() {
+    if !icv_states(known.module, IcvSemantics::Runtime).is_empty() {
         writeln!(out)?;
         initial_values().try_for_each(|line| writeln!(out, "; {line}"))?;
     }

@@ -34,6 +34,7 @@ pub struct CallGraph {
     callers: Lists<CallSite>,
     callbacks: Vec<Callback>,
     has_unknown_callers: Vec<bool>,
+    is_address_taken: Vec<bool>,
     components: Vec<u32>,
     is_recursive: Vec<bool>,
     bottom_up: Vec<Func>,
@@ -65,7 +66,10 @@ impl CallGraph {
         for (func, body) in module.bodies() {
             scan.body(func, body);
         }
-        let has_unknown_callers = scan.find_unknown_callers();
+        let is_address_taken = scan.find_taken_addresses();
+        let has_unknown_callers = (module.functions.iter().zip(&is_address_taken))
+            .map(|(function, &is_taken)| is_taken || module.is_visible_outside(function.global))
+            .collect();
         let Scan { mut sites, callbacks, .. } = scan;
 
         let calls = Lists::new(count, &sites);
@@ -88,6 +92,7 @@ impl CallGraph {
             callers,
             callbacks,
             has_unknown_callers,
+            is_address_taken,
             components: numbers,
             is_recursive,
             bottom_up,
@@ -138,6 +143,11 @@ impl CallGraph {
     #[inline]
     pub fn has_unknown_callers(&self, func: Func) -> bool {
         self.has_unknown_callers[func.index()]
+    }
+
+    /// Whether the module uses `func` other than by calling it or handing it to a broker.
+    pub fn is_address_taken(&self, func: Func) -> bool {
+        self.is_address_taken[func.index()]
     }
 
     /// The number of the strongly connected component of `func`. No callee has a higher one.
@@ -246,16 +256,12 @@ impl Scan<'_> {
         }
     }
 
-    fn find_unknown_callers(&mut self) -> Vec<bool> {
+    fn find_taken_addresses(&mut self) -> Vec<bool> {
         let module = self.module;
         for constant in module.globals().flat_map(|global| module.header_constants(global)) {
             self.escapes[constant.index()] = true;
         }
-        let mut unknown: Vec<bool> = module
-            .functions
-            .iter()
-            .map(|function| module.is_visible_outside(function.global))
-            .collect();
+        let mut is_taken = vec![false; module.function_count()];
         // Parts have lower ids than the whole, so one pass downwards reaches them all.
         for index in (0..self.escapes.len()).rev() {
             let kind = &module.constant(Const(index as u32)).kind;
@@ -266,9 +272,9 @@ impl Scan<'_> {
                 self.escapes[part.index()] = true;
             }
             if let Some(func) = kind.named_global().and_then(|global| module.as_function(global)) {
-                unknown[func.index()] = true;
+                is_taken[func.index()] = true;
             }
         }
-        unknown
+        is_taken
     }
 }

@@ -8,7 +8,7 @@ use attributor_ir::{CallGraph, Func, InstFlags, Operand, Patch, Type, Value};
 
 use super::roles::{Role, Roles};
 use super::{Domain, DomainCall, Domains};
-use crate::Descriptions;
+use crate::Tracker;
 
 const FOLDED: Topic = Topic::new("openmp", "thread-numbers-folded");
 
@@ -17,14 +17,14 @@ const FOLDED: Topic = Topic::new("openmp", "thread-numbers-folded");
 /// `patches` must be sorted by function.
 pub fn fold_thread_numbers(
     analysis: &Analysis<'_>,
-    descriptions: &Descriptions<'_>,
+    tracker: &Tracker<'_>,
     patches: &mut [Patch],
     journal: &mut Journal,
 ) -> bool {
     let (module, before) = (analysis.module(), journal.rewrites());
     let roles = Roles::new(module);
     let functions = deciding_functions(analysis.program().call_graph(), &roles);
-    let domains = Domains::solve(analysis, descriptions, roles, &functions);
+    let domains = Domains::solve(analysis, tracker, roles, &functions);
     let gives_zero = |call: &&DomainCall| {
         (call.role, call.domain) == (Role::ThreadNumber, Domain::Primary)
             && may_rewrite(module, call.func)

@@ -6,7 +6,8 @@
 //!
 //! **Why it is sound.** A frame stays on its thread, and the thread's number changes only inside a
 //! region. So the body of a region or task inherits nothing, and the code after a serialized region
-//! forgets what was tested inside it.
+//! forgets what was tested inside it. Where a call may switch fibers, one thread still runs the code
+//! after it, but that need not be thread 0.
 //!
 //! **Why it ends.** Each block's domain can get worse three times.
 
@@ -14,6 +15,7 @@ mod conditions;
 mod fold;
 mod remarks;
 mod roles;
+mod teams;
 
 use attributor_aa::{Analysis, FunctionFacts};
 use attributor_core::{
@@ -25,7 +27,7 @@ use hashbrown::HashMap;
 use self::conditions::{Tests, find_tests};
 pub use self::fold::fold_thread_numbers;
 use self::roles::{Role, Roles};
-use crate::Descriptions;
+use crate::Tracker;
 use crate::icv::{Icv, TABLE};
 
 /// Which threads of each team may run some code, from the fewest to the most.
@@ -75,20 +77,20 @@ struct DomainCall {
 }
 
 impl Domains {
-    /// Solves the domains. `analysis` must have followed the state that `descriptions` has.
-    pub fn new(analysis: &Analysis<'_>, descriptions: &Descriptions<'_>) -> Self {
+    /// Solves the domains. `analysis` must have been solved with `tracker`.
+    pub fn new(analysis: &Analysis<'_>, tracker: &Tracker<'_>) -> Self {
         let functions: Vec<Func> = analysis.module().bodies().map(|(func, _)| func).collect();
-        Self::solve(analysis, descriptions, Roles::new(analysis.module()), &functions)
+        Self::solve(analysis, tracker, Roles::new(analysis.module()), &functions)
     }
 
     /// Solves `functions`. They must include the callers of each whose callers are all known.
     fn solve(
         analysis: &Analysis<'_>,
-        descriptions: &Descriptions<'_>,
+        tracker: &Tracker<'_>,
         roles: Roles<'_>,
         functions: &[Func],
     ) -> Self {
-        let thread_number = descriptions.variable(TABLE[Icv::ThreadNum].name);
+        let thread_number = tracker.descriptions.variable(TABLE[Icv::ThreadNum].name);
         let mut domains = Self { blocks: HashMap::new(), calls: Vec::new() };
         if thread_number.is_none() && !roles.matter() {
             return domains;
@@ -97,6 +99,7 @@ impl Domains {
         solver.set_budget(analysis.options().budget);
         let mut attribute = DomainAttribute {
             analysis,
+            tracker,
             roles,
             thread_number,
             entries: solver.add_pushed(),
@@ -133,6 +136,7 @@ struct Found {
 
 struct DomainAttribute<'a> {
     analysis: &'a Analysis<'a>,
+    tracker: &'a Tracker<'a>,
     roles: Roles<'a>,
     thread_number: Option<Variable>,
     /// What the call sites of each function share.
@@ -211,6 +215,14 @@ impl Attribute for DomainAttribute<'_> {
 }
 
 impl DomainAttribute<'_> {
+    /// Whether the call `inst` may return on another thread.
+    fn may_migrate(&self, func: Func, inst: Inst) -> bool {
+        self.thread_number.is_some_and(|number| {
+            !self.tracker.descriptions.properties[number.index()].restored_by_calls
+                && self.tracker.may_write(func, inst, number)
+        })
+    }
+
     /// The domain at the end of `block`. `visit` gets each call with the domain in which it runs.
     fn cross(
         &self,
@@ -229,6 +241,9 @@ impl DomainAttribute<'_> {
                 Some(Role::Opens) => saved.push(std::mem::replace(&mut domain, Domain::Any)),
                 Some(Role::Closes) => domain = saved.pop().unwrap_or(Domain::Any),
                 Some(Role::Suspends) => domain = Domain::Any,
+                _ if domain == Domain::Primary && self.may_migrate(facts.func(), inst) => {
+                    domain = Domain::One;
+                }
                 _ => {}
             }
         }

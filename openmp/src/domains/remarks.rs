@@ -1,22 +1,27 @@
 //! What execution domains tell the user about barriers and globalized variables.
 
+use attributor_aa::Analysis;
 use attributor_core::{Journal, Location, Remark, RemarkKind, Topic};
-use attributor_ir::Module;
 
 use super::roles::Role;
+use super::teams::Teams;
 use super::{Domain, Domains};
-use crate::icv::is_for_gpu;
+use crate::Tracker;
 
 const LONE_BARRIER: Topic = Topic::new("openmp", "barrier-one-thread");
 const GLOBALIZED: Topic = Topic::new("openmp", "variable-globalized");
 
 impl Domains {
     /// Warns of each barrier that one thread reaches, and says who allocates each globalized variable.
-    pub fn report(&self, module: &Module, journal: &mut Journal) {
+    pub fn report(&self, analysis: &Analysis<'_>, tracker: &Tracker<'_>, journal: &mut Journal) {
+        let (module, teams) = (analysis.module(), Teams::find(analysis, tracker));
         for call in &self.calls {
             let (kind, topic, message) = match (call.role, call.domain) {
-                // In the sequential code of a kernel, thread 0 is the whole team.
-                (Role::Barrier, Domain::Primary) if is_for_gpu(module) => continue,
+                // Outside a region, thread 0 is the whole team. A barrier inside `single` is an
+                // error even there (OpenMP 5.1, section 2.22).
+                (Role::Barrier, Domain::Primary) if !teams.contains(call.func, call.inst) => {
+                    continue;
+                }
                 (Role::Barrier, Domain::Primary | Domain::One) => (
                     RemarkKind::Warning,
                     LONE_BARRIER,

@@ -28,6 +28,7 @@ impl Tracker<'_> {
             rewrites.answered.union(&rewrites.deleted).copied().collect();
         gains.sort_unstable();
         let mut allowance = 20 * MAX_SEARCHED + 50 * gains.len();
+        let start_up = self.descriptions.those(|state| state.counts_start_up);
         for (func, inst) in gains {
             let Some((facts, step)) = trial.function(func).zip(self.step_at(func, inst)) else {
                 continue;
@@ -37,7 +38,7 @@ impl Tracker<'_> {
                 tracker: self,
                 trial,
                 rewrites: &rewrites,
-                variables: step.effect.accesses,
+                variables: step.effect.accesses - start_up,
                 asks_callers: is_known,
                 calls: Vec::new(),
                 callees: HashSet::new(),

@@ -1,11 +1,15 @@
 //! The registry of plugins, and what they say about the declarations of one module.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use attributor_aa::LibraryKind;
 use attributor_core::{
     Bracket, Broker, CallSimplifier, Callee, Destination, HiddenState, Properties, Read, Scope,
     Spawn, Term, Touch, Variable, VariableInfo, VariableSet, Write,
 };
-use attributor_ir::{Func, Module, Type};
+use attributor_ir::{Func, Function, Linkage, Module, Type};
+
+use super::start_up::Stage;
 
 /// The plugins that describe calls.
 #[derive(Default)]
@@ -34,11 +38,7 @@ impl<'p> Registry<'p> {
         let mut descriptions =
             Descriptions { simplifiers: self.simplifiers.clone(), ..Descriptions::default() };
         descriptions.functions.resize_with(module.function_count(), || None);
-        let mut followed: Vec<Option<Variable>> = Vec::new();
-        for state in &self.states {
-            let variable = descriptions.follow(*state, module, &callees);
-            followed.push(variable);
-        }
+        let followed = descriptions.follow_states(&self.states, module, &callees);
         for callee in &callees {
             let description = self.describe_function(&descriptions, &followed, callee);
             descriptions.functions[callee.func().index()] = Some(description);
@@ -58,46 +58,110 @@ impl<'p> Registry<'p> {
         callee: &Callee<'_>,
     ) -> Description {
         let mut description = Description { is_removable: true, ..Description::default() };
-        let class =
-            Class::of(callee, self.states.iter().any(|state| state.is_self_contained(callee)));
-        for (state, &variable) in self.states.iter().zip(followed) {
-            let (touch, write, read) =
-                (state.touches(callee), state.sets(callee), state.returns(callee));
-            let (bracket, spawn) = (state.bracket(callee), state.spawns(callee));
-            description.broker =
-                description.broker.or(spawn.as_ref().map(|spawn| spawn.broker.clone()));
-            let writes_unfollowed = write.is_some() && variable.is_none();
-            let does_more = (touch == Touch::ReadsAndWrites && write.is_none())
-                || bracket.is_some()
-                || spawn.is_some();
-            description.is_removable &=
-                !writes_unfollowed && !does_more && read.as_ref().is_none_or(|read| read.removable);
-            // A getter of state that is not followed has a result that the engine cannot supply.
-            description.is_removable &= read.is_none() || variable.is_some();
-            let Some(variable) = variable else { continue };
-            let is_described =
-                touch != Touch::Unknown || write.is_some() || read.is_some() || bracket.is_some();
-            let touch =
-                if is_described { touch } else { class.touch(&all.properties[variable.index()]) };
-            match touch {
-                Touch::No => {}
-                Touch::Unknown if is_described => {}
-                Touch::Unknown => description.undescribed |= variable.into(),
-                Touch::Reads => description.reads |= variable.into(),
-                _ => {
-                    description.reads |= variable.into();
-                    if write.is_none() {
-                        description.clobbers |= variable.into();
-                    }
-                }
+        let is_self_contained =
+            !is_weak(callee) && self.states.iter().any(|state| state.is_self_contained(callee));
+        let class = Class::of(callee, is_self_contained);
+        for (&state, &variable) in self.states.iter().zip(followed) {
+            let answers = Answers::of(state, callee);
+            if description.broker.is_none() {
+                description.broker = answers.spawn.as_ref().map(|spawn| spawn.broker.clone());
             }
-            description.setters.extend(write.map(|write| (variable, write)));
-            description.getters.extend(read.map(|read| (variable, read)));
-            description.brackets.extend(bracket.map(|bracket| (variable, bracket)));
-            description.spawns.extend(spawn.map(|spawn| (variable, spawn)));
+            let counts_start_up =
+                variable.is_some_and(|variable| all.properties[variable.index()].counts_start_up);
+            if !counts_start_up && !answers.allow_removal(variable.is_some()) {
+                description.is_removable = false;
+            }
+            if let Some(variable) = variable {
+                description.add(all, variable, answers, class);
+            }
         }
         description.is_removable &= description.is_accessor();
         description
+    }
+}
+
+/// Whether `callee` may be missing at run time, so that its calls stand behind a test of its address.
+fn is_weak(callee: &Callee<'_>) -> bool {
+    callee.module().symbol_of(callee.func()).linkage == Linkage::ExternWeak
+}
+
+/// What one plugin says about one declaration.
+#[derive(Default)]
+struct Answers {
+    touch: Touch,
+    write: Option<Write>,
+    read: Option<Read>,
+    bracket: Option<Bracket>,
+    spawn: Option<Spawn>,
+}
+
+impl Answers {
+    fn of(state: &dyn HiddenState, callee: &Callee<'_>) -> Self {
+        let answers = Self {
+            touch: state.touches(callee),
+            write: state.sets(callee),
+            read: state.returns(callee),
+            bracket: state.bracket(callee),
+            spawn: state.spawns(callee),
+        };
+        if !is_weak(callee) {
+            return answers;
+        }
+        let touch = if answers.is_silent() { Touch::Unknown } else { Touch::ReadsAndWrites };
+        Self { touch, ..Self::default() }
+    }
+
+    /// Whether the plugin does not know the function.
+    fn is_silent(&self) -> bool {
+        self.touch == Touch::Unknown
+            && self.write.is_none()
+            && self.read.is_none()
+            && self.bracket.is_none()
+    }
+
+    /// Whether a call does nothing to this state that the engine could not do without it.
+    fn allow_removal(&self, is_followed: bool) -> bool {
+        let clobbers = self.touch == Touch::ReadsAndWrites && self.write.is_none();
+        let is_accessor = self.write.is_some() || self.read.is_some();
+        if clobbers || self.bracket.is_some() || self.spawn.is_some() {
+            return false;
+        }
+        (is_followed || !is_accessor) && self.read.as_ref().is_none_or(|read| read.removable)
+    }
+
+    /// Whether a call could be rewritten if the state were followed.
+    fn is_rewritable(&self) -> bool {
+        self.read.is_some()
+            || self.write.as_ref().is_some_and(|write| write.removable != Term::Constant(0))
+    }
+
+    /// The names of the other states that the answers depend on.
+    fn other_states(&self) -> impl Iterator<Item = &str> {
+        let terms = self.write.iter().map(|write| &write.value);
+        let mentioned = terms.flat_map(Term::walk).filter_map(|term| match term {
+            Term::State(name) => Some(name),
+            _ => None,
+        });
+        let start_up = self.read.iter().flat_map(|read| &read.start_up);
+        mentioned.chain(start_up.flat_map(|start_up| &start_up.states)).map(String::as_str)
+    }
+
+    /// The type of the state, if a getter returns it or a setter takes it by value.
+    fn state_type(&self, function: &Function) -> Option<Type> {
+        if let Some(read) = &self.read
+            && read.destination == Destination::Result
+            && read.value == Term::Current
+        {
+            return Some(function.result_type);
+        }
+        let write = self.write.as_ref().filter(|write| write.removable != Term::Constant(0))?;
+        let mut value = &write.value;
+        while let Term::Select(parts) = value {
+            let is_untyped = matches!(parts[1], Term::Current | Term::Unknown | Term::Constant(_));
+            value = if is_untyped { &parts[2] } else { &parts[1] };
+        }
+        let Term::Argument(index) = value else { return None };
+        Some(function.parameters.get(*index as usize)?.ty)
     }
 }
 
@@ -117,7 +181,7 @@ enum Class {
 
 const INERT_INTRINSICS: &str = "abs assume bitreverse bswap ctlz ctpop cttz dbg donothing expect fshl \
     fshr invariant is lifetime memcpy memmove memset objectsize prefetch ptrmask sadd smax smin smul ssub \
-    stackrestore stacksave threadlocal uadd umax umin umul usub va_copy va_end va_start scmp ucmp fake";
+    sideeffect stackrestore stacksave threadlocal uadd umax umin umul usub va_copy va_end va_start scmp ucmp fake";
 
 /// The families of intrinsics that may run the user's code, or a handler.
 const CALLING_INTRINSICS: &str = "call debugtrap eh experimental.deoptimize experimental.gc \
@@ -156,6 +220,8 @@ impl Class {
         match self {
             Self::Inert => Touch::No,
             Self::Suspension => Touch::ReadsAndWrites,
+            Self::Library(LibraryKind::Computing) => state.library_calls,
+            Self::Library(_) if state.distrusts_library_hooks => Touch::Unknown,
             Self::Library(LibraryKind::Solitary) => state.library_calls,
             // These may wait for another thread. Their attributes can still exempt them.
             Self::Library(_) | Self::SelfContained if is_shared => Touch::Unknown,
@@ -175,6 +241,14 @@ pub(crate) struct Description {
     pub(crate) clobbers: VariableSet,
     /// The variables for which it is an unknown call.
     pub(crate) undescribed: VariableSet,
+    /// The variables for which it is an unknown call too, unless the call is a library call.
+    pub(crate) known_as_library: VariableSet,
+    /// The other states that its getters and setters depend on.
+    consults: VariableSet,
+    /// The stage of start-up that its getters may bring about.
+    pub(crate) start_up: Option<Stage>,
+    /// Its writes of the variables that count stages.
+    pub(crate) advances: Vec<(Variable, Term)>,
     pub(crate) getters: Vec<(Variable, Read)>,
     pub(crate) setters: Vec<(Variable, Write)>,
     pub(crate) brackets: Vec<(Variable, Bracket)>,
@@ -185,6 +259,41 @@ pub(crate) struct Description {
 }
 
 impl Description {
+    /// Takes in what the plugin of `variable` says.
+    fn add(&mut self, all: &Descriptions<'_>, variable: Variable, answers: Answers, class: Class) {
+        let properties = &all.properties[variable.index()];
+        let is_silent = answers.is_silent();
+        match if is_silent { class.touch(properties) } else { answers.touch } {
+            Touch::Unknown if is_silent => self.undescribed |= variable.into(),
+            Touch::No | Touch::Unknown => {}
+            Touch::Reads => self.reads |= variable.into(),
+            _ => {
+                self.reads |= variable.into();
+                if answers.write.is_none() {
+                    self.clobbers |= variable.into();
+                }
+            }
+        }
+        if is_silent && matches!(class, Class::Library(_)) {
+            self.known_as_library |= variable.into();
+        }
+        self.consults |= answers.other_states().filter_map(|name| all.consulted(name)).collect();
+        if let Some(start_up) = answers.read.as_ref().and_then(|read| read.start_up.as_ref()) {
+            let counters = start_up.states.iter().filter_map(|name| all.consulted(name)).collect();
+            self.start_up = Stage::later(self.start_up, Some(Stage::new(counters, start_up.stage)));
+        }
+        match answers.write {
+            Some(write) if properties.counts_start_up => {
+                self.advances.push((variable, write.value));
+            }
+            Some(write) => self.setters.push((variable, write)),
+            None => {}
+        }
+        self.getters.extend(answers.read.map(|read| (variable, read)));
+        self.brackets.extend(answers.bracket.map(|bracket| (variable, bracket)));
+        self.spawns.extend(answers.spawn.map(|spawn| (variable, spawn)));
+    }
+
     pub(crate) fn is_accessor(&self) -> bool {
         !self.getters.is_empty() || !self.setters.is_empty()
     }
@@ -205,9 +314,28 @@ impl Description {
         self.setters.iter().map(|(variable, _)| *variable).collect()
     }
 
+    /// The variables to which it gives a value.
+    pub(crate) fn assigns(&self) -> VariableSet {
+        self.sets() | self.advances.iter().map(|(variable, _)| *variable).collect()
+    }
+
+    /// The variables that may be different after it.
+    pub(crate) fn writes(&self) -> VariableSet {
+        self.clobbers | self.assigns() | (self.bracketed() - self.gets())
+    }
+
+    /// The variables that it is known to depend on.
+    pub(crate) fn depends_on(&self) -> VariableSet {
+        self.reads | self.gets() | self.consults
+    }
+
     /// The variables that must be followed in a function that calls it.
     pub(crate) fn accesses(&self) -> VariableSet {
-        self.gets() | self.sets() | self.brackets.iter().map(|(variable, _)| *variable).collect()
+        self.gets() | self.assigns() | self.bracketed() | self.consults
+    }
+
+    fn bracketed(&self) -> VariableSet {
+        self.brackets.iter().map(|(variable, _)| *variable).collect()
     }
 }
 
@@ -219,6 +347,8 @@ pub struct Descriptions<'p> {
     pub(crate) variables: Vec<VariableInfo>,
     /// Each assumption that a plugin knows, with what it promises and about which variables.
     pub(crate) assumptions: Vec<(String, Touch, VariableSet)>,
+    /// The states that others name.
+    consultable: BTreeMap<String, Variable>,
     /// By function index, for declarations.
     functions: Vec<Option<Description>>,
     pub(crate) simplifiers: Vec<&'p dyn CallSimplifier>,
@@ -256,6 +386,11 @@ impl Descriptions<'_> {
         self.states().find(|&(_, known)| known == name).map(|(variable, _)| variable)
     }
 
+    /// The variable for a state that another state names.
+    pub(crate) fn consulted(&self, name: &str) -> Option<Variable> {
+        self.consultable.get(name).copied()
+    }
+
     pub(crate) fn of(&self, func: Func) -> Option<&Description> {
         self.functions.get(func.index())?.as_ref()
     }
@@ -273,45 +408,46 @@ impl Descriptions<'_> {
             .collect()
     }
 
-    /// Gives `state` a variable, if there is a call of it that could be rewritten.
-    fn follow(
+    /// Gives a variable to each state that has a call which could be rewritten, and then to the
+    /// states that those depend on.
+    fn follow_states(
         &mut self,
-        state: &dyn HiddenState,
+        states: &[&dyn HiddenState],
         module: &Module,
         callees: &[Callee<'_>],
-    ) -> Option<Variable> {
-        let (mut is_used, mut ty): (bool, Option<Type>) = (false, None);
-        for callee in callees {
-            let function = module.function(callee.func());
-            if let Some(read) = state.returns(callee) {
-                is_used = true;
-                if read.destination == Destination::Result && read.value == Term::Current {
-                    ty = ty.or(Some(function.result_type));
-                }
+    ) -> Vec<Option<Variable>> {
+        let mut followed: Vec<Option<Variable>> = vec![None; states.len()];
+        let mut wanted: BTreeSet<String> = BTreeSet::new();
+        for (&state, variable) in states.iter().zip(&mut followed) {
+            let (mut is_used, mut ty, mut others) = (false, None, Vec::new());
+            for callee in callees {
+                let answers = Answers::of(state, callee);
+                is_used |= answers.is_rewritable();
+                ty = ty.or(answers.state_type(module.function(callee.func())));
+                others.extend(answers.other_states().map(str::to_owned));
             }
-            if let Some(write) =
-                state.sets(callee).filter(|write| write.removable != Term::Constant(0))
-            {
-                is_used = true;
-                let mut value = &write.value;
-                while let Term::Select(parts) = value {
-                    value = if matches!(parts[1], Term::Current | Term::Unknown | Term::Constant(_))
-                    {
-                        &parts[2]
-                    } else {
-                        &parts[1]
-                    };
-                }
-                if let Term::Argument(index) = value {
-                    ty = ty
-                        .or(function.parameters.get(*index as usize).map(|parameter| parameter.ty));
-                }
+            if is_used {
+                *variable = self.follow(state.properties(module), ty);
+                wanted.extend(others);
             }
         }
-        if !is_used || self.variables.len() == VariableSet::CAPACITY {
+        let all_properties = || states.iter().map(|state| state.properties(module));
+        for name in wanted {
+            let mut bearers = all_properties().enumerate().filter(|(_, state)| state.name == name);
+            // Two plugins may use one name, and it then means neither.
+            if let (Some((index, properties)), None) = (bearers.next(), bearers.next()) {
+                followed[index] = followed[index].or_else(|| self.follow(properties, None));
+                self.consultable.extend(followed[index].map(|variable| (name, variable)));
+            }
+        }
+        followed
+    }
+
+    /// Adds a variable, unless there are too many.
+    fn follow(&mut self, mut properties: Properties, ty: Option<Type>) -> Option<Variable> {
+        if self.variables.len() == VariableSet::CAPACITY {
             return None;
         }
-        let mut properties = state.properties(module);
         if properties.name.is_empty() {
             properties.name = "the hidden state".to_owned();
         }

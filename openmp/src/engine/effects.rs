@@ -3,14 +3,14 @@
 //! The summary ignores values and the order of instructions. It lets the many functions that call no
 //! getter or setter go without SSA variables. Its sets only grow, so the solve ends.
 
-use attributor_aa::{Trust, has_effectful_bundle, returns_twice};
+use attributor_aa::{Trust, has_effectful_bundle, is_builtin_call, returns_twice};
 use attributor_core::{
     Attribute, Bounded, Change, Lattice, Position, Program, Query, Scope, Solver, Touch,
     VariableSet,
 };
 use attributor_ir::{
     AttrFlags, Attrs, Body, Call, CastOp, Detail, Func, Inst, InstFlags, MemoryEffects, Module,
-    Opcode,
+    Opcode, TypeData,
 };
 
 use super::descriptions::Descriptions;
@@ -79,6 +79,7 @@ pub(crate) struct Classifier<'a> {
     all: VariableSet,
     shared: VariableSet,
     restored: VariableSet,
+    changed_by_signals: VariableSet,
     in_memory: VariableSet,
     read_by_floats: VariableSet,
     /// Whether the module spells any assumption that a plugin knows.
@@ -101,6 +102,7 @@ impl<'a> Classifier<'a> {
             all: descriptions.those(|_| true),
             shared: descriptions.those(|state| state.scope == Scope::Process),
             restored: descriptions.those(|state| state.restored_by_calls),
+            changed_by_signals: descriptions.those(|state| state.changed_by_signals),
             in_memory: descriptions.those(|state| state.obeys_memory_attributes),
             read_by_floats: descriptions.those(|state| state.read_by_floating_point),
         }
@@ -125,19 +127,25 @@ impl<'a> Classifier<'a> {
     fn instruction(&self, body: &Body, inst: Inst) -> Effect {
         use CastOp::{FpExt, FpToSi, FpToUi, FpTrunc, SiToFp, UiToFp};
         let data = body.inst(inst);
-        let synchronises = data.flags.contains(InstFlags::VOLATILE)
-            || matches!(data.detail, Detail::Access(access) if access.ordering.is_some());
-        let (reads, writes) = match data.opcode {
-            _ if synchronises => (self.shared, self.shared),
+        let mut writes = match data.opcode {
+            // Hardware faults and the personality's own filters run code that the CFG does not show.
+            Opcode::CatchPad | Opcode::CleanupPad | Opcode::CatchRet => self.all,
+            _ => VariableSet::EMPTY,
+        };
+        if data.flags.contains(InstFlags::VOLATILE) {
+            writes |= self.shared | self.changed_by_signals;
+        }
+        if matches!(data.detail, Detail::Access(access) if access.ordering.is_some()) {
+            writes |= self.shared;
+        }
+        let computes_floats = match data.opcode {
             Opcode::Float(_)
             | Opcode::FCmp(_)
-            | Opcode::Cast(FpExt | FpToSi | FpToUi | FpTrunc | SiToFp | UiToFp) => {
-                (self.read_by_floats, VariableSet::EMPTY)
-            }
-            // Hardware faults and the personality's own filters run code that the CFG does not show.
-            Opcode::CatchPad | Opcode::CleanupPad | Opcode::CatchRet => (self.all, self.all),
-            _ => (VariableSet::EMPTY, VariableSet::EMPTY),
+            | Opcode::Cast(FpExt | FpToSi | FpToUi | FpTrunc | SiToFp | UiToFp) => true,
+            Opcode::AtomicRmw(_) => !matches!(self.module.ty(data.ty), TypeData::Integer(_)),
+            _ => false,
         };
+        let reads = if computes_floats { writes | self.read_by_floats } else { writes };
         Effect { reads, writes, ..Effect::default() }
     }
 
@@ -150,7 +158,13 @@ impl<'a> Classifier<'a> {
             return Site { inst, bound, callee: None };
         }
         let callee = self.trust.followed_callee(self.module, caller, call);
-        let undescribed = description.map_or(self.all, |description| description.undescribed);
+        let mut undescribed = description.map_or(self.all, |description| description.undescribed);
+        if let Some(description) = description
+            && !description.known_as_library.is_empty()
+            && !is_builtin_call(self.module, caller, call)
+        {
+            undescribed |= description.known_as_library;
+        }
         if !undescribed.is_empty() {
             let (reads, writes) = self.allowed(call);
             // A body may show that it does not restore the state after all. So may a runtime's name
@@ -163,9 +177,8 @@ impl<'a> Classifier<'a> {
         }
         if let Some(description) = description {
             effect.accesses = description.accesses();
-            effect.reads |= description.reads | description.gets();
-            effect.writes |=
-                description.clobbers | (effect.accesses - description.gets()) | description.sets();
+            effect.reads |= description.depends_on();
+            effect.writes |= description.writes();
         }
         let flags = self.module.call_flags(call);
         // A barrier on a GPU is an intrinsic, and lets other threads through.

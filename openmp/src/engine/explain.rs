@@ -4,7 +4,7 @@ use attributor_aa::{Analysis, Definition, Equalities, FunctionFacts, Node};
 use attributor_core::{
     CallSimplifier, Journal, Location, Note, Remark, RemarkKind, Topic, Variable,
 };
-use attributor_ir::{Inst, Module};
+use attributor_ir::{Func, Inst, Module};
 use hashbrown::HashSet;
 
 use super::getters::{self, Getter, is_pinned};
@@ -14,15 +14,34 @@ use super::tracking::{Step, Tracker};
 const KEPT: Topic = Topic::new("hidden-state", "getter-kept");
 const VALUE: Topic = Topic::new("hidden-state", "state-value");
 
+/// The topics of the rewrites that give a call's uses another value.
+const REPLACEMENTS: [&str; 5] =
+    ["getters-folded", "getters-forwarded", "getters-merged", "values-folded", "values-forwarded"];
+
 /// How many phis are searched for the instruction that made a version unknown.
 const MAX_SEARCHED: usize = 64;
 
 impl Tracker<'_> {
     /// Adds a missed remark for each getter, with the place that keeps its value from being known.
-    pub fn explain(&self, analysis: &Analysis<'_>, journal: &mut Journal) {
+    ///
+    /// `analysis` must be of the module after its last edit. The calls in `explained`, which is
+    /// sorted, and those that `journal` has reported as replaced get none.
+    pub fn explain(
+        &self,
+        analysis: &Analysis<'_>,
+        explained: &[(Func, Inst)],
+        journal: &mut Journal,
+    ) {
         if !journal.wants_remarks() || !self.descriptions.has_state() {
             return;
         }
+        // A merged call lives on in the place of one that it stands for. A call that starts the
+        // runtime stays even if its result is replaced.
+        let is_replacement = |remark: &&Remark| {
+            remark.kind == RemarkKind::Passed && REPLACEMENTS.contains(&remark.topic.name)
+        };
+        let replacements = journal.remarks().iter().filter(is_replacement);
+        let replaced: HashSet<u32> = replacements.filter_map(|it| it.location.ir_line).collect();
         let findings = Findings::new(self, analysis);
         for facts in analysis.functions() {
             let Some(classes) = findings.equalities.get(&facts.func()) else { continue };
@@ -32,6 +51,11 @@ impl Tracker<'_> {
                 else {
                     continue;
                 };
+                if explained.binary_search(&(facts.func(), getter.inst)).is_ok()
+                    || replaced.contains(&analysis.module().source_line(facts.func(), getter.inst))
+                {
+                    continue;
+                }
                 if let Some(variable) = description.gets().iter().next() {
                     journal.remark(|| self.kept(analysis, &facts, classes, &getter, variable));
                 }

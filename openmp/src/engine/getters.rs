@@ -114,7 +114,7 @@ pub(super) fn rewrite(
     getters.retain(|getter| getter.accessor.is_some());
     for getter in &getters {
         // Its uses may turn out to be dead code.
-        if getter.accessor.is_some_and(|a| !a.is_needed && !a.has_out_parameters)
+        if getter.accessor.is_some_and(Accessor::is_pure)
             && body.inst(getter.inst).opcode == Opcode::Call
             && !rewriter.journal.is_exhausted()
         {
@@ -164,9 +164,7 @@ impl<'f> Getters<'f, '_> {
 
     fn delete_unused(&mut self, getter: &Getter<'_>) -> bool {
         let is_unused = !self.facts.is_used(Value::Inst(getter.inst))
-            && getter
-                .accessor
-                .is_some_and(|accessor| !accessor.is_needed && !accessor.has_out_parameters);
+            && getter.accessor.is_some_and(Accessor::is_pure);
         if is_unused && self.permit(UNUSED, getter, "is deleted: nothing uses its result") {
             self.retire(getter, None);
             self.rewrites.conclusive += 1;
@@ -177,8 +175,13 @@ impl<'f> Getters<'f, '_> {
     /// Replaces `getter` by a value that is known or already there. Says whether it did.
     fn forward(&mut self, getter: &Getter<'f>) -> bool {
         let reads = getter.step.description.map_or(&[][..], |description| &description.getters);
+        let may_start = getter.accessor.is_some_and(|accessor| accessor.may_start);
         if reads.iter().any(|(_, read)| read.destination != Destination::Result) {
-            return self.forward_through_pointers(getter);
+            return !may_start && self.forward_through_pointers(getter);
+        }
+        // The call stays, and value analysis gives its uses any constant that it is known to return.
+        if may_start {
+            return false;
         }
         if self.facts.body().inst(getter.inst).ty == Type::VOID
             || self

@@ -11,6 +11,7 @@
 //! | `brackets` | pairs the calls that open and close a scope |
 //! | `tracking` | the transfers |
 //! | `wrappers` | functions that count as getters or setters |
+//! | `start_up` | whether a getter may be the call that starts the runtime |
 //! | `entry` | parameters that hold a piece of state |
 //! | `supply` | finds or builds the IR value for a version |
 //! | `getters`, `placement`, `out_parameters` | forward, merge, hoist and delete reads |
@@ -28,6 +29,7 @@ mod out_parameters;
 mod placement;
 mod rewrite;
 mod setters;
+mod start_up;
 mod supply;
 mod tracking;
 mod wrappers;

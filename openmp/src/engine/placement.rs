@@ -7,14 +7,15 @@
 use attributor_aa::{ConstantRange, Definition};
 use attributor_core::{Topic, VariableSet};
 use attributor_ir::{
-    Block, ConstKind, Detail, Func, GlobalKind, Inst, IntPredicate, Loops, Opcode, Operand, Type,
-    Value,
+    Block, Body, ConstKind, Detail, Func, GlobalKind, Inst, IntPredicate, Loops, Opcode, Operand,
+    Type, Value,
 };
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::getters::{Getter, Getters, Identity};
 use super::out_parameters::Answer;
+use super::wrappers::Accessor;
 
 const MERGED: Topic = Topic::new("hidden-state", "getters-merged");
 const HOISTED: Topic = Topic::new("hidden-state", "getters-hoisted");
@@ -157,9 +158,17 @@ impl<'f> Placer<'_, 'f, '_> {
         facts.is_live(terminator)
             && self.getters.outputs(first).iter().all(|output| is_plain(output.pointer))
             && accessor.gets.iter().all(has_version)
-            && ((accessor.is_speculatable && self.has_harmless_arguments(first))
-                || self.is_certain_after(block, group))
+            && (self.may_speculate(block, first) || self.is_certain_after(block, group))
             && self.arguments_at(terminator, first).is_some()
+    }
+
+    /// Whether a call like `getter` may run at the end of `block` even if the program makes none.
+    fn may_speculate(&self, block: Block, getter: &Getter<'f>) -> bool {
+        let facts = &self.getters.facts;
+        let Some(accessor) = getter.accessor else { return false };
+        accessor.is_speculatable
+            && accessor.start_up.is_none_or(|stage| stage.is_reached_at_end(facts, block))
+            && self.has_harmless_arguments(getter)
     }
 
     /// Whether the arguments of a wrapper, such as `this`, keep the promises of its parameters even
@@ -225,6 +234,8 @@ impl<'f> Placer<'_, 'f, '_> {
         let (mut seen, dominators): (HashSet<(Block, Block)>, _) =
             (HashSet::new(), &self.getters.flow.dominators);
         let order = |block: Block| self.getters.flow.cfg.order(block);
+        // A runtime that starts reads the environment, which is ordinary memory.
+        let may_start = group.iter().any(|getter| getter.accessor.is_some_and(|it| it.may_start));
         'paths: while let Some((from, block)) = pending.pop() {
             // A path that goes round a loop may do so for ever.
             if order(block) <= order(from)
@@ -240,7 +251,7 @@ impl<'f> Placer<'_, 'f, '_> {
                 if group.iter().any(|getter| getter.inst == inst) {
                     continue 'paths;
                 }
-                if !self.is_silent(inst) {
+                if !self.is_silent(inst) || (may_start && stores_outside_frame(body, inst)) {
                     return false;
                 }
             }
@@ -306,8 +317,7 @@ impl<'f> Placer<'_, 'f, '_> {
             arguments[output.index] = getters.patch.stack_slot(output.ty);
         }
         let call = getters.patch.before(at).copy_call(first.inst, &arguments);
-        if first.accessor.is_some_and(|accessor| accessor.has_out_parameters || accessor.is_needed)
-        {
+        if !group.iter().all(|getter| getter.accessor.is_some_and(Accessor::is_pure)) {
             getters.patch.keep(call);
         }
         let result = (getters.facts.body().inst(first.inst).ty != Type::VOID).then_some(call);
@@ -334,6 +344,14 @@ impl<'f> Placer<'_, 'f, '_> {
                 getters.hand_over(other, &answer);
             }
         }
+    }
+}
+
+/// Whether `inst` is a store to anything but a local variable.
+fn stores_outside_frame(body: &Body, inst: Inst) -> bool {
+    match (body.inst(inst).opcode, body.operands(inst)) {
+        (Opcode::Store, &[_, Value::Inst(slot)]) => body.inst(slot).opcode != Opcode::Alloca,
+        (opcode, _) => opcode == Opcode::Store,
     }
 }
 

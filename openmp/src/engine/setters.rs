@@ -108,6 +108,7 @@ impl Deleter<'_, '_> {
                     || self.rewrites.answered.contains(&(func, inst));
                 let is_candidate = !setter.sets.is_empty()
                     && !setter.has_out_parameters
+                    && !setter.may_start
                     && result_is_free
                     && facts.is_live(inst);
                 let describe = || {

@@ -127,6 +127,15 @@ impl<'a> Tracker<'a> {
         self.steps(func).get(position as usize)
     }
 
+    /// Whether `variable` may be different after `inst`.
+    pub(crate) fn may_write(&self, func: Func, inst: Inst, variable: Variable) -> bool {
+        if self.tracked(func).is_empty() {
+            return self.writers[func.index()].binary_search_by_key(&inst, |&(at, _)| at).is_ok();
+        }
+        self.step_at(func, inst)
+            .is_some_and(|step| (step.effect.writes | step.effect.unwind_writes).contains(variable))
+    }
+
     fn step(&self, program: &Program<'_>, func: Func, site: &Site) -> Step<'a> {
         let module = program.module();
         let effect = site.effect(|callee| self.summaries[callee.index()]);
@@ -141,7 +150,7 @@ impl<'a> Tracker<'a> {
         if let Some(description) = description {
             transfer.assignments = assignments(description);
             transfer.never_unwinds = description.never_fails();
-            assigned |= description.sets();
+            assigned |= description.assigns();
             // An opening call that neither sets nor clobbers leaves the state as it is.
             let opens = description
                 .brackets
@@ -183,6 +192,9 @@ fn assignments(description: &Description) -> Vec<Assignment> {
         {
             assign(Target::Result, variable, result.clone());
         }
+    }
+    for (variable, stage) in &description.advances {
+        assign(Target::Variable, *variable, stage.clone());
     }
     for &(variable, ref read) in &description.getters {
         let value = if read.key.is_some() { Term::Unknown } else { read.value.clone() };
@@ -259,6 +271,10 @@ impl CallSimplifier for Tracker<'_> {
 
     fn variables(&self) -> &[VariableInfo] {
         &self.descriptions.variables
+    }
+
+    fn variable_named(&self, name: &str) -> Option<Variable> {
+        self.descriptions.consulted(name)
     }
 
     fn tracked(&self, func: Func) -> VariableSet {

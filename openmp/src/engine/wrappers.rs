@@ -5,13 +5,14 @@ use attributor_core::{CallSimplifier, Destination, Status, Target, VariableSet};
 use attributor_ir::{AttrFlags, BinaryOp, CastOp, Func, Inst, InstFlags, Opcode, Operand, Value};
 use hashbrown::HashMap;
 
+use super::start_up::Stage;
 use super::tracking::{Step, Tracker};
 
 /// The most instructions in a wrapper.
 const MAX_SIZE: usize = 64;
 
 /// A call that always returns, and does nothing but compute and access hidden state.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Accessor {
     pub(crate) gets: VariableSet,
     pub(crate) sets: VariableSet,
@@ -21,6 +22,18 @@ pub(crate) struct Accessor {
     pub(crate) is_needed: bool,
     /// Whether it stores through its arguments.
     pub(crate) has_out_parameters: bool,
+    /// The stage of start-up that it may bring about. It is speculated only where that is reached.
+    pub(crate) start_up: Option<Stage>,
+    /// Whether that stage may not be reached yet where the call stands. The call then stays, or gives
+    /// way to an equal one that is sure to run.
+    pub(crate) may_start: bool,
+}
+
+impl Accessor {
+    /// Whether it may be deleted if nothing uses its result.
+    pub(crate) fn is_pure(self) -> bool {
+        !self.is_needed && !self.may_start && !self.has_out_parameters
+    }
 }
 
 pub(crate) struct Wrappers(HashMap<Func, Accessor>);
@@ -65,9 +78,17 @@ impl Wrappers {
         if (0..call.arguments.len()).any(is_special) {
             return None;
         }
-        if let Some(callee) = step.callee {
-            return self.0.get(&callee).copied();
-        }
+        let mut accessor = match step.callee {
+            Some(callee) => *self.0.get(&callee)?,
+            None => Self::declared(facts, step)?,
+        };
+        accessor.may_start =
+            accessor.start_up.is_some_and(|stage| !stage.is_reached_before(facts, step.inst));
+        Some(accessor)
+    }
+
+    /// What the plugins say about the call of `step`.
+    fn declared(facts: &FunctionFacts<'_>, step: &Step<'_>) -> Option<Accessor> {
         let description = step.description.filter(|description| description.is_removable)?;
         let may_go = |variable| {
             let probe = facts.assigned(step.inst, step.assignment(Target::Probe, variable)?)?;
@@ -83,6 +104,8 @@ impl Wrappers {
             is_needed: reads()
                 .any(|read| read.starts_runtime || matches!(read.status, Status::SuccessIs(_))),
             has_out_parameters: reads().any(|read| read.destination != Destination::Result),
+            start_up: description.start_up,
+            may_start: false,
         })
     }
 
@@ -97,9 +120,7 @@ impl Wrappers {
         // so dead code may run there, and a computation on an argument may give poison.
         let has_parameters = !module.function(facts.func()).parameters.is_empty();
         let is_speculatable = body.blocks().all(|block| facts.is_block_live(block));
-        let (gets, sets) = Default::default();
-        let mut summary =
-            Accessor { gets, sets, is_speculatable, is_needed: false, has_out_parameters: false };
+        let mut summary = Accessor { is_speculatable, ..Accessor::default() };
         let is_own_slot = |pointer: Value| matches!(pointer, Value::Inst(slot) if body.inst(slot).opcode == Opcode::Alloca);
         let is_marker = |inst: Inst| {
             let callee = body.call(inst).and_then(|call| module.callee(&call));
@@ -140,6 +161,7 @@ impl Wrappers {
                     summary.is_speculatable &= inner.is_speculatable
                         && (step.callee.is_none() || call.arguments.is_empty());
                     summary.is_needed |= inner.is_needed;
+                    summary.start_up = Stage::later(summary.start_up, inner.start_up);
                 }
                 _ => return None,
             }

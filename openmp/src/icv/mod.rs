@@ -2,51 +2,85 @@
 
 mod runtime;
 mod setters;
+mod spawn;
+mod start_up;
 mod table;
 #[cfg(all(test, feature = "real-runtimes"))]
 mod tests;
 
 use attributor_core::{
-    Bracket, Broker, Callee, HiddenState, Journal, Location, Properties, Read, Remark, RemarkKind,
-    Spawn, Status, Term, Topic, Touch, Write,
+    Bracket, Callee, HiddenState, Journal, Location, Properties, Read, Remark, RemarkKind, Spawn,
+    StartUp, Status, Term, Topic, Touch, Write,
 };
-use attributor_ir::{BinaryOp, Callback, IntPredicate, Module, Type};
+use attributor_ir::{BinaryOp, Func, IntPredicate, Module, Type};
 
 use self::runtime::Passing;
 pub(crate) use self::runtime::{Entry, Routine, is_for_gpu, routine};
+use self::start_up::{Counter, Stage};
 pub(crate) use self::table::{Icv, Owner, TABLE};
 
 /// What OpenMP's routines are taken to do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum IcvSemantics {
-    /// The specification where it is definite, and libomp and libgomp where it is not.
-    #[default]
+    /// The specification where it is definite, and libomp and libgomp where it is not. It assumes
+    /// that the program cannot see where libomp departs from that.
     Runtime,
-    /// The specification, with every argument taken to be valid.
+    /// As `Runtime`, with every argument taken to be valid.
     Spec,
-    /// Only what also holds where libomp departs from the specification.
+    /// Only what holds for every valid program, in every environment.
+    #[default]
     Strict,
 }
 
 /// The state of the OpenMP runtime, for a [`Registry`](crate::Registry).
 ///
-/// It is empty if `module` holds part of the runtime itself, whose stores no plugin would see.
+/// It is empty if `module` holds part of the runtime itself, whose stores no plugin would see. Under
+/// [`IcvSemantics::Strict`] it is also empty for a module that was built without `-fopenmp`, since
+/// its routines may be stubs.
 pub fn icv_states(module: &Module, semantics: IcvSemantics) -> Vec<Box<dyn HiddenState>> {
-    let (mut declares, mut defines, mut notices_setters) = (false, false, false);
+    let is_strict = semantics == IcvSemantics::Strict;
+    if !uses_runtime(module) || (is_strict && !is_built_with_openmp(module)) {
+        return Vec::new();
+    }
+    let mut states: Vec<Box<dyn HiddenState>> = Vec::new();
+    for (icv, _) in TABLE.iter() {
+        states.push(Box::new(IcvState { icv, semantics }));
+    }
+    if is_strict && !is_for_gpu(module) {
+        for counter in Counter::ALL {
+            states.push(Box::new(counter));
+        }
+    }
+    states
+}
+
+/// Whether `module` declares a routine of the runtime, and defines none that changes its state.
+fn uses_runtime(module: &Module) -> bool {
+    let (mut declares, mut defines) = (false, false);
     for func in module.functions() {
         let name = module.function_name(func);
         if module.function(func).is_declaration() {
             declares |= runtime::is_runtime_name(&name);
-            notices_setters |= NOTICING_SETTERS.contains(&&*name);
         } else {
             defines |= runtime::is_writer_name(&name);
         }
     }
-    let keeps_setters = notices_setters && semantics == IcvSemantics::Strict;
-    let state =
-        |(icv, _)| Box::new(IcvState { icv, semantics, keeps_setters }) as Box<dyn HiddenState>;
-    TABLE.iter().filter(|_| declares && !defines).map(state).collect()
+    declares && !defines
+}
+
+/// Whether `module` was compiled with `-fopenmp`. No other build forks a region.
+pub(crate) fn is_built_with_openmp(module: &Module) -> bool {
+    let forks = [Entry::Fork, Entry::ForkIf, Entry::ForkTeams].map(|fork| runtime::ENTRIES[fork].0);
+    module.has_flag("openmp") || forks.iter().any(|name| module.find_function(name).is_some())
+}
+
+/// Whether a call of the getter `func` may be the one that starts the runtime.
+pub(crate) fn may_start(module: &Module, func: Func) -> bool {
+    match routine(module, func) {
+        Some(Routine::Getter(icv, _)) => Stage::of_getter(icv, module).is_some(),
+        _ => true,
+    }
 }
 
 /// A sentence on how each variable with an environment variable starts out.
@@ -80,18 +114,16 @@ const UNDEFERRED_TASK: u32 = 1;
 const TASK_KIND: i128 = 0x91;
 const PLAIN_TIED_TASK: i128 = 0x01;
 
-/// In libomp, what these do can depend on a setter whose value nothing reads. It resizes the pool of
-/// threads, which `teams` miscounts, and it saves the variables, which setting the device forgets to do.
-const NOTICING_SETTERS: [&str; 3] =
-    ["__kmpc_fork_teams", "omp_set_default_device", "omp_set_default_device_"];
-
 struct IcvState {
     icv: Icv,
     semantics: IcvSemantics,
-    keeps_setters: bool,
 }
 
 impl IcvState {
+    fn is_strict(&self) -> bool {
+        self.semantics == IcvSemantics::Strict
+    }
+
     fn owner(&self) -> Owner {
         TABLE[self.icv].owner
     }
@@ -125,20 +157,18 @@ impl IcvState {
 
     /// Whether the end of a nested one-thread region may fail to bring back the outer value, as in
     /// libomp. The inner default device stays, and the allocator goes back to that of the outermost
-    /// such region. The inner nthreads stays only under a list in the environment.
+    /// such region. The inner nthreads and bind stay only under a list in the environment.
     fn may_leak(&self) -> bool {
         match self.icv {
             Icv::DefaultDevice | Icv::DefAllocator => true,
-            Icv::NThreads => self.semantics == IcvSemantics::Strict,
+            Icv::NThreads | Icv::Bind => self.is_strict(),
             _ => false,
         }
     }
 
     /// In libomp, what a region inside `teams` sets is still there for the next region.
     fn is_inherited_by_teams(&self) -> bool {
-        self.is_copied_into_tasks()
-            && self.icv != Icv::NThreads
-            && self.semantics != IcvSemantics::Strict
+        self.is_copied_into_tasks() && self.icv != Icv::NThreads && !self.is_strict()
     }
 
     fn touched_by(&self, entry: Entry) -> Touch {
@@ -146,6 +176,7 @@ impl IcvState {
         let owner = self.owner();
         match entry {
             Entry::Fork | Entry::ForkIf => writes_if(owner == Owner::Device || self.may_leak()),
+            Entry::ForkTeams if self.is_strict() => writes_if(owner != Owner::Position),
             Entry::ForkTeams => {
                 writes_if(owner == Owner::Device || self.may_leak() || self.icv == Icv::ThreadLimit)
             }
@@ -167,11 +198,12 @@ impl IcvState {
         }
     }
 
-    fn read(&self) -> Read {
-        let mut read = Read::default();
-        // libomp reads the environment at its first call, which must then stay where it is.
-        read.starts_runtime = self.semantics == IcvSemantics::Strict;
-        read.speculatable = !read.starts_runtime;
+    /// A getter of this variable that does nothing else, once the runtime has started.
+    fn read(&self, module: &Module) -> Read {
+        let mut read = Read::default().speculatable();
+        if self.is_strict() {
+            read.start_up = Stage::of_getter(self.icv, module).map(StartUp::from);
+        }
         read
     }
 }
@@ -189,7 +221,9 @@ impl HiddenState for IcvState {
             }
             Routine::Scheduling if owner == Owner::ImplicitTask => Touch::ReadsAndWrites,
             Routine::Waiting | Routine::Scheduling => Touch::Reads,
-            Routine::RunningUserCode if owner == Owner::Position => Touch::Reads,
+            Routine::RunningUserCode if owner == Owner::Position && !self.is_strict() => {
+                Touch::Reads
+            }
             Routine::RunningUserCode | Routine::Unlisted => Touch::ReadsAndWrites,
             Routine::Foreign => Touch::Unknown,
         }
@@ -199,8 +233,7 @@ impl HiddenState for IcvState {
         let inside = |value: Term| Some(Write::new(value).removable_if(0));
         match Routine::of(callee) {
             Routine::Setter(icv, passing) if TABLE[icv].setter == TABLE[self.icv].setter => {
-                let write = setters::write(self.icv, passing, self.semantics)?;
-                Some(if self.keeps_setters { write.removable_if(0) } else { write })
+                setters::write(self.icv, passing, self.semantics, callee.module())
             }
             Routine::Entry(Entry::SetNested) if self.icv == Icv::MaxActiveLevels => {
                 Some(setters::set_nested())
@@ -223,7 +256,7 @@ impl HiddenState for IcvState {
     }
 
     fn returns(&self, callee: &Callee<'_>) -> Option<Read> {
-        let read = self.read();
+        let read = self.read(callee.module());
         let compared = |predicate, with: Term| Term::Current.compare(predicate, with);
         Some(match (Routine::of(callee), self.icv) {
             (Routine::Getter(icv, passing), _) if TABLE[icv].getter == TABLE[self.icv].getter => {
@@ -260,7 +293,7 @@ impl HiddenState for IcvState {
         })
     }
 
-    fn properties(&self, _: &Module) -> Properties {
+    fn properties(&self, module: &Module) -> Properties {
         let row = &TABLE[self.icv];
         let mut properties = Properties::default();
         properties.name = row.name.to_owned();
@@ -269,7 +302,16 @@ impl HiddenState for IcvState {
         properties.range = row.range;
         (properties.library_calls, properties.intrinsics) = (Touch::No, Touch::No);
         properties.obeys_memory_attributes = true;
-        properties.restored_by_calls = row.owner == Owner::Position && self.icv != Icv::Final;
+        // On the host, a call may switch fibers and return on another thread.
+        let keeps_thread = !self.is_strict() || is_for_gpu(module);
+        properties.restored_by_calls =
+            keeps_thread && row.owner == Owner::Position && self.icv != Icv::Final;
+        if self.is_strict() {
+            properties.distrusts_library_hooks = true;
+            properties.changed_by_signals = row.setter.is_some();
+            // No assumption of OpenMP's rules out a `fork`, a fiber or a leak from a region.
+            return properties;
+        }
         // Code that calls no routine may still open a region, which reads.
         for (assumption, touch) in [("no_openmp", Touch::No), ("no_openmp_routines", Touch::Reads)]
         {
@@ -297,27 +339,19 @@ impl HiddenState for IcvState {
 
     fn spawns(&self, callee: &Callee<'_>) -> Option<Spawn> {
         let Routine::Entry(entry) = Routine::of(callee) else { return None };
-        // A region's first two parameters point to the thread's ids.
-        let region = |shared: &[Option<u32>], variadic: bool, value: Term| {
-            let callback = Callback::new(2, [&[None, None], shared].concat(), variadic);
-            let mut spawn = Spawn::new(Broker::waiting(callback), value);
-            spawn.entry_pointer = (self.icv == Icv::GlobalThreadNum).then_some(0);
-            spawn
-        };
         let inherited_if = |holds: bool| if holds { Term::Current } else { Term::Unknown };
-        Some(match entry {
-            Entry::Fork => region(&[], true, self.in_parallel(false)),
-            Entry::ForkIf => region(&[Some(4)], false, self.in_parallel(false)),
-            Entry::ForkTeams => region(&[], true, inherited_if(self.is_inherited_by_teams())),
-            Entry::AllocateTask => {
-                let is_plain = Term::Argument(2)
-                    .binary(BinaryOp::And, TASK_KIND)
-                    .compare(IntPredicate::Eq, PLAIN_TIED_TASK);
-                let value =
-                    is_plain.select(inherited_if(self.is_copied_into_tasks()), Term::Unknown);
-                Spawn::new(Broker::new(Callback::new(5, vec![None, None], false)), value)
-            }
-            _ => return None,
-        })
+        let value = match entry {
+            Entry::ForkTeams => inherited_if(self.is_inherited_by_teams()),
+            Entry::AllocateTask => Term::Argument(2)
+                .binary(BinaryOp::And, TASK_KIND)
+                .compare(IntPredicate::Eq, PLAIN_TIED_TASK)
+                .select(inherited_if(self.is_copied_into_tasks()), Term::Unknown),
+            _ => self.in_parallel(false),
+        };
+        let mut spawn = Spawn::new(spawn::broker(entry)?, value);
+        if self.icv == Icv::GlobalThreadNum && entry != Entry::AllocateTask {
+            spawn.entry_pointer = Some(0);
+        }
+        Some(spawn)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use attributor_core::Callee;
-use attributor_ir::{Func, Module};
+use attributor_ir::{Func, Linkage, Module};
 use enum_map::{Enum, EnumMap, enum_map};
 use hashbrown::HashMap;
 
@@ -126,6 +126,10 @@ impl Routine {
         // libomp starts afresh in the child of a `fork`.
         if !is_runtime_name(name) && name != "fork" {
             return Self::Foreign;
+        }
+        // It may be missing at run time, and then the program takes another path.
+        if callee.module().symbol_of(callee.func()).linkage == Linkage::ExternWeak {
+            return Self::Unlisted;
         }
         let (stem, passing) = match name.strip_suffix('_') {
             Some(stem) if stem.starts_with("omp_") => (stem, Passing::ByReference),

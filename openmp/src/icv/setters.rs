@@ -3,9 +3,11 @@
 use attributor_core::{Term, Write};
 use attributor_ir::BinaryOp::{And, Or};
 use attributor_ir::IntPredicate::{Eq, Ne, Sge, Sgt, Sle, Slt, Ule};
+use attributor_ir::Module;
 
 use super::IcvSemantics;
-use super::runtime::Passing;
+use super::runtime::{Passing, is_for_gpu};
+use super::start_up::Stage;
 use super::table::Icv;
 
 /// `omp_sched_auto`, the last of the standard kinds.
@@ -21,7 +23,33 @@ const MOST_TEAMS: i128 = 1 << 10;
 const DEFAULT_ALLOCATOR: i128 = 1;
 
 /// What the setter in the row of `icv` does to it.
-pub(super) fn write(icv: Icv, passing: Passing, semantics: IcvSemantics) -> Option<Write> {
+pub(super) fn write(
+    icv: Icv,
+    passing: Passing,
+    semantics: IcvSemantics,
+    module: &Module,
+) -> Option<Write> {
+    let mut write = usual_write(icv, passing, semantics)?;
+    // On Apple's systems libomp ignores the default device.
+    let is_ignored = icv == Icv::DefaultDevice && module.triple().contains("-apple-");
+    if is_ignored && semantics != IcvSemantics::Spec {
+        write.value = Term::Unknown;
+    }
+    if semantics != IcvSemantics::Strict {
+        return Some(write);
+    }
+    if is_for_gpu(module) {
+        // A device's runtime ignores or clamps most settings.
+        write.value = Term::Unknown;
+    } else if matches!(icv, Icv::NThreads | Icv::MaxActiveLevels) {
+        write.value = Stage::Middle.is_reached().select(write.value, Term::Unknown);
+    }
+    // In libomp even a setter that nothing reads resizes the pool of threads, or saves the other ICVs.
+    Some(write.removable_if(0))
+}
+
+/// What the setter does on the host, once the runtime has started.
+fn usual_write(icv: Icv, passing: Passing, semantics: IcvSemantics) -> Option<Write> {
     let argument = |index: u32| match passing {
         Passing::ByValue => Term::Argument(index),
         Passing::ByReference => Term::Pointee(index),
@@ -39,6 +67,7 @@ pub(super) fn write(icv: Icv, passing: Passing, semantics: IcvSemantics) -> Opti
     };
     // A call with an invalid argument stays, because libomp prints a warning for it.
     Some(match icv {
+        // An administrator's cap on threads shows in nthreads.
         Icv::NThreads if semantics == IcvSemantics::Strict => {
             Write::new(n().compare(Sle, 1).select(1, Term::Unknown))
         }

@@ -49,6 +49,8 @@ pub(super) struct Entry {
 pub(super) struct Effect {
     /// From `preserves`, `reads` or `clobbers`.
     pub(super) touch: Option<Touch>,
+    /// From `clobbers_until`: while the state with this name is 0, the call clobbers.
+    pub(super) clobbered_until: Option<String>,
     pub(super) write: Option<Write>,
     pub(super) read: Option<Read>,
     pub(super) bracket: Option<Bracket>,

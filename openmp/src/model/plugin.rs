@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use attributor_core::{Bracket, Callee, HiddenState, Properties, Read, Spawn, Touch, Write};
+use attributor_core::{Bracket, Callee, HiddenState, Properties, Read, Spawn, Term, Touch, Write};
 use attributor_ir::Module;
 
 use super::Model;
@@ -73,7 +73,10 @@ impl HiddenState for ModelledState {
     }
 
     fn sets(&self, callee: &Callee<'_>) -> Option<Write> {
-        self.effect(callee)?.write.clone()
+        let effect = self.effect(callee)?;
+        let Some(protector) = &effect.clobbered_until else { return effect.write.clone() };
+        let value = Term::State(protector.clone()).select(Term::Current, Term::Unknown);
+        Some(Write::new(value).removable_if(0))
     }
 
     fn returns(&self, callee: &Callee<'_>) -> Option<Read> {

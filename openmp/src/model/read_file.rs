@@ -16,11 +16,12 @@ const VERSION: i128 = 1;
 const FILE_KEYS: [&str; 7] =
     ["version", "name", "description", "constants", "target", "state", "function"];
 
-const STATE_KEYS: [&str; 9] = [
+const STATE_KEYS: [&str; 10] = [
     "scope",
     "type",
     "range",
     "library_calls",
+    "distrusts_library_hooks",
     "intrinsics",
     "obeys_memory_attributes",
     "read_by_floating_point",
@@ -130,6 +131,7 @@ fn read_state(node: Node<'_>, constants: &Constants<'_>) -> Checked<State> {
     }
     properties.range = range.map(|node| read_range(node, constants)).transpose()?;
     properties.library_calls = touch("library_calls")?;
+    properties.distrusts_library_hooks = table.flag("distrusts_library_hooks")?;
     properties.intrinsics = touch("intrinsics")?;
     properties.obeys_memory_attributes = table.flag("obeys_memory_attributes")?;
     properties.read_by_floating_point = table.flag("read_by_floating_point")?;

@@ -9,7 +9,7 @@ use super::expression::{self, Constants};
 use super::signature::{Signature, ValueType};
 use super::typing::{self, Obligation, Role};
 
-const FUNCTION_KEYS: [&str; 11] = [
+const FUNCTION_KEYS: [&str; 12] = [
     "name",
     "signature",
     "writes",
@@ -17,6 +17,7 @@ const FUNCTION_KEYS: [&str; 11] = [
     "preserves",
     "reads",
     "clobbers",
+    "clobbers_until",
     "self_contained",
     "opens",
     "closes",
@@ -87,7 +88,8 @@ impl<'d> Reader<'_, 'd> {
             }
         }
         self.touches(table, &mut entry)?;
-        let does_more = ["clobbers", "opens", "closes", "spawns"]
+        self.conditional_clobbers(table, &mut entry)?;
+        let does_more = ["clobbers", "clobbers_until", "opens", "closes", "spawns"]
             .into_iter()
             .find(|key| !table.list(key).is_empty());
         for node in table.list("writes") {
@@ -152,6 +154,22 @@ impl<'d> Reader<'_, 'd> {
                     ));
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Reads `clobbers_until`, a table from a state to the state that protects it.
+    fn conditional_clobbers(&self, table: &Table<'_>, entry: &mut Entry) -> Checked<()> {
+        for node in table.members("clobbers_until")? {
+            let state = self.find_state(node.key).map_err(|message| node.key_problem(message))?;
+            let protector = &self.description.states[self.state(node)?].properties.name;
+            let effect = &mut entry.effects[state];
+            if effect.touch.replace(Touch::Reads).is_some() {
+                let message =
+                    "a state in `clobbers_until` cannot be in `preserves`, `reads` or `clobbers`";
+                return Err(node.key_problem(message));
+            }
+            effect.clobbered_until = Some(protector.clone());
         }
         Ok(())
     }
@@ -228,6 +246,9 @@ impl<'d> Reader<'_, 'd> {
         let effect = &mut entry.effects[state];
         if matches!(effect.touch, Some(Touch::No | Touch::ReadsAndWrites)) {
             return Err(named.problem("a state in `writes` cannot be in `preserves` or `clobbers`"));
+        }
+        if effect.clobbered_until.is_some() {
+            return Err(named.problem("a state in `writes` cannot be in `clobbers_until`"));
         }
         set_once(&mut effect.write, write, named)
     }

@@ -1,4 +1,4 @@
-; RUN: attributor --check-facts --stats %s -o %t.ll 2> %t.stats
+; RUN: attributor --icv-semantics runtime --check-facts --stats %s -o %t.ll 2> %t.stats
 ; RUN: FileCheck %s --check-prefix=STATS < %t.stats
 ; RUN: clang -w %t.ll %S/Inputs/false-openmp.ll -o %t
 ; RUN: not --crash %t 2>&1 | FileCheck %s --check-prefix=STATE

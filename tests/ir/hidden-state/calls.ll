@@ -1,5 +1,5 @@
 ; State flows into callees, out of them, and round recursion.
-; RUN: attributor %s | FileCheck %s
+; RUN: attributor --icv-semantics runtime %s | FileCheck %s
 
 declare void @omp_set_num_threads(i32) nounwind
 declare i32 @omp_get_max_threads() nounwind

@@ -1,7 +1,7 @@
 ; A getter gives way to a constant, a setter's argument or a phi, unless something may intervene.
-; RUN: attributor %s | FileCheck %s
+; RUN: attributor --icv-semantics runtime %s | FileCheck %s
 ; RUN: attributor --icv-semantics spec %s | FileCheck %s --check-prefix=SPEC
-; RUN: attributor --icv-semantics strict %s | FileCheck %s --check-prefix=STRICT
+; RUN: attributor %s | FileCheck %s --check-prefix=STRICT
 
 declare void @omp_set_num_threads(i32) nounwind
 declare i32 @omp_get_max_threads() nounwind
@@ -128,3 +128,6 @@ define void @auto_schedule(ptr %kind, ptr %chunk) {
   call void @omp_get_schedule(ptr %kind, ptr %chunk)
   ret void
 }
+
+!llvm.module.flags = !{!0}
+!0 = !{i32 7, !"openmp", i32 51}

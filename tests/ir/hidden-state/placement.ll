@@ -1,7 +1,7 @@
 ; Getters are deleted, merged and hoisted, but not past anything that may change their answer.
-; RUN: attributor %s | FileCheck %s
-; RUN: attributor --passes hidden-state %s | FileCheck %s --check-prefix=ALONE
-; RUN: attributor --icv-semantics strict %s | FileCheck %s --check-prefix=STRICT
+; RUN: attributor --icv-semantics runtime %s | FileCheck %s
+; RUN: attributor --icv-semantics runtime --passes hidden-state %s | FileCheck %s --check-prefix=ALONE
+; RUN: attributor %s | FileCheck %s --check-prefix=STRICT
 
 declare i32 @omp_get_max_threads() nounwind
 declare i32 @omp_get_thread_num() nounwind
@@ -199,3 +199,6 @@ latch:
 exit:
   ret void
 }
+
+!llvm.module.flags = !{!0}
+!0 = !{i32 7, !"openmp", i32 51}

@@ -1,6 +1,6 @@
 ; A getter that stays names the call that blocked it, and what would help.
-; RUN: attributor -pass-remarks=hidden-state -pass-remarks-missed=hidden-state %s -o %t.ll 2>&1 | FileCheck %s
-; RUN: attributor facts %s | FileCheck %s --check-prefix=FACTS
+; RUN: attributor --icv-semantics runtime -pass-remarks=hidden-state -pass-remarks-missed=hidden-state %s -o %t.ll 2>&1 | FileCheck %s
+; RUN: attributor facts --icv-semantics runtime %s | FileCheck %s --check-prefix=FACTS
 
 ; CHECK: remark: a.c:3:7: omp_get_max_threads is replaced by 4
 ; CHECK: remark: a.c:5:7: the call of omp_get_max_threads stays: the call of solve may change nthreads; if it does not, declare it with the assumption "omp_no_openmp_routines"

@@ -1,8 +1,8 @@
 ; Only declarations with the runtime's names and signatures are understood.
 ; RUN: split-file %s %t
-; RUN: attributor %t/unlisted.ll | FileCheck %s
-; RUN: attributor %t/signature.ll | FileCheck %s
-; RUN: attributor --model fenv %t/defined.ll | FileCheck %s --implicit-check-not=inaccessiblemem
+; RUN: attributor --icv-semantics runtime %t/unlisted.ll | FileCheck %s
+; RUN: attributor --icv-semantics runtime %t/signature.ll | FileCheck %s
+; RUN: attributor --icv-semantics runtime --model fenv %t/defined.ll | FileCheck %s --implicit-check-not=inaccessiblemem
 
 ; CHECK: define internal i32 @kept(
 ; CHECK: %second = call i32 @omp_get_

@@ -1,6 +1,6 @@
 ; Which threads can run each block.
-; RUN: attributor facts %s | FileCheck %s
-; RUN: attributor %s | FileCheck %s --check-prefix=FOLD
+; RUN: attributor facts --icv-semantics runtime %s | FileCheck %s
+; RUN: attributor --icv-semantics runtime %s | FileCheck %s --check-prefix=FOLD
 
 declare i32 @omp_get_thread_num()
 declare i32 @__kmpc_master(ptr, i32)

@@ -1,6 +1,6 @@
 ; Once LLVM has inlined a function with a getter into a loop, it can hoist the getter.
 ; RUN: attributor %s | opt -O2 -S | FileCheck %s
-; RUN: attributor --icv-semantics strict %s | opt -O2 -S | FileCheck %s --check-prefix=STRICT
+; RUN: attributor --icv-semantics runtime %s | opt -O2 -S | FileCheck %s
 
 declare i32 @omp_get_max_threads()
 declare void @omp_set_num_threads(i32)
@@ -17,10 +17,6 @@ define internal void @count(ptr %bins, i32 %key) {
 ; CHECK:         call i32 @omp_get_max_threads
 ; CHECK:       loop:
 ; CHECK-NOT:     @omp_get_max_threads
-; STRICT-LABEL: @hot(
-; STRICT:       loop:
-; STRICT:         call i32 @omp_get_max_threads
-; STRICT-LABEL: @changing(
 define void @hot(ptr %bins, i32 %end) {
 entry:
   br label %loop
@@ -50,3 +46,6 @@ loop:
 exit:
   ret void
 }
+
+!llvm.module.flags = !{!0}
+!0 = !{i32 7, !"openmp", i32 51}

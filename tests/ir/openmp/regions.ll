@@ -1,7 +1,7 @@
 ; A region that only reads and always returns goes, and its clauses go with it.
-; RUN: attributor %s | FileCheck %s --implicit-check-not=@cycle
-; RUN: attributor --passes openmp %s | FileCheck %s --check-prefix=ALONE
-; RUN: attributor --icv-semantics strict %s | FileCheck %s --check-prefix=STRICT
+; RUN: attributor --icv-semantics runtime %s | FileCheck %s --implicit-check-not=@cycle
+; RUN: attributor --icv-semantics runtime --passes openmp %s | FileCheck %s --check-prefix=ALONE
+; RUN: attributor %s | FileCheck %s --check-prefix=STRICT
 
 declare void @__kmpc_fork_call(ptr, i32, ptr, ...)
 declare void @__kmpc_push_num_threads(ptr, i32, i32)

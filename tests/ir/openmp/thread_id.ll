@@ -1,5 +1,5 @@
 ; A parameter that holds the global thread id replaces the call that asks for it.
-; RUN: attributor %s | FileCheck %s
+; RUN: attributor --icv-semantics runtime %s | FileCheck %s
 
 declare i32 @__kmpc_global_thread_num(ptr)
 declare void @__kmpc_fork_call(ptr, i32, ptr, ...)

@@ -1,4 +1,4 @@
-// case: queries of the current device share a call across allocations
+// case: once a device is chosen, queries of it share a call across allocations
 // flags: --model cuda
 // link: cuda.other.c
 // calls-after: cudaGetDevice <= 1
@@ -10,11 +10,12 @@ int cudaMalloc(void **pointer, size_t size);
 int main(void) {
   int first, second, third;
   void *buffer;
-  cudaSetDevice(1);
+  if (cudaSetDevice(1) != 0)
+    return 1;
   cudaGetDevice(&first);
   cudaMalloc(&buffer, 64);
   cudaGetDevice(&second);
-  printf("%d %d\n", first, second);
+  cudaMalloc(&buffer, 32);
   int status = cudaGetDevice(&third);
-  printf("%d %d\n", status, third);
+  printf("%d %d %d %d\n", first, second, status, third);
 }

@@ -11,7 +11,7 @@ use attributor_ir::{BinaryOp, IntPredicate, Module};
 use self::probe::{COMPILERS, Probe, Snapshot};
 use super::IcvSemantics::{Runtime, Strict};
 use super::runtime::{ENTRIES, setter_signature};
-use super::{Entry, Icv, IcvSemantics, IcvState, PLAIN_TIED_TASK, Passing, TABLE};
+use super::{Entry, Icv, IcvSemantics, IcvState, PLAIN_TIED_TASK, Passing, Stage, TABLE};
 
 const MIN: i128 = i32::MIN as i128;
 const MAX: i128 = i32::MAX as i128;
@@ -22,6 +22,8 @@ fn evaluate(term: &Term, current: i128, arguments: &[i128]) -> Option<i128> {
     Some(match *term {
         Term::Unknown => return None,
         Term::Current | Term::WhenMade(_) => current,
+        // Each snapshot calls every getter, so the runtime has started.
+        Term::State(_) => Stage::Bound as i128,
         Term::Constant(value) => value,
         Term::Argument(index) | Term::Pointee(index) => arguments[index as usize],
         Term::IsSaved(index) => (arguments[index as usize] == current).into(),
@@ -77,8 +79,7 @@ fn compare(
     expect: impl Fn(&IcvState, i128) -> Option<i128>,
 ) {
     for (icv, &value) in &after.values {
-        let expected =
-            expect(&IcvState { icv, semantics, keeps_setters: false }, before.values[icv]);
+        let expected = expect(&IcvState { icv, semantics }, before.values[icv]);
         assert_eq!(expected.unwrap_or(value), value, "{icv:?} {context} ({semantics:?})");
     }
 }
@@ -244,9 +245,7 @@ impl Construct {
             end.leaves(state, before, &[]).filter(|_| !is_seen || TABLE[state.icv].setter.is_none())
         });
         let query = Declaration::new(ENTRIES[Entry::InParallel]);
-        let read = IcvState { icv: Icv::ActiveLevels, semantics, keeps_setters: false }
-            .returns(&query.callee())
-            .unwrap();
+        let read = IcvState { icv: Icv::ActiveLevels, semantics }.returns(&query.callee()).unwrap();
         let expected = evaluate(&read.value, inside.values[Icv::ActiveLevels], &[]);
         assert_eq!(expected, Some(inside.in_parallel), "omp_in_parallel inside {context}");
     }
