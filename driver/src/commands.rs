@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::mem;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use attributor_ir::{Module, Printing};
@@ -14,10 +14,15 @@ use crate::input::{Format, Source};
 use crate::llvm::{self, Tools};
 use crate::output::{self, Staged, named_file};
 use crate::report::diff;
+use crate::same_file;
 use crate::session::{Run, Session};
 
 pub(crate) fn optimize(options: &Optimize, session: &Session<'_>) -> Result<()> {
     let started = Instant::now();
+    let path = options.output.as_deref();
+    let writes_ir = !options.disable_output && (path.is_some() || !options.diff);
+    let outputs = writes_ir.then_some(path).into_iter().chain(options.diff.then_some(None));
+    keep_remarks_apart(&options.inputs, outputs, session)?;
     let tools = Tools::new(options.inputs.llvm_bin.as_deref(), session.console);
     let chosen_version = session.settings.tuning.llvm_version;
     let source = Source::load(&options.inputs, session, &tools)?;
@@ -32,8 +37,6 @@ pub(crate) fn optimize(options: &Optimize, session: &Session<'_>) -> Result<()> 
     // Nothing is replaced until everything is written.
     let remarks = run.stage_remarks(session.settings.reporting.remarks_output.as_deref())?;
     let printing = if options.reprint { Printing::Reprint } else { Printing::Lossless };
-    let path = options.output.as_deref();
-    let writes_ir = !options.disable_output && (path.is_some() || !options.diff);
     let ir = writes_ir.then(|| {
         run.timed("write", |run| stage_ir(&run.module, printing, format, version, path, &tools))
     });
@@ -49,6 +52,7 @@ pub(crate) fn optimize(options: &Optimize, session: &Session<'_>) -> Result<()> 
 
 pub(crate) fn facts(options: &Facts, session: &Session<'_>) -> Result<()> {
     let started = Instant::now();
+    keep_remarks_apart(&options.inputs, [options.output.as_deref()], session)?;
     let tools = Tools::new(options.inputs.llvm_bin.as_deref(), session.console);
     let source = Source::load(&options.inputs, session, &tools)?;
     let mut run = read(source, &options.inputs, session, started)?;
@@ -60,6 +64,22 @@ pub(crate) fn facts(options: &Facts, session: &Session<'_>) -> Result<()> {
     commit(remarks, facts.map(Some))?;
     finish(run);
     Ok(())
+}
+
+/// In `outputs`, `None` is standard output.
+fn keep_remarks_apart<'a>(
+    inputs: &'a Inputs,
+    outputs: impl IntoIterator<Item = Option<&'a Path>>,
+    session: &Session<'a>,
+) -> Result<()> {
+    let outputs = outputs.into_iter().map(|path| path.unwrap_or(Path::new("-")));
+    let standard_input = Path::new("/dev/stdin");
+    let modules = inputs.paths.iter().map(|path| named_file(Some(path)).unwrap_or(standard_input));
+    let modules = modules.chain(inputs.paths.is_empty().then_some(standard_input));
+    let models = session.settings.tuning.models.iter().map(PathBuf::as_path);
+    let read = modules.chain(models).filter(|path| path.is_file());
+    let remarks = session.settings.reporting.remarks_output.as_deref();
+    same_file::keep_remarks_apart(remarks, outputs.chain(read))
 }
 
 fn read<'a>(

@@ -79,11 +79,17 @@ fn printable_lines(text: &str) -> String {
 pub(crate) struct Console {
     color: ColorChoice,
     verbose: bool,
+    is_muted: bool,
 }
 
 impl Console {
     pub(crate) fn new(color: ColorChoice, verbose: bool) -> Self {
-        Self { color, verbose }
+        Self { color, verbose, is_muted: false }
+    }
+
+    /// A console that prints nothing.
+    pub(crate) fn muted(self) -> Self {
+        Self { is_muted: true, ..self }
     }
 
     /// Whether what goes to `stream` should be in colour.
@@ -97,7 +103,9 @@ impl Console {
 
     /// Writes `bytes` as they are. If nobody is listening, there is nobody to tell either.
     pub(crate) fn raw(self, bytes: impl AsRef<[u8]>) {
-        io::stderr().write_all(bytes.as_ref()).ok();
+        if !self.is_muted {
+            io::stderr().write_all(bytes.as_ref()).ok();
+        }
     }
 
     pub(crate) fn show(self, groups: &[Group<'_>]) {

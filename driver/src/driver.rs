@@ -10,7 +10,7 @@ use crate::cli::{Command, CommandLine, FLAGS_VARIABLE, PREFIX_VARIABLE};
 use crate::console::Console;
 use crate::error::Result;
 use crate::session::Session;
-use crate::{commands, launcher, models, output};
+use crate::{commands, launcher, models, output, signals};
 
 /// The `attributor` command, to which a crate can add hidden state of its own.
 #[derive(Default)]
@@ -33,8 +33,8 @@ impl Driver {
 
     /// Does what the arguments of the process ask, and returns its exit status.
     ///
-    /// This is meant to be all of `fn main`. It sets up rayon's global pool, leaves memory unfreed,
-    /// and under `cc` may replace the process with the compiler.
+    /// This is meant to be all of `fn main`. It sets up rayon's global pool, handles signals, leaves
+    /// memory unfreed, and under `cc` may replace the process with the compiler.
     #[must_use]
     pub fn main(self) -> ExitCode {
         let flags = env::var_os(FLAGS_VARIABLE).map(|flags| flags.to_string_lossy().into_owned());
@@ -50,7 +50,9 @@ impl Driver {
             }
         };
         let console = Console::new(line.color(), line.is_verbose());
-        self.run(&line, console).unwrap_or_else(|error| {
+        let outcome = self.run(&line, console);
+        signals::halt_if_signalled();
+        outcome.unwrap_or_else(|error| {
             console.error(&error);
             error.exit_code()
         })

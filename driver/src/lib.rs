@@ -43,8 +43,12 @@ mod models;
 mod output;
 mod pipeline;
 mod report;
+mod response_file;
 mod rounds;
+mod same_file;
+mod scratch;
 mod session;
+mod signals;
 
 pub use attributor_openmp::{IcvSemantics, Linking};
 pub use driver::Driver;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
 use crate::error::{Error, Result};
+use crate::signals;
 
 const BUFFER_BYTES: usize = 1 << 16;
 /// Linux gives up at the same depth.
@@ -82,7 +83,8 @@ fn stage_file(
     let folder = target.parent().unwrap_or(Path::new(""));
     // Made as any new file is, so that the umask decides its permissions.
     let create = |name: &Path| File::create_new(name);
-    let new = tempfile::Builder::new().prefix(".attributor-").make_in(folder, create)?;
+    let make = || tempfile::Builder::new().prefix(".attributor-").make_in(folder, create);
+    let new = signals::make_temporary(make)?;
     if let Some(old) = old {
         new.as_file().set_permissions(old.permissions())?;
     }
@@ -91,7 +93,7 @@ fn stage_file(
 }
 
 /// Where `path` leads, which need not exist. `None` if it names an open descriptor.
-fn follow_symlinks(path: &Path) -> Option<PathBuf> {
+pub(crate) fn follow_symlinks(path: &Path) -> Option<PathBuf> {
     let mut path = path.to_owned();
     for _ in 0..MOST_SYMLINKS {
         if path.starts_with("/dev/fd") || path.starts_with("/proc") {

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::io;
 use std::num::NonZeroUsize;
 use std::path::Path;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use attributor_core::{HiddenState, Journal, Remark, RemarkKind};
@@ -29,7 +30,7 @@ const STACK_BYTES: usize = 8 << 20;
 pub(crate) struct Session<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) console: Console,
-    pipeline: Pipeline,
+    pipeline: Rc<Pipeline>,
 }
 
 impl<'a> Session<'a> {
@@ -57,7 +58,12 @@ impl<'a> Session<'a> {
             check_facts: tuning.check_facts,
             plugins: plugins.into_iter().chain(models::load(&tuning.models)?).collect(),
         };
-        Ok(Self { settings, console, pipeline })
+        Ok(Self { settings, console, pipeline: Rc::new(pipeline) })
+    }
+
+    /// The same session, for repeating work that has been reported already.
+    pub(crate) fn muted(&self) -> Self {
+        Self { console: self.console.muted(), pipeline: Rc::clone(&self.pipeline), ..*self }
     }
 
     pub(crate) fn wants_remarks(&self) -> bool {
@@ -167,11 +173,13 @@ impl Run<'_> {
 
     /// Writes the remarks to `path`, if there is one.
     pub(crate) fn stage_remarks(&self, path: Option<&Path>) -> Result<Option<Staged>> {
+        path.map(|path| output::stage(Some(path), |out| self.write_remarks(out))).transpose()
+    }
+
+    pub(crate) fn write_remarks(&self, out: &mut dyn io::Write) -> io::Result<()> {
         let filter = self.session.settings.opt.pass_remarks_filter.as_ref();
         let is_wanted = |remark: &&Remark| filter.is_none_or(|it| remarks::is_from(remark, it));
-        let mut wanted = self.journal.remarks().iter().filter(is_wanted);
-        let fill = |out: &mut dyn io::Write| wanted.try_for_each(|it| yaml::write(it, out));
-        path.map(|path| output::stage(Some(path), fill)).transpose()
+        self.journal.remarks().iter().filter(is_wanted).try_for_each(|it| yaml::write(it, out))
     }
 
     pub(crate) fn show_remarks(&self) {

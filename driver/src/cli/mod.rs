@@ -11,6 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueHint, value_parser};
 use regex_lite::Regex;
 
+use crate::response_file::{self, Quoting};
 use crate::{FactsFormat, IcvSemantics, Passes};
 use opt_spellings::OptSpellings;
 
@@ -112,7 +113,7 @@ pub(crate) struct Facts {
 #[derive(Args)]
 #[command(after_help = "Options are also read from the variable ATTRIBUTOR_FLAGS.")]
 pub(crate) struct Cc {
-    /// Fail if the optimizer fails, instead of compiling without it
+    /// Fail if the optimizer fails, and warn of each compilation that is passed through
     #[arg(long)]
     pub(crate) strict: bool,
     /// The compiler and its arguments
@@ -239,10 +240,22 @@ fn regex(pattern: &str) -> Result<Regex, regex_lite::Error> {
     Regex::new(pattern)
 }
 
+/// `words`, with each response file replaced by what it holds.
+fn expand(words: &[OsString]) -> clap::error::Result<Vec<OsString>> {
+    let expanded = response_file::expand(words, Quoting::Posix);
+    let invalid = |error| clap::Error::raw(clap::error::ErrorKind::Io, format!("{error}\n"));
+    expanded.map(|expanded| expanded.words).map_err(invalid)
+}
+
 impl CommandLine {
     /// Parses `words`, the first of which names the program. `flags` is [`FLAGS_VARIABLE`]'s value.
     pub(crate) fn read(mut words: Vec<OsString>, flags: Option<&str>) -> clap::error::Result<Self> {
-        if words.get(1).is_none_or(|word| word != "cc") {
+        let is_launcher = |words: &[OsString]| words.get(1).is_some_and(|word| word == "cc");
+        if !is_launcher(&words) {
+            let options = words.iter().take_while(|word| *word != "--").count();
+            words.splice(..options, expand(&words[..options])?);
+        }
+        if !is_launcher(&words) {
             opt_spellings::double_dashes(&mut words);
             return Self::try_parse_from(words);
         }
@@ -253,11 +266,18 @@ impl CommandLine {
         let mut flags: Vec<OsString> = flags.into_iter().map(OsString::from).collect();
         opt_spellings::double_dashes(&mut flags);
         words.splice(2..2, flags);
-        let mut line = Self::try_parse_from(&words)?;
-        if let Some(Command::Cc(cc)) = &mut line.command {
-            cc.own_words = words[2..words.len() - cc.command.len()].to_vec();
+        loop {
+            let mut line = Self::try_parse_from(&words)?;
+            let Some(Command::Cc(cc)) = &mut line.command else { return Ok(line) };
+            // A response file in the compiler's place may hold more of our options. Later ones are its own.
+            let compiler = words.len() - cc.command.len();
+            let expanded = expand(&cc.command[..1])?;
+            if expanded == cc.command[..1] {
+                cc.own_words = words[2..compiler].to_vec();
+                return Ok(line);
+            }
+            words.splice(compiler..=compiler, expanded);
         }
-        Ok(line)
     }
 
     /// The colour that the user chose.

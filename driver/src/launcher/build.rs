@@ -1,39 +1,38 @@
 //! Running a plan: each compilation as front end, optimizer and back end.
-//!
-//! Both halves get the flags of the original job, so the back end is set up exactly as it would have
-//! been. The IR keeps the order of its use lists, on which LLVM's choices depend, until an edit
-//! makes that order meaningless.
 
-use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::{self, AssertUnwindSafe};
-use std::path::{self, Path, PathBuf};
-use std::process::{Output, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::Output;
 use std::time::Instant;
+use std::{env, io};
 
 use attributor_ir::Printing;
 
+use super::halves::{Halves, Lines};
 use super::job::Job;
-use super::plan::{ACTIONS, FrontEnd, Plan, Step};
+use super::obstacles::{self, Obstacle};
+use super::plan::{FrontEnd, Plan, SIDE_OUTPUTS, Step};
+use super::warnings::Messages;
 use crate::error::Error;
 use crate::input::{self, Format, Source};
-use crate::llvm;
-use crate::output::Staged;
+use crate::response_file::{self, Quoting};
+use crate::scratch::Scratch;
 use crate::session::Session;
+use crate::{llvm, output, signals};
 
-/// The options with which a job names files that its back end writes, besides `-o`.
-const SIDE_OUTPUTS: [&str; 3] = ["-split-dwarf-output", "-opt-record-file", "-stack-usage-file"];
+const IR_FILE: &str = "module.ll";
 
-/// Why the user's own command has to run.
+/// Why a command was not built through the optimizer.
 pub(super) enum Failure {
-    /// There is nothing to do for this command.
-    Unsupported(String),
-    /// The front end found an error in the program.
-    Source,
+    /// The command is to be passed through.
+    Obstacle(Obstacle),
     /// Our own step failed.
     Optimizer(Error),
-    /// A later job failed, through our fault or the program's.
+    /// A job failed, through our fault or the program's.
     Compiler(Error),
+    /// Compiling without the optimizer would not help.
+    Fatal(Error),
 }
 
 /// What the jobs printed. It is held back, since a failure would have it printed a second time.
@@ -42,17 +41,25 @@ pub(super) struct Printed {
     pub(super) stderr: Vec<u8>,
 }
 
+/// What the optimizer makes of one module.
+struct Optimized {
+    ir: Vec<u8>,
+    remarks: Vec<u8>,
+}
+
 pub(super) struct Build<'a> {
     session: &'a Session<'a>,
     plan: &'a Plan,
-    scratch: &'a Path,
+    scratch: &'a Scratch,
     printed: Printed,
+    /// The YAML for each remarks file. The sources of one command may share a file.
+    remarks: Vec<(PathBuf, Vec<u8>)>,
 }
 
 impl<'a> Build<'a> {
-    pub(super) fn new(session: &'a Session<'a>, plan: &'a Plan, scratch: &'a Path) -> Self {
+    pub(super) fn new(session: &'a Session<'a>, plan: &'a Plan, scratch: &'a Scratch) -> Self {
         let printed = Printed { stdout: Vec::new(), stderr: plan.messages.clone().into_bytes() };
-        Self { session, plan, scratch, printed }
+        Self { session, plan, scratch, printed, remarks: Vec::new() }
     }
 
     pub(super) fn run(mut self) -> Result<Printed, Failure> {
@@ -66,142 +73,126 @@ impl<'a> Build<'a> {
                 Step::Compile(front_end, job) => self.compile(*front_end, job)?,
             }
         }
+        for (path, yaml) in &self.remarks {
+            output::write(Some(path), |out| out.write_all(yaml)).map_err(Failure::Compiler)?;
+        }
         Ok(self.printed)
     }
 
     fn compile(&mut self, front_end: FrontEnd, job: &Job) -> Result<(), Failure> {
-        let ir = self.scratch_file("module.ll");
-        let front = self.execute(&self.front_half(front_end, job, &ir)).or(Err(Failure::Source))?;
-        self.optimize_guarded(job, Path::new(&ir)).map_err(Failure::Optimizer)?;
-        let back_half = self.back_half(front_end, job, &ir).map_err(Failure::Optimizer)?;
-        let back = self.execute(&back_half).map_err(Failure::Compiler)?;
+        let ir = self.scratch_file(IR_FILE);
+        let halves = Halves { job, front_end, version: self.plan.version, ir: &ir };
+        let lines = if self.session.wants_remarks() { Lines::Always } else { Lines::AsTheJobAsks };
+        let front = self.execute(&halves.front(lines)).map_err(Failure::Compiler)?;
 
-        self.printed.stdout.extend(front.stdout.iter().chain(&back.stdout));
-        let front_messages = front.stderr.split_inclusive(|&byte| byte == b'\n');
-        let front_messages = front_messages.filter(|line| !line.starts_with(b"BISECT: "));
-        match self.warnings_of_whole_job(job, &back) {
-            Some(messages) => self.printed.stderr.extend(messages),
-            None => self.printed.stderr.extend(front_messages.flatten().chain(&back.stderr)),
+        let text = input::read(Path::new(&ir)).map_err(Failure::Optimizer)?;
+        if front_end == FrontEnd::Clang {
+            obstacles::check_ir(job, &text).map_err(Failure::Obstacle)?;
         }
+        let optimized = self.optimize(self.session, job, text).map_err(Failure::Optimizer)?;
+        self.scratch.write(IR_FILE, &optimized.ir).map_err(Failure::Optimizer)?;
+        self.keep_remarks(job, optimized.remarks);
+
+        let back_half = halves.back(self.scratch).map_err(Failure::Optimizer)?;
+        let back = self.execute(&back_half).map_err(Failure::Compiler)?;
+        let messages = self.messages(&halves, &front.stderr, &back.stderr);
+        self.printed.stdout.extend(front.stdout.iter().chain(&back.stdout));
+        self.printed.stderr.extend(messages);
         Ok(())
     }
 
-    /// `job`, stopped before LLVM's passes.
-    fn front_half(&self, front_end: FrontEnd, job: &Job, ir: &str) -> Job {
-        let mut front = job.clone();
-        ACTIONS.iter().for_each(|action| front.remove_flag(action));
-        SIDE_OUTPUTS.iter().for_each(|option| front.remove_option(option));
-        front.set_value("-o", ir);
-        front.add(&["-emit-llvm"]);
-        match front_end {
-            FrontEnd::Clang => {
-                front.add(&["-disable-llvm-passes", "-emit-llvm-uselists"]);
-                if self.session.wants_remarks() {
-                    // Asking for remarks, here of no pass, keeps source lines without emitting any.
-                    front.add(&["-Rpass=^$"]);
-                }
-            }
-            FrontEnd::Flang => {
-                // flang cannot turn LLVM's passes off, but LLVM can skip all the optional ones.
-                front.add(&["-mllvm", "-opt-bisect-limit=0"]);
-                if self.plan.version >= 22 {
-                    front.add(&["-mllvm", "-preserve-ll-uselistorder"]);
-                }
-            }
+    /// What to show of the messages of the two halves. Any jobs that this runs write nothing that lasts.
+    fn messages(&self, halves: &Halves<'_>, front: &[u8], back: &[u8]) -> Vec<u8> {
+        let front = front.split_inclusive(|&byte| byte == b'\n');
+        let front: Vec<u8> =
+            front.filter(|line| !line.starts_with(b"BISECT: ")).flatten().copied().collect();
+        let both = [&front, back].concat();
+        if memchr::memmem::find(back, b"warning: ").is_none() {
+            return both;
         }
-        front
+        let mut job = halves.job.clone();
+        for option in SIDE_OUTPUTS.into_iter().chain(["-o", "-dependency-file"]) {
+            job.set_value(option, &self.scratch_file(&format!("unused{option}")));
+        }
+        // It fails if `-Werror` meets a warning that the optimizer has made untrue.
+        let undivided = self.execute(&job).ok().map(|done| done.stderr);
+        let shown = Messages::read(undivided.as_deref().unwrap_or(&front));
+        if let Some(undivided) = &undivided
+            && shown.are_confirmed_by(&Messages::read(&both))
+        {
+            return undivided.clone();
+        }
+        let located = self.back_messages_with_lines(&Halves { job: &job, ..*halves });
+        let both = located.map_or(both, |back| [&front[..], &back].concat());
+        shown.corrected_by(&Messages::read(&both), job.source())
     }
 
-    /// `job`, reading `ir` in place of its source.
-    fn back_half(&self, front_end: FrontEnd, job: &Job, ir: &str) -> Result<Job, Error> {
-        let mut back = job.clone();
-        back.set_value("-x", "ir");
-        back.remove_option("-dependency-file");
-        // Text cannot be read without names.
-        back.remove_flag("-discard-value-names");
-        if self.plan.version < 21 {
-            // Later versions verify textual input whatever the flags.
-            back.remove_flag("-disable-llvm-verifier");
-        }
-        let source = back.arguments.last_mut().expect("a compilation ends with its source");
-        let names_module = |word: &str| {
-            word.starts_with("-fsanitize=") || matches!(word, "-stack-usage-file" | "-emit-llvm")
+    /// Builds once more, from IR that has source lines for the back end to quote.
+    fn back_messages_with_lines(&self, halves: &Halves<'_>) -> Result<Vec<u8>, Error> {
+        self.execute(&halves.front(Lines::Always))?;
+        let text = input::read(Path::new(halves.ir))?;
+        self.scratch.write(IR_FILE, &self.optimize(&self.session.muted(), halves.job, text)?.ir)?;
+        Ok(self.execute(&halves.back(self.scratch)?)?.stderr)
+    }
+
+    fn optimize(
+        &self,
+        session: &Session<'_>,
+        job: &Job,
+        mut text: Vec<u8>,
+    ) -> Result<Optimized, Error> {
+        llvm::remove_summary(&mut text);
+        let (name, llvm_version) = (format!("{} (IR)", job.source()), Some(self.plan.version));
+        let source = Source { name, text, format: Format::Text, llvm_version };
+        let work = || {
+            let mut run = session.read(source, Instant::now())?;
+            run.optimize();
+            let ir = run.timed("write", |run| run.module.to_bytes(Printing::Lossless));
+            run.show_remarks();
+            let mut remarks = Vec::new();
+            run.write_remarks(&mut remarks).expect("writing to memory cannot fail");
+            run.show_figures();
+            Ok(Optimized { ir, remarks })
         };
-        if front_end == FrontEnd::Clang && job.words().any(names_module) {
-            // These quote the name of the input file, so the IR has to appear under the source's.
-            let source = path::absolute(&source)
-                .map_err(|error| Error::io("find", Path::new(source), &error))?;
-            let source = source.to_string_lossy();
-            let file =
-                serde_json::json!({ "type": "file", "name": source, "external-contents": ir });
-            let overlay =
-                serde_json::json!({ "version": 0, "use-external-names": false, "roots": [file] });
-            let path = self.scratch_file("overlay.yaml");
-            write(Path::new(&path), overlay.to_string().as_bytes())?;
-            back.add(&["-ivfsoverlay", &path]);
-        } else {
-            ir.clone_into(source);
-        }
-        Ok(back)
-    }
-
-    /// Without the source, a back end puts its warnings at wrong places. If it has any, this takes
-    /// all messages from the undivided job instead, and throws that job's code away.
-    fn warnings_of_whole_job(&self, job: &Job, back: &Output) -> Option<Vec<u8>> {
-        memchr::memmem::find(&back.stderr, b"warning: ")?;
-        let mut whole = job.clone();
-        for option in SIDE_OUTPUTS.into_iter().chain(["-o"]) {
-            whole.set_value(option, &self.scratch_file(&format!("unused{option}")));
-        }
-        Some(self.execute(&whole).ok()?.stderr)
-    }
-
-    /// A bug of ours must not stop the user's build.
-    fn optimize_guarded(&self, job: &Job, ir: &Path) -> Result<(), Error> {
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| self.optimize(job, ir)));
+        // A bug of ours must not stop the user's build.
+        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
         outcome.unwrap_or_else(|_| Err(Error::Failed("the optimizer panicked".to_owned())))
     }
 
-    fn optimize(&self, job: &Job, ir: &Path) -> Result<(), Error> {
-        let started = Instant::now();
-        let source = job.words().next_back().unwrap_or_default();
-        let mut text = input::read(ir)?;
-        llvm::remove_summary(&mut text);
-        let (name, llvm_version) = (format!("{source} (IR)"), Some(self.plan.version));
-        let input = Source { name, text, format: Format::Text, llvm_version };
-        let mut run = self.session.read(input, started)?;
-        run.optimize();
-        run.timed("write", |run| write(ir, &run.module.to_bytes(Printing::Lossless)))?;
-        run.show_remarks();
-        run.stage_remarks(self.remarks_file(job, source).as_deref())?
-            .map_or(Ok(()), Staged::commit)?;
-        run.show_figures();
-        Ok(())
+    fn keep_remarks(&mut self, job: &Job, yaml: Vec<u8>) {
+        let Some(path) = self.remarks_file(job) else { return };
+        match self.remarks.iter_mut().find(|(known, _)| *known == path) {
+            Some((_, earlier)) => earlier.extend(yaml),
+            None => self.remarks.push((path, yaml)),
+        }
     }
 
     /// One option serves a whole build, so it may name a folder, which gets a file for each object.
-    fn remarks_file(&self, job: &Job, source: &str) -> Option<PathBuf> {
+    fn remarks_file(&self, job: &Job) -> Option<PathBuf> {
         let path = self.session.settings.reporting.remarks_output.as_deref()?;
         if !path.is_dir() {
             return Some(path.to_owned());
         }
-        let object = job.value("-o").filter(|object| !Path::new(object).starts_with(self.scratch));
+        let object = job.value("-o").filter(|it| !Path::new(it).starts_with(self.scratch.path()));
         let mut hasher = DefaultHasher::new();
-        (std::env::current_dir().ok(), source, object).hash(&mut hasher);
-        let name = Path::new(source).file_name().unwrap_or_default().display();
+        (env::current_dir().ok(), job.source(), object).hash(&mut hasher);
+        let name = Path::new(job.source()).file_name().unwrap_or_default().display();
         Some(path.join(format!("{name}-{:016x}.opt.yaml", hasher.finish())))
     }
 
     fn scratch_file(&self, name: &str) -> String {
-        self.scratch.join(name).display().to_string()
+        self.scratch.path().join(name).display().to_string()
     }
 
     fn execute(&self, job: &Job) -> Result<Output, Error> {
         let program = &job.program;
-        self.session
-            .console
-            .detail(&format!("running {program} {}", shell_words::join(job.words())));
-        let done = job.command().stdin(Stdio::null()).output();
+        let console = self.session.console;
+        console.detail(&format!("running {program} {}", shell_words::join(job.words())));
+        let mut done = signals::output_of(job.command().args(&job.arguments));
+        if done.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::ArgumentListTooLong) {
+            let file = self.scratch.write("job.rsp", &Quoting::Posix.join(&job.arguments))?;
+            done = signals::output_of(job.command().arg(response_file::word_for(&file)));
+        }
         let done = done.map_err(|error| Error::Failed(format!("cannot run {program}: {error}")))?;
         if !done.status.success() {
             let messages = String::from_utf8_lossy(&done.stderr);
@@ -210,8 +201,4 @@ impl<'a> Build<'a> {
         }
         Ok(done)
     }
-}
-
-fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    fs::write(path, bytes).map_err(|error| Error::io("write", path, &error))
 }

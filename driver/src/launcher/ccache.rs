@@ -3,17 +3,17 @@
 //! The command is handed to ccache with this program as its prefix command, which it runs on a miss.
 //! ccache hashes neither that program nor its options, so they go into the name of a namespace.
 
+use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
 use crate::cli::{Cc, FLAGS_VARIABLE, PREFIX_VARIABLE};
 use crate::llvm::on_path;
 
-/// The command that runs the compiler through ccache and then us, if `options` names ccache or one
+/// The variables with which ccache runs the compiler through us, if `options` names ccache or one
 /// of the links by which it poses as a compiler.
-pub(super) fn in_front(options: &Cc) -> Option<Command> {
+pub(super) fn variables(options: &Cc) -> Option<[(&'static str, OsString); 4]> {
     if env::var_os(PREFIX_VARIABLE).is_some() || !is_ccache(Path::new(&options.command[0])) {
         return None;
     }
@@ -28,10 +28,12 @@ pub(super) fn in_front(options: &Cc) -> Option<Command> {
     for model in &options.settings.tuning.models {
         fs::read(model).ok().hash(&mut key);
     }
-    let mut ccache = super::compiler(&options.command);
-    ccache.env("CCACHE_NAMESPACE", format!("attributor-{:016x}", key.finish()));
-    ccache.env("CCACHE_PREFIX", us).env(PREFIX_VARIABLE, "1").env(FLAGS_VARIABLE, flags);
-    Some(ccache)
+    Some([
+        ("CCACHE_NAMESPACE", format!("attributor-{:016x}", key.finish()).into()),
+        ("CCACHE_PREFIX", us.into()),
+        (PREFIX_VARIABLE, "1".into()),
+        (FLAGS_VARIABLE, flags.into()),
+    ])
 }
 
 fn is_ccache(program: &Path) -> bool {

@@ -31,9 +31,9 @@ impl Job {
         Some(Self { program: words.next()?, arguments: words.collect() })
     }
 
+    /// The program in its environment, still without arguments.
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments);
         if self.has("-ivfsoverlay") && self.value("-x") == Some("ir") {
             // LLVM then spells the working directory as the overlay does, without symbolic links.
             command.env_remove("PWD");
@@ -49,9 +49,34 @@ impl Job {
         self.words().any(|word| word == flag)
     }
 
+    /// The last word that starts with `start`, which is the one that counts.
+    pub(super) fn word_starting_with(&self, start: &str) -> Option<&str> {
+        self.words().rfind(|word| word.starts_with(start))
+    }
+
+    /// The word after each `option`.
+    pub(super) fn values(&self, option: &str) -> impl DoubleEndedIterator<Item = &str> {
+        self.arguments.windows(2).filter(move |pair| pair[0] == option).map(|pair| pair[1].as_str())
+    }
+
     /// The word after the last `option`.
-    pub(super) fn value(&self, option: &str) -> Option<&str> {
-        self.arguments.windows(2).rfind(|pair| pair[0] == option).map(|pair| pair[1].as_str())
+    pub(super) fn value<'a>(&'a self, option: &'a str) -> Option<&'a str> {
+        self.values(option).next_back()
+    }
+
+    pub(super) fn sanitizers(&self) -> impl Iterator<Item = &str> {
+        let lists = self.words().filter_map(|word| word.strip_prefix("-fsanitize="));
+        lists.flat_map(|list| list.split(','))
+    }
+
+    /// The input of a job of the front end.
+    pub(super) fn source(&self) -> &str {
+        self.words().next_back().unwrap_or_default()
+    }
+
+    pub(super) fn set_source(&mut self, source: &str) {
+        self.arguments.pop();
+        self.arguments.push(source.to_owned());
     }
 
     /// Changes the word after `option`, if the job has that option.
@@ -65,9 +90,9 @@ impl Job {
         self.arguments.retain(|word| word != flag);
     }
 
-    /// Removes `option` and the word after it.
+    /// Removes each `option` and the word after it.
     pub(super) fn remove_option(&mut self, option: &str) {
-        if let Some(index) = self.arguments.windows(2).position(|pair| pair[0] == option) {
+        while let Some(index) = self.arguments.windows(2).position(|pair| pair[0] == option) {
             self.arguments.drain(index..index + 2);
         }
     }

@@ -1,4 +1,4 @@
-//! Just enough of LLVM's bitstream format to recognise it and to tell who wrote it.
+//! Just enough of LLVM's bitstream format to recognise it, count its modules and tell who wrote it.
 
 const MAGIC: &[u8] = b"BC\xC0\xDE";
 /// Starts the header that Apple's targets put first. Its third word is the offset of the bitcode.
@@ -8,6 +8,7 @@ const ENTER_BLOCK: u64 = 1;
 const DEFINE_ABBREVIATION: u64 = 2;
 const UNABBREVIATED_RECORD: u64 = 3;
 const FIRST_ABBREVIATION: u64 = 4;
+const MODULE_BLOCK: u64 = 8;
 const IDENTIFICATION_BLOCK: u64 = 13;
 const PRODUCER_RECORD: u64 = 1;
 const ARRAY: u64 = 3;
@@ -19,6 +20,37 @@ pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
 }
 
+/// How many modules `bytes` holds, in one stream or in several that were joined. 0 for text.
+pub(crate) fn module_count(bytes: &[u8]) -> usize {
+    let mut rest = Some(bytes).filter(|bytes| is_bitcode(bytes));
+    let mut count = 0;
+    while let Some((block, length)) = rest.and_then(outermost_piece) {
+        count += usize::from(block == Some(MODULE_BLOCK));
+        rest = rest.and_then(|rest| rest.get(length..));
+    }
+    count
+}
+
+/// What `bytes` starts with: the id of a block, or `None` for a header or padding, and its length.
+fn outermost_piece(bytes: &[u8]) -> Option<(Option<u64>, usize)> {
+    if bytes.starts_with(MAGIC) || bytes.starts_with(&[0; 4]) {
+        return Some((None, 4));
+    }
+    if bytes.starts_with(WRAPPER_MAGIC) {
+        return Some((None, wrapped_offset(bytes).filter(|&offset| offset > 0)?));
+    }
+    let mut bits = Bits { bytes, position: 0 };
+    require(bits.fixed(2)? == ENTER_BLOCK)?;
+    let (block, _id_width) = (bits.variable(8)?, bits.variable(4)?);
+    bits.position = bits.position.next_multiple_of(32);
+    let words = bits.fixed(32)?;
+    Some((Some(block), usize::try_from(bits.position as u64 / 8 + 4 * words).ok()?))
+}
+
+fn wrapped_offset(wrapper: &[u8]) -> Option<usize> {
+    Some(u32::from_le_bytes(*wrapper.get(8..)?.first_chunk()?) as usize)
+}
+
 /// The major version of the LLVM that wrote `bitcode`, unless a vendor names itself instead.
 pub(crate) fn producer_version(bitcode: &[u8]) -> Option<u32> {
     super::version_after(&producer(bitcode)?, "LLVM")
@@ -27,8 +59,7 @@ pub(crate) fn producer_version(bitcode: &[u8]) -> Option<u32> {
 /// The first record of the identification block, such as `LLVM22.1.8`.
 fn producer(mut bytes: &[u8]) -> Option<Vec<u8>> {
     if bytes.starts_with(WRAPPER_MAGIC) {
-        let offset = u32::from_le_bytes(*bytes.get(8..)?.first_chunk()?);
-        bytes = bytes.get(offset as usize..)?;
+        bytes = bytes.get(wrapped_offset(bytes)?..)?;
     }
     let mut bits = Bits { bytes: bytes.strip_prefix(MAGIC)?, position: 0 };
     require(bits.fixed(2)? == ENTER_BLOCK && bits.variable(8)? == IDENTIFICATION_BLOCK)?;
@@ -101,6 +132,19 @@ mod tests {
         assert_eq!(producer(LLVM_14).unwrap(), b"LLVM14.0.6");
         let wrapped = [WRAPPER_MAGIC, &[0; 4], &20u32.to_le_bytes(), &[0; 8], LLVM_14].concat();
         assert_eq!(producer_version(&wrapped), Some(14));
+    }
+
+    #[test]
+    fn modules_are_counted_across_streams_and_wrappers() {
+        // A module block of one word, which looks like the start of another.
+        let module = b"\x21\x0c\0\0\x01\0\0\0\x21\x0c\0\0";
+        let one = [MAGIC, module].concat();
+        let wrapped =
+            [WRAPPER_MAGIC, &[0; 4], &20u32.to_le_bytes(), &[0; 8], &one, &[0; 4]].concat();
+        assert_eq!([&one, &wrapped, &b"; text"[..]].map(module_count), [1, 1, 0]);
+        for two in [[&one, &module[..]], [&one, &one], [&wrapped, &wrapped]] {
+            assert_eq!(module_count(&two.concat()), 2);
+        }
     }
 
     #[test]

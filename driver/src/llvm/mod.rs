@@ -3,8 +3,8 @@
 mod bitcode;
 mod tools;
 
-pub(crate) use bitcode::{is_bitcode, producer_version};
-pub(crate) use tools::{Tools, on_path};
+pub(crate) use bitcode::{is_bitcode, module_count, producer_version};
+pub(crate) use tools::{StandIn, Tools, on_path};
 
 /// The major version in a banner such as `Debian clang version 22.1.8`.
 pub(crate) fn version_after(text: &[u8], phrase: &str) -> Option<u32> {

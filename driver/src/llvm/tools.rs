@@ -4,18 +4,25 @@
 //! version is never a substitute.
 
 use std::env;
-use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::thread;
 
 use super::version_after;
 use crate::console::Console;
 use crate::error::{Error, Result};
+use crate::signals;
 
 /// The versions to look for when the input names none.
 const VERSIONS: std::ops::RangeInclusive<u32> = 14..=40;
+
+/// A temporary copy of one of the user's files.
+pub(crate) struct StandIn {
+    pub(crate) path: PathBuf,
+    /// What messages call it.
+    pub(crate) name: String,
+}
 
 pub(crate) struct Tools<'a> {
     /// The folder that the user chose.
@@ -29,12 +36,12 @@ impl<'a> Tools<'a> {
     }
 
     pub(crate) fn disassemble(&self, bitcode: &[u8], version: Option<u32>) -> Result<Vec<u8>> {
-        self.run(&self.find("llvm-dis", version)?, &["-o", "-"], bitcode)
+        self.run(&self.find("llvm-dis", version)?, &["-o", "-"], &[], bitcode)
     }
 
     /// Without a version, takes the oldest LLVM that accepts `text`: all later ones read its bitcode.
     pub(crate) fn assemble(&self, text: &[u8], version: Option<u32>) -> Result<Vec<u8>> {
-        let assemble = |tool: PathBuf| self.run(&tool, &["-o", "-"], text);
+        let assemble = |tool: PathBuf| self.run(&tool, &["-o", "-"], &[], text);
         if version.is_none() && self.folder.is_none() {
             let mut installed = VERSIONS.filter_map(|version| find_versioned("llvm-as", version));
             if let Some(bitcode) = installed.find_map(|tool| assemble(tool).ok()) {
@@ -50,14 +57,13 @@ impl<'a> Tools<'a> {
         text: &[u8],
         version: Option<u32>,
     ) -> Result<Vec<u8>> {
-        self.run(&self.find("opt", version)?, &["-module-summary", "-module-hash", "-o", "-"], text)
+        let options = ["-module-summary", "-module-hash", "-o", "-"];
+        self.run(&self.find("opt", version)?, &options, &[], text)
     }
 
     /// Links files of text or bitcode into one module of text.
-    pub(crate) fn link(&self, files: &[PathBuf], version: Option<u32>) -> Result<Vec<u8>> {
-        let mut arguments = ["-S", "-o", "-", "--"].map(OsStr::new).to_vec();
-        arguments.extend(files.iter().map(|file| file.as_os_str()));
-        self.run(&self.find("llvm-link", version)?, &arguments, &[])
+    pub(crate) fn link(&self, files: &[StandIn], version: Option<u32>) -> Result<Vec<u8>> {
+        self.run(&self.find("llvm-link", version)?, &["-S", "-o", "-", "--"], files, &[])
     }
 
     /// The tool `name` of `version`, or else of the newest version.
@@ -90,19 +96,31 @@ impl<'a> Tools<'a> {
         })
     }
 
-    fn run(&self, tool: &Path, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Vec<u8>> {
+    fn run(
+        &self,
+        tool: &Path,
+        options: &[&str],
+        files: &[StandIn],
+        input: &[u8],
+    ) -> Result<Vec<u8>> {
         self.console.detail(&format!("running {}", tool.display()));
         let cannot_run = |error| Error::Failed(format!("cannot run {}: {error}", tool.display()));
         let mut command = Command::new(tool);
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(cannot_run)?;
-        let mut stdin = child.stdin.take().expect("standard input is piped");
-        let done = thread::scope(|scope| {
-            // A tool that stops reading early explains itself through its exit status.
-            scope.spawn(move || stdin.write_all(input));
-            child.wait_with_output().map_err(cannot_run)
-        })?;
-        let messages = String::from_utf8_lossy(&done.stderr);
+        command.args(options).args(files.iter().map(|file| &file.path));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let feed_and_wait = |mut child: Child| {
+            let mut stdin = child.stdin.take().expect("standard input is piped");
+            thread::scope(|scope| {
+                // A tool that stops reading early explains itself through its exit status.
+                scope.spawn(move || stdin.write_all(input));
+                child.wait_with_output()
+            })
+        };
+        let done = signals::supervise(&mut command, feed_and_wait).map_err(cannot_run)?;
+        let mut messages = String::from_utf8_lossy(&done.stderr).into_owned();
+        for file in files {
+            messages = messages.replace(&*file.path.to_string_lossy(), &file.name);
+        }
         if !done.status.success() {
             let tool = tool.display();
             return Err(Error::Failed(format!("{tool} failed ({})\n{messages}", done.status)));
@@ -139,5 +157,6 @@ fn find_in(folder: &Path, name: &str) -> Option<PathBuf> {
 }
 
 fn reported_version(tool: &Path) -> Option<u32> {
-    version_after(&Command::new(tool).arg("--version").output().ok()?.stdout, "LLVM version ")
+    let banner = signals::output_of(Command::new(tool).arg("--version")).ok()?.stdout;
+    version_after(&banner, "LLVM version ")
 }

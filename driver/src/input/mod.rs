@@ -1,5 +1,7 @@
 //! From the files on the command line to the text of one module.
 
+mod not_ir;
+
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Seek, SeekFrom};
 use std::path::Path;
@@ -8,8 +10,9 @@ use rayon::prelude::*;
 
 use crate::cli::Inputs;
 use crate::error::{Error, Result};
-use crate::llvm::{self, Tools};
+use crate::llvm::{self, StandIn, Tools};
 use crate::output::named_file;
+use crate::scratch::Scratch;
 use crate::session::Session;
 
 /// A file of at least two such parts is loaded by all threads.
@@ -37,15 +40,13 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn load(inputs: &Inputs, session: &Session<'_>, tools: &Tools<'_>) -> Result<Self> {
-        // The user's choice of LLVM serves for inputs that do not name their own.
-        let version = session.settings.tuning.llvm_version;
         match &inputs.paths[..] {
             [] if io::stdin().is_terminal() => {
                 Err(Error::Usage("no input: name a file, or try --help".to_owned()))
             }
             [] => Self::single(None, session, tools),
             [path] => Self::single(named_file(Some(path)), session, tools),
-            _ if inputs.whole_program => Self::linked(inputs, version, tools),
+            _ if inputs.whole_program => Self::linked(inputs, session, tools),
             _ => Err(Error::Usage(
                 "several inputs need --whole-program; to name the output, use -o".to_owned(),
             )),
@@ -53,21 +54,7 @@ impl Source {
     }
 
     fn single(path: Option<&Path>, session: &Session<'_>, tools: &Tools<'_>) -> Result<Self> {
-        let name = path.map_or_else(|| "<stdin>".to_owned(), |path| path.display().to_string());
-        let bytes = match path {
-            Some(path) => read_on_threads(path, session).map_or_else(|| read(path), Ok)?,
-            None => {
-                let mut bytes = Vec::new();
-                let done = io::stdin().read_to_end(&mut bytes);
-                done.map_err(|error| Error::io("read", Path::new("standard input"), &error))?;
-                bytes
-            }
-        };
-        if bytes.starts_with(b"\x7fELF") {
-            return Err(Error::Failed(format!(
-                "{name} holds machine code, not LLVM IR; compile with -emit-llvm or -flto"
-            )));
-        }
+        let (name, bytes) = read_module(path, session)?;
         if !llvm::is_bitcode(&bytes) {
             return Ok(Self { name, text: bytes, format: Format::Text, llvm_version: None });
         }
@@ -79,22 +66,42 @@ impl Source {
         Ok(Self { name: format!("{name} (disassembled)"), text, format, llvm_version })
     }
 
-    fn linked(inputs: &Inputs, version: Option<u32>, tools: &Tools<'_>) -> Result<Self> {
-        let (mut newest, mut format) = (None, Format::Text);
+    fn linked(inputs: &Inputs, session: &Session<'_>, tools: &Tools<'_>) -> Result<Self> {
+        // The user's choice of LLVM serves for inputs that do not name their own.
+        let (mut llvm_version, mut format) = (session.settings.tuning.llvm_version, Format::Text);
+        // The linker gets copies, since it takes no byte order mark and a pipe cannot be read twice.
+        let scratch = Scratch::new()?;
+        let mut copies = Vec::new();
         for path in &inputs.paths {
-            if path.exists() && !path.is_file() || named_file(Some(path)).is_none() {
-                let path = path.display();
-                return Err(Error::Usage(format!("cannot link {path}: it is not a regular file")));
-            }
-            let bytes = read(path)?;
-            newest = newest.max(llvm::writer_version(&bytes));
+            let (name, bytes) = read_module(named_file(Some(path)), session)?;
+            llvm_version = llvm_version.max(llvm::writer_version(&bytes));
             if llvm::is_bitcode(&bytes) {
                 format = Format::Bitcode;
             }
+            let module = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+            let path = scratch.write(&format!("{}.input", copies.len()), module)?;
+            copies.push(StandIn { path, name });
         }
-        let llvm_version = newest.max(version);
-        let text = tools.link(&inputs.paths, llvm_version)?;
+        let text = tools.link(&copies, llvm_version)?;
         Ok(Self { name: "<linked>".to_owned(), text, format, llvm_version })
+    }
+}
+
+/// The name and the bytes of a file, or of standard input, that may hold one module.
+fn read_module(path: Option<&Path>, session: &Session<'_>) -> Result<(String, Vec<u8>)> {
+    let name = path.map_or_else(|| "<stdin>".to_owned(), |path| path.display().to_string());
+    let bytes = match path {
+        Some(path) => read_on_threads(path, session).map_or_else(|| read(path), Ok)?,
+        None => {
+            let mut bytes = Vec::new();
+            let done = io::stdin().read_to_end(&mut bytes);
+            done.map_err(|error| Error::io("read", Path::new("standard input"), &error))?;
+            bytes
+        }
+    };
+    match not_ir::objection(&bytes) {
+        Some(objection) => Err(Error::Failed(format!("{name} {objection}"))),
+        None => Ok((name, bytes)),
     }
 }
 
