@@ -3,7 +3,7 @@ cp -r "$HERE/project" "my project"
 options=()
 for language in C=clang-22 CXX=clang++-22 Fortran=flang-22; do
   options+=("-DCMAKE_${language%=*}_COMPILER=${language#*=}")
-  options+=("-DCMAKE_${language%=*}_COMPILER_LAUNCHER=attributor;cc;--strict")
+  options+=("-DCMAKE_${language%=*}_COMPILER_LAUNCHER=attributor;cc;--strict;--icv-semantics;runtime")
 done
 cmake -G Ninja -S "my project" -B "my build" "${options[@]}"
 cd "my build"

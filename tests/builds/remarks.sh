@@ -13,7 +13,7 @@ int blocked(void) {
 }
 END
 clang-22 -O2 -g -fopenmp -Xclang -disable-llvm-passes -S -emit-llvm "it's.c" -o a.ll
-attributor a.ll -disable-output --remarks --remarks-output a.yaml 2>shown
+attributor --icv-semantics runtime a.ll -disable-output --remarks --remarks-output a.yaml 2>shown
 has "--> it's.c:5:10" shown
 has "10 |   return omp_get_max_threads();" shown
 has "9 |   unknown();" shown
@@ -24,13 +24,13 @@ llvm-remarkutil-22 bitstream2yaml a.bitstream -o b.yaml
 has '--- !Passed' b.yaml
 has '--- !Missed' b.yaml
 
-attributor a.ll -disable-output -passes=openmp-opt -pass-remarks=openmp-opt 2>shown
+attributor --icv-semantics runtime a.ll -disable-output -passes=openmp-opt -pass-remarks=openmp-opt 2>shown
 has "remark: it's.c:5:10: " shown
 lacks "it's.c:10:10" shown
-attributor a.ll -disable-output -pass-remarks=inline 2>shown
+attributor --icv-semantics runtime a.ll -disable-output -pass-remarks=inline 2>shown
 [ ! -s shown ]
 
-attributor a.ll --diff >changes
+attributor --icv-semantics runtime a.ll --diff >changes
 grep -q '^-.*call i32 @omp_get_max_threads' changes
 has '+  ret i32 3' changes
 

@@ -6,7 +6,8 @@ for stage in "-flto" "-flto=thin" "-emit-llvm -Xclang -disable-llvm-passes"; do
   clang-22 -O2 -fopenmp $stage -c wrapper.c -o wrapper.bc
   clang-22 -O2 -fopenmp $stage -c loop.c -o loop.bc
   [ "$(run wrapper.bc loop.bc)" = "1500 asked 1000" ]
-  attributor --whole-program --export plugin_entry wrapper.bc loop.bc -o all.bc
+  attributor --icv-semantics runtime --whole-program --export plugin_entry \
+    wrapper.bc loop.bc -o all.bc
   [ "$(run all.bc)" = "1500 asked 1" ]
   [ "$(echo $(llvm-nm-22 --extern-only --defined-only -j all.bc))" = "main plugin_entry" ]
 done

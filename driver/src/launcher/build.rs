@@ -19,7 +19,7 @@ use crate::input::{self, Format, Source};
 use crate::response_file::{self, Quoting};
 use crate::scratch::Scratch;
 use crate::session::Session;
-use crate::{llvm, output, signals};
+use crate::{llvm, output};
 
 const IR_FILE: &str = "module.ll";
 
@@ -94,37 +94,34 @@ impl<'a> Build<'a> {
         self.keep_remarks(job, optimized.remarks);
 
         let back_half = halves.back(self.scratch).map_err(Failure::Optimizer)?;
-        let back = self.execute(&back_half).map_err(Failure::Compiler)?;
-        let messages = self.messages(&halves, &front.stderr, &back.stderr);
+        let back = self.execute(&back_half).map_err(failure_of_back_half)?;
+        let messages =
+            self.messages(&halves, &front.stderr, &back.stderr).map_err(Failure::Compiler)?;
         self.printed.stdout.extend(front.stdout.iter().chain(&back.stdout));
         self.printed.stderr.extend(messages);
         Ok(())
     }
 
     /// What to show of the messages of the two halves. Any jobs that this runs write nothing that lasts.
-    fn messages(&self, halves: &Halves<'_>, front: &[u8], back: &[u8]) -> Vec<u8> {
+    fn messages(&self, halves: &Halves<'_>, front: &[u8], back: &[u8]) -> Result<Vec<u8>, Error> {
         let front = front.split_inclusive(|&byte| byte == b'\n');
         let front: Vec<u8> =
             front.filter(|line| !line.starts_with(b"BISECT: ")).flatten().copied().collect();
         let both = [&front, back].concat();
         if memchr::memmem::find(back, b"warning: ").is_none() {
-            return both;
+            return Ok(both);
         }
         let mut job = halves.job.clone();
         for option in SIDE_OUTPUTS.into_iter().chain(["-o", "-dependency-file"]) {
             job.set_value(option, &self.scratch_file(&format!("unused{option}")));
         }
-        // It fails if `-Werror` meets a warning that the optimizer has made untrue.
-        let undivided = self.execute(&job).ok().map(|done| done.stderr);
-        let shown = Messages::read(undivided.as_deref().unwrap_or(&front));
-        if let Some(undivided) = &undivided
-            && shown.are_confirmed_by(&Messages::read(&both))
-        {
-            return undivided.clone();
+        let undivided = self.execute(&job)?.stderr;
+        let shown = Messages::read(&undivided);
+        if shown.are_confirmed_by(&Messages::read(&both)) {
+            return Ok(undivided);
         }
-        let located = self.back_messages_with_lines(&Halves { job: &job, ..*halves });
-        let both = located.map_or(both, |back| [&front[..], &back].concat());
-        shown.corrected_by(&Messages::read(&both), job.source())
+        let located = self.back_messages_with_lines(&Halves { job: &job, ..*halves })?;
+        Ok(shown.corrected_by(&Messages::read(&[front, located].concat()), job.source()))
     }
 
     /// Builds once more, from IR that has source lines for the back end to quote.
@@ -188,10 +185,10 @@ impl<'a> Build<'a> {
         let program = &job.program;
         let console = self.session.console;
         console.detail(&format!("running {program} {}", shell_words::join(job.words())));
-        let mut done = signals::output_of(job.command().args(&job.arguments));
+        let mut done = job.run(&job.arguments);
         if done.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::ArgumentListTooLong) {
             let file = self.scratch.write("job.rsp", &Quoting::Posix.join(&job.arguments))?;
-            done = signals::output_of(job.command().arg(response_file::word_for(&file)));
+            done = job.run(&[response_file::word_for(&file)]);
         }
         let done = done.map_err(|error| Error::Failed(format!("cannot run {program}: {error}")))?;
         if !done.status.success() {
@@ -201,4 +198,12 @@ impl<'a> Build<'a> {
         }
         Ok(done)
     }
+}
+
+/// Whether a warning is an error depends on pragmas and system headers, which only the source shows.
+fn failure_of_back_half(error: Error) -> Failure {
+    if error.to_string().contains("[-Werror") {
+        return Failure::Obstacle("its back end warns under -Werror".into());
+    }
+    Failure::Compiler(error)
 }

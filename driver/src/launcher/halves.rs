@@ -65,10 +65,14 @@ impl Halves<'_> {
             // Later versions verify textual input whatever the flags.
             back.remove_flag("-disable-llvm-verifier");
         }
-        if self.front_end == FrontEnd::Clang && self.quotes_its_input() {
-            back.add(&["-ivfsoverlay", &self.overlay(scratch)?]);
-        } else {
-            back.set_source(self.ir);
+        match self.front_end {
+            _ if !self.quotes_its_input() => back.set_source(self.ir),
+            FrontEnd::Clang => back.add(&["-ivfsoverlay", &self.overlay(scratch)?]),
+            // flang has no overlays, but the name of standard input is at least always the same.
+            FrontEnd::Flang => {
+                back.set_source("-");
+                back.input = Some(self.ir.to_owned());
+            }
         }
         Ok(back)
     }

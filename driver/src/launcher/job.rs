@@ -1,11 +1,18 @@
 //! One of the commands that a compiler driver runs.
 
-use std::process::Command;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io;
+use std::process::{Command, Output, Stdio};
+
+use crate::signals;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Job {
     pub(super) program: String,
     pub(super) arguments: Vec<String>,
+    /// The file that it reads as standard input.
+    pub(super) input: Option<String>,
 }
 
 impl Job {
@@ -28,17 +35,18 @@ impl Job {
             words.push(word);
         }
         let mut words = words.into_iter();
-        Some(Self { program: words.next()?, arguments: words.collect() })
+        Some(Self { program: words.next()?, arguments: words.collect(), input: None })
     }
 
-    /// The program in its environment, still without arguments.
-    pub(super) fn command(&self) -> Command {
+    /// Runs the job, with its arguments spelled as `arguments`.
+    pub(super) fn run(&self, arguments: &[impl AsRef<OsStr>]) -> io::Result<Output> {
         let mut command = Command::new(&self.program);
         if self.has("-ivfsoverlay") && self.value("-x") == Some("ir") {
             // LLVM then spells the working directory as the overlay does, without symbolic links.
             command.env_remove("PWD");
         }
-        command
+        let input = self.input.as_ref().map(File::open).transpose()?;
+        signals::output_of(command.args(arguments), input.map_or_else(Stdio::null, Stdio::from))
     }
 
     pub(super) fn words(&self) -> impl DoubleEndedIterator<Item = &str> {

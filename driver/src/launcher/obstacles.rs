@@ -87,6 +87,7 @@ const JOB_FLAGS: &[(&[&str], &str)] = &[
             "-fdiagnostics-add-output",
             "-stats-file",
             "-print-stats",
+            "-fdebug-pass-manager",
         ],
         "it writes a report that must cover the whole compilation",
     ),
@@ -96,6 +97,9 @@ const JOB_FLAGS: &[(&[&str], &str)] = &[
     (&["-load", "-add-plugin", "-plugin"], "it loads a plugin of the front end"),
     (&["-verify"], "it checks its own diagnostics"),
 ];
+
+/// How options of LLVM start that report on its passes, or change how the front half prints its IR.
+const LLVM_REPORTS: &[&str] = &["print-", "filter-print-", "opt-bisect-", "time-passes", "stats"];
 
 const LOST: &str = "the back end ignores one of its options when it reads IR";
 
@@ -154,6 +158,12 @@ pub(super) fn check_job(job: &Job, version: u32) -> Result<(), Obstacle> {
         if let Some(flag) = starts.iter().find_map(|start| job.word_starting_with(start)) {
             return found(why, flag);
         }
+    }
+    let is_report = |option: &&str| {
+        LLVM_REPORTS.iter().any(|start| option.trim_start_matches('-').starts_with(start))
+    };
+    if let Some(option) = job.values("-mllvm").find(is_report) {
+        return found("it watches LLVM's passes", option);
     }
     let format = job.value("-fdiagnostics-format").unwrap_or_default();
     if format.eq_ignore_ascii_case("sarif") {

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
+use std::process::Stdio;
 
 use super::invocation::Invocation;
 use super::job::Job;
@@ -30,7 +31,7 @@ pub(super) enum FrontEnd {
 pub(super) enum Step {
     /// Runs as it is: the linker, say.
     Plain(Job),
-    /// Ends with `-x LANGUAGE SOURCE` and has `-o` and one of [`ACTIONS`].
+    /// Ends with its source, and has `-x`, `-o` and one of [`ACTIONS`].
     Compile(FrontEnd, Job),
 }
 
@@ -52,7 +53,7 @@ impl Plan {
         compiler.env("TMPDIR", scratch);
         // A wrapper such as mpicc may have ccache behind it, which would cache the listing.
         compiler.env("CCACHE_DISABLE", "1");
-        let answer = signals::output_of(&mut compiler)
+        let answer = signals::output_of(&mut compiler, Stdio::null())
             .map_err(|error| Obstacle::Unsupported(format!("it does not start: {error}")))?;
         if !answer.status.success() {
             return Err(REFUSED.into());
@@ -174,10 +175,8 @@ fn reason_not_to_optimize(job: &Job) -> Option<&'static str> {
     if matches!(job.word_starting_with("-O"), None | Some("-O0")) {
         return Some("it does not optimize (-O0)");
     }
-    match &job.arguments[..] {
-        [.., x, language, _] if x == "-x" && LANGUAGES.contains(&&**language) => None,
-        _ => Some("its language is not C, C++ or Fortran"),
-    }
+    let is_known = job.value("-x").is_some_and(|language| LANGUAGES.contains(&language));
+    (!is_known).then_some("its language is not C, C++ or Fortran")
 }
 
 #[cfg(test)]

@@ -157,6 +157,7 @@ fn find_in(folder: &Path, name: &str) -> Option<PathBuf> {
 }
 
 fn reported_version(tool: &Path) -> Option<u32> {
-    let banner = signals::output_of(Command::new(tool).arg("--version")).ok()?.stdout;
+    let banner =
+        signals::output_of(Command::new(tool).arg("--version"), Stdio::null()).ok()?.stdout;
     version_after(&banner, "LLVM version ")
 }

@@ -64,9 +64,9 @@ pub(crate) fn supervise<T>(
     outcome
 }
 
-/// Runs `command` without input, and collects what it prints.
-pub(crate) fn output_of(command: &mut Command) -> io::Result<Output> {
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+/// Runs `command` on `input`, and collects what it prints.
+pub(crate) fn output_of(command: &mut Command, input: Stdio) -> io::Result<Output> {
+    command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
     supervise(command, Child::wait_with_output)
 }
 

@@ -19,7 +19,7 @@ case "$*" in
 esac
 "#;
 
-fn folder() -> Folder {
+pub(crate) fn folder() -> Folder {
     let folder = Folder::new();
     folder.write("script", COMPILER);
     // Running a file that this process has had open for writing races with other tests' forks.
@@ -27,7 +27,7 @@ fn folder() -> Folder {
     folder
 }
 
-fn launch(folder: &Folder, options: &str) -> crate::Ran {
+pub(crate) fn launch(folder: &Folder, options: &str) -> crate::Ran {
     let ran = folder.shell(&format!("TMPDIR=$PWD/tmp exec $0 cc {options} ./clang -O2 -c in.ll"));
     assert_eq!(fs::read_dir(folder.path("tmp")).unwrap().count(), 0, "temporary files are left");
     ran
@@ -50,13 +50,14 @@ fn an_error_in_the_program_is_the_compiler_s_to_report() {
 
 #[test]
 fn a_failure_of_ours_is_a_warning_unless_strict() {
-    for (file, contents) in [("in.ll", "garbage"), ("back", "exit 1")] {
+    for (file, contents) in [("in.ll", "garbage"), ("front", "exit 1"), ("back", "exit 1")] {
         let folder = folder();
         folder.write(file, contents);
         launch(&folder, "--strict").exits(1).says("error: ");
         assert!(!folder.path("a.o").exists());
         let ran = launch(&folder, "").exits(0).says("warning: compiled without attributor");
-        assert_eq!(ran.stderr.matches("front end speaks").count(), 1);
+        let before_warning = ran.stderr.split("warning: ").next();
+        assert_eq!(before_warning, Some("front end speaks\n"));
         assert_eq!(folder.read("a.o"), "plain\n");
     }
 }

@@ -8,6 +8,8 @@ mod messages;
 mod options;
 #[cfg(unix)]
 mod output;
+#[cfg(target_os = "linux")]
+mod signals;
 
 use std::fs;
 use std::path::PathBuf;

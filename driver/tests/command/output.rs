@@ -7,7 +7,7 @@ use std::process::Stdio;
 use crate::{Folder, MODULE, Ran};
 
 /// A module that fits in no pipe.
-fn large_module() -> String {
+pub(crate) fn large_module() -> String {
     MODULE.to_owned() + &"; padding\n".repeat(50_000)
 }
 
@@ -67,6 +67,31 @@ fn a_failed_run_leaves_the_old_files() {
     folder.shell(line).exits(1).says("cannot write out.ll");
     assert_eq!([folder.read("out.ll"), folder.read("out.yaml")], ["old", "old"]);
     assert_eq!(folder.names(), ["bad.ll", "in.ll", "large.ll", "out.ll", "out.yaml"]);
+}
+
+#[test]
+fn remarks_share_no_file_under_any_spelling() {
+    let folder = Folder::new();
+    folder.write("old.ll", "old");
+    folder.shell("ln -s . here; ln -s new.ll link; ln old.ll hard").exits(0);
+    for arguments in [
+        "in.ll -o new.ll --remarks-output new.ll",
+        "in.ll -o new.ll --remarks-output $PWD/here/./new.ll",
+        "in.ll -o link --remarks-output new.ll",
+        "in.ll -o old.ll --remarks-output hard",
+        "in.ll --remarks-output old.ll >>old.ll",
+        "in.ll --remarks-output -",
+        "in.ll --diff --remarks-output /dev/fd/1",
+        "in.ll -o new.ll --remarks-output in.ll",
+        "-o new.ll --remarks-output in.ll <in.ll",
+        "facts in.ll -o new.ll -pass-remarks-output=link",
+    ] {
+        folder.shell(&format!("$0 {arguments}")).exits(2).says("the same file as");
+    }
+    assert_eq!([folder.read("in.ll"), folder.read("old.ll")], [MODULE, "old"]);
+    assert!(!folder.path("new.ll").exists());
+    folder.run("in.ll -o new.ll --remarks-output -").exits(0);
+    folder.run("in.ll --disable-output --remarks-output -").exits(0);
 }
 
 #[test]

@@ -17,7 +17,8 @@ lacks() { exits 1 has "$@"; }
 calls() { llvm-nm-22 --undefined-only "${@:2}" | has "$1"; }
 never_calls() { llvm-nm-22 --undefined-only "${@:2}" | lacks "$1"; }
 
-launch() { attributor cc --strict "$@"; }
+# These semantics fold a getter after its setter, which shows that the optimizer has run.
+launch() { attributor cc --strict --icv-semantics runtime "$@"; }
 
 # A program whose getter the optimizer folds and LLVM does not.
 write_getter_program() {
