@@ -58,6 +58,14 @@ impl Shape {
         writeln!(out, "!llvm.module.flags = !{{!0}}\n!0 = !{{i32 7, !\"openmp\", i32 51}}")
     }
 
+    /// The optimizer's flags for this shape. Only an opt-in folds a set thread count.
+    pub(crate) fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Diamonds | Self::Loops => &["--icv-semantics=runtime"],
+            _ => &[],
+        }
+    }
+
     /// Whether `ir`, the optimized module of size `n`, shows the shape's result.
     pub(crate) fn result_is_found(self, n: usize, ir: &str) -> bool {
         let stores = |value: &str| ir.matches(&format!("store volatile {value},")).count();

@@ -14,6 +14,7 @@ use super::job::Job;
 use super::obstacles::{self, Obstacle};
 use super::plan::{FrontEnd, Plan, SIDE_OUTPUTS, Step};
 use super::warnings::Messages;
+use crate::Linking;
 use crate::error::Error;
 use crate::input::{self, Format, Source};
 use crate::response_file::{self, Quoting};
@@ -143,6 +144,9 @@ impl<'a> Build<'a> {
         let source = Source { name, text, format: Format::Text, llvm_version };
         let work = || {
             let mut run = session.read(source, Instant::now())?;
+            if job.words().any(|word| word == "-flto" || word.starts_with("-flto=")) {
+                run.linking = Linking::LinkTime;
+            }
             run.optimize();
             let ir = run.timed("write", |run| run.module.to_bytes(Printing::Lossless));
             run.show_remarks();

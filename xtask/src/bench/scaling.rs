@@ -58,7 +58,7 @@ fn print_row(bench: &Bench, shape: Shape, sizes: [usize; 2]) -> Result<bool> {
         shape.write(size, &mut file)?;
         file.flush()?;
         let output = bench.scratch(&format!("shape{size}.out.ll"));
-        jobs.push(Job::new(&bench.optimizer.path, &[], &input(size), output));
+        jobs.push(Job::new(&bench.optimizer.path, shape.flags(), &input(size), output));
     }
     let outcomes = bench.measure(&jobs)?;
     let mut found = true;
