@@ -40,3 +40,17 @@ launch --remarks --remarks-output remarks clang-22 -O2 -fopenmp -c "it's.c" -o a
 has "5 |   return omp_get_max_threads();" shown
 has 'Line: 5' remarks/*.opt.yaml
 llvm-readelf-22 --sections a.o | lacks .debug_
+
+# A getter that is replaced is not also said to stay.
+cat >set.ll <<'END'
+declare void @omp_set_num_threads(i32)
+declare i32 @omp_get_max_threads()
+define i32 @four() {
+  call void @omp_set_num_threads(i32 4)
+  %threads = call i32 @omp_get_max_threads()
+  ret i32 %threads
+}
+END
+attributor --icv-semantics runtime set.ll --remarks 2>shown | lacks 'call i32 @omp_get_max_threads'
+has omp_get_max_threads shown
+lacks getter-kept shown
