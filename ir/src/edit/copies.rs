@@ -30,7 +30,7 @@ impl Module {
         };
         function.prefix.is_none()
             && function.prologue.is_none()
-            && self.symbol_of(func).section.is_none()
+            && !self.has_section(function.global)
             && !self.attrs(function.attrs).has(AttrFlags::NO_DUPLICATE)
             && self
                 .movable_body(func)
@@ -128,7 +128,9 @@ impl Module {
     /// The body of `func`, if it would work under another symbol and outside any comdat.
     fn movable_body(&self, func: Func) -> Option<&Body> {
         let function = self.function(func);
-        let body = function.body().filter(|_| self.is_editable(func))?;
+        // A hook would see another address, and LLVM would not know the builtin by another name.
+        let body =
+            function.body().filter(|_| self.is_editable(func) && !self.changes_later(func))?;
         if self.attrs(function.attrs).has(AttrFlags::PRESPLIT_COROUTINE | AttrFlags::UNFAMILIAR)
             || self.string_attribute(function.attrs, "coroutine.presplit").is_some()
             || body.blocks.iter().any(|block| block.address_taken)

@@ -94,7 +94,7 @@ impl Module {
         let must_stay = match data.kind {
             GlobalKind::Function(func) => self.function(func).body().is_none(),
             // The linker or the loader may find it by its section.
-            GlobalKind::Variable(_) => data.section.is_some(),
+            GlobalKind::Variable(_) => self.has_section(global),
             GlobalKind::Alias(_) | GlobalKind::IFunc(_) => false,
             GlobalKind::Opaque => true,
         };

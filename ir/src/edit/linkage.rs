@@ -107,7 +107,7 @@ impl Module {
         is_plain_definition
             && is_final
             && matches!(data.name, Name::Text(_))
-            && data.section.is_none()
+            && !self.has_section(global)
             && data.dll_storage.is_none()
             && !data.named_by_opaque_text
     }

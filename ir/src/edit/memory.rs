@@ -1,6 +1,9 @@
 //! Writes the memory effects of functions, as `memory(...)` or as the keywords before it.
 
-use crate::{AttrFlags, AttrPosition, Attribute, Attrs, Func, MemoryEffects, Module};
+use crate::{
+    AttrFlags, AttrPosition, Attribute, Attrs, Func, MemoryEffects, Module, memory_entries,
+    stated_access,
+};
 
 const KEYWORDS: [&str; 7] = [
     "memory",
@@ -91,22 +94,17 @@ fn access(effects: MemoryEffects) -> &'static str {
 ///
 /// They keep what the earlier arguments, `written`, say of locations that the model lumps together.
 fn spell(effects: MemoryEffects, written: &str) -> String {
-    let mut default = MemoryEffects::empty();
-    let mut entries = vec![
-        ("argmem", access(effects & MemoryEffects::ARGUMENT)),
-        ("inaccessiblemem", access(effects & MemoryEffects::INACCESSIBLE)),
-    ];
-    for entry in written.split(',') {
-        let (location, word) = entry.split_once(':').unwrap_or(("", entry));
-        let allowed = effects & MemoryEffects::parse(word);
-        match location.trim() {
-            "" => default = allowed & MemoryEffects::OTHER,
-            "argmem" | "inaccessiblemem" => {}
-            "errnomem" => entries.push(("errnomem", access(allowed & MemoryEffects::OTHER))),
-            other => entries.push((other, access(allowed - MemoryEffects::ARGUMENT))),
-        }
-    }
-    let default = access(default);
+    let narrowed = |location: &str| {
+        let stated = MemoryEffects::of_access(stated_access(written, location));
+        access(effects & MemoryEffects::overlapping(location) & stated.unwrap_or(effects))
+    };
+    let modelled = ["argmem", "inaccessiblemem"];
+    let others = memory_entries(written)
+        .map(|(location, _)| location)
+        .filter(|location| !location.is_empty() && !modelled.contains(location));
+    let mut entries: Vec<_> =
+        modelled.into_iter().chain(others).map(|location| (location, narrowed(location))).collect();
+    let default = narrowed("");
     entries.retain(|&(_, word)| word != default);
     let first = (default != "none" || entries.is_empty()).then(|| default.to_owned());
     let others = entries.iter().map(|(location, word)| format!("{location}: {word}"));

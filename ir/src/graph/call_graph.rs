@@ -67,9 +67,12 @@ impl CallGraph {
             scan.body(func, body);
         }
         let is_address_taken = scan.find_taken_addresses();
-        let has_unknown_callers = (module.functions.iter().zip(&is_address_taken))
-            .map(|(function, &is_taken)| is_taken || module.is_visible_outside(function.global))
-            .collect();
+        let has_unknown_callers = (0..count as u32).map(Func).map(|func| {
+            is_address_taken[func.index()]
+                || module.is_visible_outside(module.function(func).global)
+                || module.changes_later(func)
+        });
+        let has_unknown_callers = has_unknown_callers.collect();
         let Scan { mut sites, callbacks, .. } = scan;
 
         let calls = Lists::new(count, &sites);

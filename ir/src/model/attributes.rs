@@ -1,6 +1,6 @@
 //! Attributes of functions, calls, parameters and results.
 
-use crate::{Attrs, Context, MemoryEffects, Symbol};
+use crate::{Attrs, Context, Lowering, MemoryEffects, Symbol};
 
 /// One attribute as it is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -90,20 +90,34 @@ pub struct AttrSet {
     /// The attributes, with each group replaced by its members.
     pub(crate) members: Box<[Attribute]>,
     flags: AttrFlags,
+    pub(crate) lowering: Lowering,
     memory: MemoryEffects,
+    granted_memory: MemoryEffects,
     range: Option<(u128, u128)>,
     dereferenceable: u64,
 }
 
 impl AttrSet {
     pub(crate) fn new(context: &Context, members: Box<[Attribute]>) -> Self {
-        let (flags, memory) = (AttrFlags::empty(), MemoryEffects::all());
-        let mut set =
-            Self { members: Box::default(), flags, memory, range: None, dereferenceable: 0 };
+        let mut set = Self {
+            members: Box::default(),
+            flags: AttrFlags::empty(),
+            lowering: Lowering::empty(),
+            memory: MemoryEffects::all(),
+            granted_memory: MemoryEffects::all(),
+            range: None,
+            dereferenceable: 0,
+        };
         let text = |symbol: Symbol| str::from_utf8(context.text(symbol)).unwrap_or_default();
         for member in &members {
-            if let Attribute::Keyword { name, arguments } = *member {
-                set.add_keyword(text(name), arguments.map_or("", text));
+            match *member {
+                Attribute::Keyword { name, arguments } => {
+                    set.add_keyword(text(name), arguments.map_or("", text));
+                }
+                Attribute::String { key, value } => {
+                    set.lowering |= Lowering::of_string(text(key), value.map_or("", text));
+                }
+                Attribute::Group(_) => {}
             }
         }
         Self { members, ..set }
@@ -115,8 +129,12 @@ impl AttrSet {
             None if OTHER_KEYWORDS.split(' ').any(|keyword| keyword == name) => {}
             None => self.flags |= AttrFlags::UNFAMILIAR,
         }
+        self.lowering |= Lowering::of_keyword(name);
         match name {
-            "memory" => self.memory &= MemoryEffects::parse(arguments),
+            "memory" => {
+                self.memory &= MemoryEffects::upper_bound(arguments);
+                self.granted_memory &= MemoryEffects::lower_bound(arguments);
+            }
             "readnone" => self.memory = MemoryEffects::empty(),
             "readonly" => self.memory &= MemoryEffects::READ,
             "writeonly" => self.memory &= MemoryEffects::WRITE,
@@ -142,10 +160,17 @@ impl AttrSet {
         self.flags.intersects(flags)
     }
 
-    /// The accesses that `memory(...)` or the older keywords allow.
+    /// An upper bound on the accesses that `memory(...)` or the older keywords allow: what the code
+    /// may do.
     #[inline]
     pub fn memory(&self) -> MemoryEffects {
         self.memory
+    }
+
+    /// A lower bound on the same: what an edit may make the code do.
+    #[inline]
+    pub fn granted_memory(&self) -> MemoryEffects {
+        self.granted_memory & self.memory
     }
 
     /// The half-open, wrapping bounds of `range(...)`, zero-extended.

@@ -41,7 +41,8 @@ pub enum Exactness {
     Exact,
     /// The linker may pick another copy of the same source, perhaps a less refined one.
     Equivalent,
-    /// It is a declaration, or an unrelated definition may take its place.
+    /// It is a declaration, an unrelated definition may take its place, or LLVM will make calls of it
+    /// do more or less than its body says.
     Unknown,
 }
 
@@ -65,14 +66,16 @@ pub struct GlobalData {
     pub thread_local: bool,
     /// The name of its comdat.
     pub comdat: Option<Symbol>,
-    /// Its explicit section.
+    /// Its explicit section. Attributes can give one too; see [`has_section`](crate::Module::has_section).
     pub section: Option<Symbol>,
     /// Its metadata.
     pub attachments: Vec<Attachment>,
+    /// The attributes of a variable. A function has its own.
+    pub(crate) attrs: Attrs,
     pub(crate) dll_storage: Option<DllStorage>,
     pub(crate) unnamed_addr: Option<UnnamedAddr>,
     /// Whether text that the model cannot see into names it: an opaque function or global, assembly,
-    /// or metadata other than debug information. Anything may then be done with it.
+    /// an attribute, or metadata other than debug information. Anything may then be done with it.
     pub(crate) named_by_opaque_text: bool,
     pub(crate) deleted: bool,
 }
@@ -233,6 +236,7 @@ impl GlobalData {
             comdat: None,
             section: None,
             attachments: Vec::new(),
+            attrs: Attrs::NONE,
             dll_storage: None,
             unnamed_addr: None,
             named_by_opaque_text: false,

@@ -198,8 +198,10 @@ impl Module {
     /// How far the definition of `global` in this module tells what runs.
     pub fn exactness(&self, global: Global) -> Exactness {
         let data = self.global(global);
-        let defined = match &data.kind {
-            GlobalKind::Function(func) => self.function(*func).body().is_some(),
+        let is_known = match &data.kind {
+            GlobalKind::Function(func) => {
+                self.function(*func).body().is_some() && !self.changes_later(*func)
+            }
             GlobalKind::Variable(variable) => variable.initializer.is_some(),
             GlobalKind::Alias(_) | GlobalKind::IFunc(_) | GlobalKind::Opaque => false,
         };
@@ -207,7 +209,7 @@ impl Module {
             && !data.dso_local
             && !data.linkage.is_local()
             && data.visibility == Visibility::Default;
-        if !defined || preemptible {
+        if !is_known || preemptible {
             return Exactness::Unknown;
         }
         match data.linkage {

@@ -4,7 +4,10 @@ use hashbrown::{HashMap, HashSet};
 
 use super::opaque::Mentioner;
 use super::{Parsed, Parser, invalid};
-use crate::{Definition, Func, Function, Global, GlobalKind, Module, Name};
+use crate::{
+    Attribute, Definition, Func, Function, Global, GlobalKind, MetadataItem, Module, Name,
+    names_symbol,
+};
 
 impl Parser<'_> {
     pub(super) fn finish(mut self) -> Parsed<Module> {
@@ -121,6 +124,32 @@ impl Parser<'_> {
         });
         if has_unsized_lifetime {
             self.needs_version(22);
+        }
+    }
+}
+
+/// Marks the globals that attributes and module flags name, such as the hook of `-ftrap-function`.
+pub(super) fn mark_globals_in_attributes(module: &mut Module) {
+    let mut values: Vec<Vec<u8>> = Vec::new();
+    for member in module.attribute_sets.iter().flat_map(|set| &set.members) {
+        if let Attribute::String { key, value: Some(value) } = *member
+            && names_symbol(module.text(key))
+        {
+            values.push(module.text(value).to_vec());
+        }
+    }
+    for flag in module.named_metadata("llvm.module.flags") {
+        if let Some([_, MetadataItem::String(key), MetadataItem::String(value)]) =
+            module.metadata_tuple(flag).as_deref()
+            && names_symbol(key)
+        {
+            values.push(value.to_vec());
+        }
+    }
+    for name in values.iter().flat_map(|value| value.split(|byte| b",()".contains(byte))) {
+        let symbol = module.find_symbol(name).map(Name::Text);
+        if let Some(&global) = symbol.and_then(|name| module.global_names.get(&name)) {
+            module.globals[global.index()].named_by_opaque_text = true;
         }
     }
 }

@@ -200,7 +200,7 @@ impl Parser<'_> {
         while self.lexer.eat(Kind::Comma) {
             self.variable_property(&mut data)?;
         }
-        self.attribute_list(Place::Elsewhere)?;
+        data.attrs = self.attribute_list(Place::Elsewhere)?;
         self.end_of_entity()?;
         self.define_global(global, data, contents, start)?;
         self.push_entity(EntityKind::Global(global), start, None);

@@ -112,6 +112,7 @@ impl<'a> Parser<'a> {
             data.name.rename(new);
             data.comdat.rename(new);
             data.section.rename(new);
+            data.attrs.rename(new);
             data.attachments.rename(new);
             self.module.globals[global.index()] = data;
         }

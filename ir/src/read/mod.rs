@@ -90,6 +90,7 @@ impl Module {
         })?;
         module.source.text = text;
         module.semantic_interposition = module.has_flag("SemanticInterposition");
+        finish::mark_globals_in_attributes(&mut module);
         Ok(module)
     }
 }
