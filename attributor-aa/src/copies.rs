@@ -5,7 +5,7 @@
 //! each rewrite that it would allow finds the calls that the rewrite rests on, and those get a copy.
 //! The real analysis then starts afresh, so a mistake here can cost size or a gain, never correctness.
 
-use attributor_core::{Journal, Location, Topic};
+use attributor_core::{Journal, Location, Position, Topic};
 use attributor_ir::{Exactness, Func, Inst, Linkage, Module, Opcode, Patch, Value};
 use hashbrown::{HashMap, HashSet};
 
@@ -81,7 +81,10 @@ impl<'r> CopyPlanner<'r> {
                     Op::Call(index) => facts.graph.calls[index as usize].is_used,
                     _ => false,
                 };
-                if is_root && facts.fact(node).as_integer().is_some() {
+                if is_root
+                    && facts.fact(node).as_integer().is_some()
+                    && !self.trial.feeds_constancy_test(Position::Floating(facts.func, inst))
+                {
                     self.trace(facts, node);
                 }
             }

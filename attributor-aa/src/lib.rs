@@ -24,6 +24,7 @@
 //! # Ok::<(), attributor_ir::ParseError>(())
 //! ```
 
+mod constancy;
 mod copies;
 mod effects;
 mod fact;

@@ -2,7 +2,7 @@
 //!
 //! Each edit is right whether or not the others are made, so any prefix of them is a correct program.
 
-use attributor_core::{Journal, Location, Topic};
+use attributor_core::{Journal, Location, Position, Topic};
 use attributor_ir::{
     AttrFlags, Block, Func, Inst, InstFlags, Module, Opcode, Operand, Patch, Type, Value,
     sign_extend,
@@ -73,6 +73,7 @@ impl Simplifier<'_> {
             if facts.is_used(Value::Arg(index))
                 && !self.module.attrs(parameter.attrs).has(is_special)
                 && let Some(constant) = self.constant(Value::Arg(index), parameter.ty)
+                && !facts.analysis.feeds_constancy_test(Position::Argument(facts.func, index))
                 && self.permit(CONSTANT, None, |module| {
                     format!("argument {index} is always {}", show(module, constant))
                 })
@@ -84,6 +85,7 @@ impl Simplifier<'_> {
             for inst in facts.live_prefix(block) {
                 if facts.is_used(Value::Inst(inst))
                     && self.is_promising(inst)
+                    && !self.is_pinned(inst)
                     && !body.inst(inst).flags.contains(InstFlags::MUSTTAIL)
                 {
                     self.simplify_result(inst);
@@ -91,6 +93,10 @@ impl Simplifier<'_> {
             }
             self.simplify_exit(block);
         }
+    }
+
+    fn is_pinned(&self, inst: Inst) -> bool {
+        self.facts.analysis.feeds_constancy_test(Position::Floating(self.facts.func, inst))
     }
 
     /// Rules out most results from the value graph alone, which is much smaller than the body.
@@ -174,7 +180,10 @@ impl Simplifier<'_> {
         let has_nothing_to_gain = dead == [0] && live.len() > 1 && self.is_dead_end(targets[0]);
         let message =
             |_: &Module| format!("{} of {} ways out are never taken", dead.len(), targets.len());
-        if has_nothing_to_gain || !self.permit(BRANCH, Some(terminator), message) {
+        if has_nothing_to_gain
+            || self.is_pinned(terminator)
+            || !self.permit(BRANCH, Some(terminator), message)
+        {
             return;
         }
         match live.first() {

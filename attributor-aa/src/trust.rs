@@ -1,6 +1,8 @@
-//! Which function bodies their callers may learn from.
+//! Which function bodies and attributes callers may learn from.
 
 use attributor_ir::{AttrFlags, Call, Exactness, Func, Module};
+
+use crate::library::called_intrinsic;
 
 /// Which definitions an analysis believes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,8 +19,8 @@ impl Trust {
     pub fn followed_callee(self, module: &Module, caller: Func, call: &Call<'_>) -> Option<Func> {
         let callee = module.callee(call).filter(|&callee| self.believes(module, callee))?;
         // The call in a shallow wrapper stays as it is, or the wrapper would become a refined copy.
-        (!has_effectful_bundle(module, call) && !module.is_shallow_wrapper(caller))
-            .then_some(callee)
+        let is_plain = !has_effectful_bundle(module, call) && !module.is_builtin_call(call);
+        (is_plain && !module.is_shallow_wrapper(caller)).then_some(callee)
     }
 
     /// Whether callers may learn from the body of `func`.
@@ -28,7 +30,8 @@ impl Trust {
             Exactness::Equivalent => self == Self::AsIfCopied,
             Exactness::Unknown => false,
         };
-        is_sure && may_rewrite(module, func)
+        // Prologue data is code that runs before the body.
+        is_sure && may_rewrite(module, func) && module.function(func).prologue.is_none()
     }
 }
 
@@ -49,4 +52,41 @@ pub fn may_rewrite(module: &Module, func: Func) -> bool {
 pub fn has_effectful_bundle(module: &Module, call: &Call<'_>) -> bool {
     let harmless: [&[u8]; 3] = [b"funclet", b"convergencectrl", b"kcfi"];
     call.bundles.iter().any(|bundle| !harmless.contains(&module.text(bundle.tag)))
+}
+
+/// The starts of the names of the intrinsics that only access memory through their pointers.
+const PLAIN_ACCESSES: [&[u8]; 15] = [
+    b"memcpy.",
+    b"memmove.",
+    b"memset.",
+    b"lifetime.",
+    b"invariant.",
+    b"prefetch",
+    b"masked.",
+    b"matrix.",
+    b"vp.load.",
+    b"vp.store.",
+    b"experimental.vp.strided.",
+    b"experimental.memset.",
+    b"aarch64.neon.st",
+    b"riscv.vle.",
+    b"riscv.vse.",
+];
+
+/// Those of `flags`, the attributes of a pointer that `call` passes, that bound what becomes of it.
+///
+/// An operand bundle is not bound by them. Nor is an intrinsic that stands for code which LLVM writes
+/// later: `llvm.coro.promise` is `captures(none)`, and returns its argument plus an offset. So only
+/// the intrinsics that are known to mean it are believed.
+pub(crate) fn pointer_promises(module: &Module, call: &Call<'_>, flags: AttrFlags) -> AttrFlags {
+    let promises = flags
+        & (AttrFlags::NO_CAPTURE
+            | AttrFlags::READ_NONE
+            | AttrFlags::READ_ONLY
+            | AttrFlags::WRITE_ONLY);
+    let is_plain = |name: &[u8]| PLAIN_ACCESSES.iter().any(|start| name.starts_with(start));
+    let is_kept = !promises.is_empty()
+        && !has_effectful_bundle(module, call)
+        && called_intrinsic(module, call).is_none_or(is_plain);
+    if is_kept { promises } else { AttrFlags::empty() }
 }

@@ -6,7 +6,7 @@ use attributor_ir::{AttrFlags, Call, ConstKind, Func, MemoryEffects, Module, Val
 use super::behaviour::{Behaviour, CAPTURES, DENIALS, Hazards};
 use crate::library::called_intrinsic;
 use crate::pointers::{MemoryIntrinsic, PointerUse};
-use crate::trust::has_effectful_bundle;
+use crate::trust::{has_effectful_bundle, pointer_promises};
 
 /// The behaviour of a call of an intrinsic whose meaning is known. LLVM gives intrinsics their
 /// attributes whatever the text says, so the text often says nothing.
@@ -34,6 +34,11 @@ fn of_intrinsic(module: &Module, name: &[u8], call: &Call<'_>) -> Option<Behavio
         | b"sqrt" | b"fma" | b"fmuladd" | b"floor" | b"ceil" | b"trunc" | b"round"
         | b"roundeven" | b"copysign" | b"minnum" | b"maxnum" | b"minimum" | b"maximum" | b"sin"
         | b"cos" | b"pow" | b"powi" | b"exp" | b"exp2" | b"log" | b"log2" | b"log10" => {}
+        // These are declared `memory(none)`, and become a load from a virtual table.
+        b"type" if name.starts_with(b"type.checked.load") => {
+            let uses = PointerUse::READ | PointerUse::COMPARE;
+            accesses(0b01, uses, MemoryEffects::READ_ARGUMENT);
+        }
         b"prefetch" => behaviour.hazards = Hazards::PREFETCHES,
         // A marker makes the contents undefined, which is a write.
         b"lifetime" => accesses(u32::MAX, PointerUse::WRITE, MemoryEffects::WRITE_ARGUMENT),
@@ -80,6 +85,7 @@ pub(super) fn of_call(module: &Module, call: &Call<'_>) -> Behaviour {
         _ => false,
     };
     if is_volatile
+        || module.becomes_hook(call)
         || flags.contains(AttrFlags::RETURNS_TWICE)
         || (has_effectful_bundle(module, call) && name != Some(b"assume"))
     {
@@ -111,10 +117,8 @@ fn is_volatile_transfer(module: &Module, name: &[u8], call: &Call<'_>) -> bool {
 }
 
 /// What `call` may do with an argument that has the attributes `flags`.
-///
-/// An operand bundle is not bound by the attributes.
 pub(super) fn of_argument(module: &Module, call: &Call<'_>, flags: AttrFlags) -> PointerUse {
-    of_pointer(if has_effectful_bundle(module, call) { AttrFlags::empty() } else { flags })
+    of_pointer(pointer_promises(module, call, flags))
 }
 
 /// What a callee may do with a pointer that has the attributes `flags`.

@@ -234,6 +234,7 @@ impl<'w> Walk<'w> {
             // An in-bounds offset from null is null or poison, and from anything else is not null.
             (Opcode::GetElementPtr | Opcode::Cast(CastOp::BitCast), &[base, ..])
                 if self.module.address_space(data.ty) == Some(0)
+                    && self.module.is_pointer(self.module.value_type(self.facts.func, base))
                     && (data.flags.contains(InstFlags::INBOUNDS)
                         || data.opcode != Opcode::GetElementPtr) =>
             {

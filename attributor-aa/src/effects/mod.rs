@@ -16,6 +16,7 @@ mod discard;
 mod loops;
 mod non_null;
 mod plan;
+mod recursion;
 mod scan;
 mod solve;
 
@@ -92,7 +93,6 @@ fn believed_facts<'a>(analysis: &'a Analysis<'a>, func: Func) -> Option<Function
     let (module, function) = (analysis.module(), analysis.module().function(func));
     analysis.function(func).filter(|_| {
         analysis.options().trust.believes(module, func)
-            && function.prologue.is_none()
             && !module.attrs(function.attrs).has(AttrFlags::UNFAMILIAR)
     })
 }
@@ -120,7 +120,7 @@ impl<'a> Effects<'a> {
     }
 
     fn of(analysis: &'a Analysis<'a>, solved: Solved, has_assumptions: bool) -> Self {
-        let is_non_recursive = solve::find_non_recursive(analysis, &solved);
+        let is_non_recursive = recursion::find_non_recursive(analysis, &solved);
         Self { analysis, solved, has_assumptions, is_non_recursive, non_null: OnceLock::new() }
     }
 

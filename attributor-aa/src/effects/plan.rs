@@ -70,7 +70,7 @@ impl Effects<'_> {
         self.non_null();
         let all = map_functions(self.analysis.program(), |(), func| {
             let mut gains = Vec::new();
-            if self.solved.behaviours[func.index()].is_some() {
+            if self.solved.behaviours[func.index()].is_some() && !self.has_builtin_call(func) {
                 self.find_gains(func, &mut gains);
             }
             gains
@@ -82,6 +82,15 @@ impl Effects<'_> {
             }
         }
         plan
+    }
+
+    /// Whether LLVM may give some call of `func` another meaning, for which the attributes would not hold.
+    fn has_builtin_call(&self, func: Func) -> bool {
+        let module = self.analysis.module();
+        let callers = self.analysis.program().call_graph().callers(func).iter();
+        callers
+            .filter_map(|site| module.function(site.caller).body()?.call(site.inst))
+            .any(|call| module.is_builtin_call(&call))
     }
 
     /// Whether `func` makes a `musttail` call, or is the callee of one.
@@ -125,9 +134,15 @@ impl Effects<'_> {
             (!is_paired).then_some(result).into_iter().chain(parameters)
         {
             let present = module.attrs(attrs);
-            let flags = self.attributes(position) - present.flags() - withheld;
+            let mut flags = self.attributes(position) - present.flags() - withheld;
+            let is_pinned = self.analysis.feeds_constancy_test(position);
+            if is_pinned {
+                flags -= AttrFlags::NON_NULL | AttrFlags::RETURNED;
+            }
             gains.extend((!flags.is_empty()).then_some(Addition::Flags(target, flags)));
-            let range = self.range(position).filter(|_| module.dialect().has_range_attribute());
+            let range = self
+                .range(position)
+                .filter(|_| module.dialect().has_range_attribute() && !is_pinned);
             let bounds = range.filter(|range| is_narrower(range, present));
             gains
                 .extend(bounds.and_then(|range| Some(Addition::Range(target, range.half_open()?))));

@@ -5,7 +5,7 @@
 //! marked before solving, and the mark spreads like any other hazard.
 
 use attributor_core::{Attribute, Bounded, Position, Query, Solver};
-use attributor_ir::{AttrFlags, Call, Func, Inst};
+use attributor_ir::{Call, Func, Inst};
 
 use super::behaviour::{Behaviour, Hazards};
 use super::scan::{Assumptions, Scan};
@@ -144,36 +144,4 @@ impl Attribute for BehaviourAttribute<'_> {
         query.spend(scan.callees().len() as u64);
         scan.with_callees(|callee| *query.own(Position::Function(callee)))
     }
-}
-
-/// By function index: whether the function never runs inside itself.
-///
-/// It is so if nothing that it reaches is out of sight or leads back to it. Else it is so if every
-/// way to it passes through one *anchor* that is declared `norecurse`. Callers that are `norecurse`
-/// but differ are not enough: code out of sight can enter through the second while the first waits.
-pub(super) fn find_non_recursive(analysis: &Analysis<'_>, solved: &Solved) -> Vec<bool> {
-    let (module, graph) = (analysis.module(), analysis.program().call_graph());
-    let mut anchors: Vec<Option<Func>> = vec![None; module.function_count()];
-    let mut result = vec![false; module.function_count()];
-    for &func in graph.bottom_up().iter().rev() {
-        let is_declared = module.attrs(module.function(func).attrs).has(AttrFlags::NO_RECURSE);
-        let Some(behaviour) = solved.behaviours[func.index()] else {
-            anchors[func.index()] = is_declared.then_some(func);
-            result[func.index()] = is_declared;
-            continue;
-        };
-        // A callback may run on a thread whose stack does not hold the anchor.
-        let mut above = (graph.callers(func).iter())
-            .map(|site| anchors[site.caller.index()].filter(|_| !site.is_callback()));
-        let shared = above.next().flatten().filter(|&first| {
-            !graph.has_unknown_callers(func)
-                && !graph.is_recursive(func)
-                && above.all(|other| other == Some(first))
-        });
-        anchors[func.index()] = shared.or(is_declared.then_some(func));
-        let may_reenter = behaviour.hazards.contains(Hazards::CALLS_BACK)
-            || (behaviour.hazards.contains(Hazards::RECURSES) && graph.is_recursive(func));
-        result[func.index()] = !may_reenter || anchors[func.index()].is_some();
-    }
-    result
 }

@@ -6,6 +6,7 @@ use attributor_ir::{
 };
 use hashbrown::HashMap;
 
+use super::anonymous::anonymous_parameters;
 use super::phi_placement::{self, Definition};
 use super::{Edge, Edges, Graph, Node, NodeData, Op, Parameter, Survey, UseCounts};
 use crate::fact::{Doubts, Fact, Values, is_scalar, small_struct, tracked_width};
@@ -361,35 +362,8 @@ impl Builder<'_> {
         self.emit(Op::Parameter(self.graph.parameters.len() as u16 - 1), ty, &[])
     }
 
-    /// An access through a global's name is not based on the parameter. That breaks `noalias`, and a
-    /// `memory(...)` on the function or on a call of it that allows more through arguments.
-    fn anonymous_parameters(&self) -> Vec<u16> {
-        use attributor_ir::MemoryEffects as M;
-        let (module, function) = (self.module, self.module.function(self.func));
-        let favours_arguments = |attrs: Attrs| {
-            let memory = module.attrs(attrs).memory();
-            [(M::READ_ARGUMENT, M::READ_OTHER), (M::WRITE_ARGUMENT, M::WRITE_OTHER)]
-                .iter()
-                .any(|&(argument, other)| memory.contains(argument) && !memory.contains(other))
-        };
-        let callers = self.survey.program.call_graph().callers(self.func);
-        if !function.parameters.iter().any(|parameter| module.is_pointer(parameter.ty)) {
-            return Vec::new();
-        }
-        let mut calls =
-            callers.iter().filter_map(|site| module.function(site.caller).body()?.call(site.inst));
-        let all = favours_arguments(function.attrs)
-            || calls.any(|call| favours_arguments(call.function_attrs));
-        let parameters = (0..MAX_PARAMETERS as u16).zip(&function.parameters);
-        let anonymous = parameters.filter(|(_, parameter)| {
-            module.is_pointer(parameter.ty)
-                && (all || module.attrs(parameter.attrs).has(AttrFlags::NO_ALIAS))
-        });
-        anonymous.map(|(index, _)| index).collect()
-    }
-
     fn declare_parameters(&mut self) {
-        self.graph.anonymous_parameters = self.anonymous_parameters();
+        self.graph.anonymous_parameters = anonymous_parameters(self.survey.program, self.func);
         for parameter in self.module.function(self.func).parameters.iter().take(MAX_PARAMETERS) {
             let promise = self.literal(self.promise(parameter.attrs, parameter.ty));
             self.add_parameter(parameter.ty, promise, promise);

@@ -39,17 +39,15 @@ impl<'a> Builder<'a> {
         let assigned = transfer.map(|transfer| self.lower_assignments(transfer, &call));
         let mut node = self.describe(inst, &call);
         node.may_unwind &= !transfer.is_some_and(|transfer| transfer.never_unwinds);
-        let mut operands = Nodes::new();
+        let mut actuals = None;
         for &site in self.survey.program.call_graph().calls_at(self.func, inst) {
             if site.is_callback() {
                 self.visit_callback(site, &call, assigned.as_ref());
             } else if node.informs.or(node.follows).is_some() {
-                operands = self.actuals(site, &call, None);
+                actuals = Some(self.actuals(site, &call, None));
             }
         }
-        if operands.is_empty() {
-            operands = self.values(call.arguments);
-        }
+        let mut operands = actuals.unwrap_or_else(|| self.values(call.arguments));
         node.actual_count = operands.len() as u32;
         let mut unwinding = self.update_cells(&call, assigned.as_ref(), node.is_invoke);
         let mut on_unwind: Nodes = self.hidden_versions().collect();
@@ -111,9 +109,10 @@ impl<'a> Builder<'a> {
     /// Handles an intrinsic that always returns and whose effect is known. Says whether it is one.
     fn visit_intrinsic(&mut self, inst: Inst, call: &Call<'_>) -> bool {
         if let Some(kind) = MemoryIntrinsic::of(self.module, call) {
-            if kind != MemoryIntrinsic::Lifetime {
-                self.write_cells(|builder, cell| builder.block_write(call, kind, cell));
-            }
+            self.write_cells(|builder, cell| match kind {
+                MemoryIntrinsic::Lifetime => builder.discard(call, cell),
+                _ => builder.block_write(call, kind, cell),
+            });
             return true;
         }
         let Some(name) = self.module.callee(call).and_then(|func| self.module.intrinsic_name(func))
@@ -176,6 +175,11 @@ impl<'a> Builder<'a> {
         let is_quiet_asm = matches!(call.callee, Value::Const(constant)
             if matches!(&self.module.constant(constant).kind, ConstKind::InlineAsm(asm) if !asm.unwinds));
         let is_ordinary = !has_effectful_bundle(self.module, call) && data.opcode != Opcode::CallBr;
+        // The node's operands leave out the variadic arguments of a callee that has a body.
+        let listed = match callee.map(|callee| self.module.function(callee)) {
+            Some(function) if function.body().is_some() => function.parameters.len(),
+            _ => call.arguments.len(),
+        };
         CallNode {
             actual_count: 0,
             informs: callee.filter(|&callee| self.survey.knows_all_callers(callee)),
@@ -184,9 +188,7 @@ impl<'a> Builder<'a> {
                 .trust
                 .followed_callee(self.module, self.func, call)
                 .filter(|_| is_ordinary),
-            returned: (0..call.arguments.len().min(MAX_PARAMETERS))
-                .find(is_returned)
-                .map(|index| index as u16),
+            returned: (0..listed.min(MAX_PARAMETERS)).find(is_returned).map(|index| index as u16),
             promise: self.literal(promise),
             may_return: !flags.contains(AttrFlags::NO_RETURN) || !is_ordinary,
             may_unwind: !flags.contains(AttrFlags::NO_UNWIND)

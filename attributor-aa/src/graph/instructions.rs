@@ -61,7 +61,11 @@ impl Builder<'_> {
             {
                 Op::Cast(op, data.flags)
             }
-            Opcode::Cast(CastOp::BitCast) if self.module.is_pointer(data.ty) => Op::Offset,
+            Opcode::Cast(CastOp::BitCast)
+                if self.module.is_pointer(data.ty) && self.module.is_pointer(operand_type) =>
+            {
+                Op::Offset
+            }
             Opcode::Select if operand_type == Type::I1 && self.is_analysed(data.ty) => {
                 let nodes = self.values(operands);
                 return Some(self.select(data.ty, nodes[0], [nodes[1], nodes[2]], Op::Arm));

@@ -214,6 +214,19 @@ impl Builder<'_> {
             .collect()
     }
 
+    /// What the lifetime marker `call` leaves in `cell`: undef, if it is sure to cover the cell.
+    pub(super) fn discard(&mut self, call: &Call<'_>, cell: Cell) -> Option<Node> {
+        let (size, pointer) = match *call.arguments {
+            [pointer] => (u64::MAX, pointer),
+            // Before LLVM 22 a marker has a size, which is -1 for the whole object.
+            [Value::Const(size), pointer] => (self.module.integer(size)?.try_into().ok()?, pointer),
+            _ => return None,
+        };
+        let is_covered = self.origin(pointer).exact() == Some((cell.object, 0))
+            && cell.is_inside(self.module, 0, size);
+        is_covered.then(|| self.constant(Fact::UNDEF, cell.ty))
+    }
+
     /// What a `memset` or `memcpy` leaves in `cell`.
     pub(super) fn block_write(
         &mut self,

@@ -9,6 +9,7 @@
 //!
 //! Nodes are numbered down the dominator tree, and the nodes of a block are consecutive.
 
+mod anonymous;
 mod builder;
 mod calls;
 mod conditions;

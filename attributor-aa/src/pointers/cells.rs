@@ -98,6 +98,7 @@ impl Cells {
         let size = match found.kind {
             _ if candidates.is_empty() => None,
             UseKind::Store(ty) => module.store_size(ty),
+            UseKind::Lifetime => None,
             _ => block_length(module, body, found),
         };
         // A callee may step backwards from the pointer that it is given.
@@ -244,7 +245,7 @@ impl Finder<'_> {
                     }
                 }
             }
-            UseKind::Store(_) | UseKind::Other => {}
+            UseKind::Store(_) | UseKind::Lifetime | UseKind::Other => {}
         }
     }
 

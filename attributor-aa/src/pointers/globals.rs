@@ -34,7 +34,8 @@ impl Globals {
                 GlobalKind::Variable(variable) => {
                     named_by_constants.extend(variable.initializer);
                     // The linker names a section's bounds, through which anyone can reach it.
-                    let is_private = !module.is_visible_outside(global) && data.section.is_none();
+                    let is_private =
+                        !module.is_visible_outside(global) && !module.has_section(global);
                     let is_followed = (variable.is_constant || is_private)
                         && !variable.externally_initialized
                         && module.exactness(global) != Exactness::Unknown;

@@ -176,6 +176,7 @@ impl ConstantOrigins {
             }
             ConstKind::Expression(expression) if module.is_pointer(data.ty) => {
                 let (base, indices) = expression.operands.split_first()?;
+                module.is_pointer(module.constant(*base).ty).then_some(())?;
                 let base = self.origins[base.index()];
                 let index = |position: usize| module.signed_integer(indices[position]);
                 match (expression.opcode, expression.source_type) {
@@ -232,7 +233,7 @@ impl Origins {
                 let data = body.inst(inst);
                 if (has_spills && data.opcode == Opcode::Store) || module.is_pointer(data.ty) {
                     looks_back |= data.opcode == Opcode::Phi && flow.cfg.has_cycle();
-                    let (_, depends) = origins.update(module, constants, body, inst);
+                    let (_, depends) = origins.update(module, constants, func, body, inst);
                     derived.extend((depends && looks_back).then_some(inst));
                 }
             }
@@ -240,7 +241,7 @@ impl Origins {
         for _ in 0..Self::MAX_PASSES {
             let mut changed = false;
             derived.retain(|&inst| {
-                let (moved, depends) = origins.update(module, constants, body, inst);
+                let (moved, depends) = origins.update(module, constants, func, body, inst);
                 changed |= moved;
                 depends
             });
@@ -282,6 +283,7 @@ impl Origins {
         &mut self,
         module: &Module,
         constants: &ConstantOrigins,
+        func: Func,
         body: &Body,
         inst: Inst,
     ) -> (bool, bool) {
@@ -310,7 +312,12 @@ impl Origins {
                 let bytes = || gep_offset(module, source, operands.len() - 1, index);
                 (of(&operands[0]).moved(bytes), matches!(operands[0], Value::Inst(_)))
             }
-            (Opcode::Cast(CastOp::BitCast | CastOp::AddrSpaceCast), _) => (of(&operands[0]), true),
+            // A pointer that comes out of a vector escaped when it went in.
+            (Opcode::Cast(CastOp::BitCast | CastOp::AddrSpaceCast), _)
+                if module.is_pointer(module.value_type(func, operands[0])) =>
+            {
+                (of(&operands[0]), true)
+            }
             (Opcode::Phi, _) => (merge(operands), true),
             (Opcode::Select, _) => (merge(&operands[1..]), true),
             (Opcode::Load, _) => match self.spilled_in(operands[0]) {

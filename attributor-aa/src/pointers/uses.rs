@@ -7,7 +7,7 @@ use attributor_ir::{
 
 use super::{ConstantOrigins, Object, Origin, Origins, PointerUse};
 use crate::library::called_intrinsic;
-use crate::trust::{Trust, has_effectful_bundle};
+use crate::trust::{Trust, has_effectful_bundle, pointer_promises};
 
 /// One use of a pointer into an argument, an alloca or a global.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +25,8 @@ pub(crate) enum UseKind {
     Load(Type),
     /// A store that is neither volatile nor atomic.
     Store(Type),
+    /// The start or the end of a lifetime, either of which discards the contents.
+    Lifetime,
     /// The call argument `index`. `receiver` is the parameter whose uses bound the effect.
     Argument {
         index: u32,
@@ -147,7 +149,7 @@ impl Collector<'_> {
         let module = self.program.module();
         let flags = module.argument_flags(call, index);
         let (receiver, effect) = match MemoryIntrinsic::of(module, call) {
-            Some(MemoryIntrinsic::Lifetime) => (None, PointerUse::empty()),
+            Some(MemoryIntrinsic::Lifetime) => return (UseKind::Lifetime, PointerUse::WRITE),
             Some(_) if index == 0 => (None, PointerUse::WRITE),
             Some(_) => (None, PointerUse::READ),
             None if flags.contains(AttrFlags::BY_VAL) => (None, PointerUse::READ),
@@ -205,6 +207,7 @@ fn declared(module: &Module, call: &Call<'_>, flags: AttrFlags) -> PointerUse {
     let of_callee = |callee: Func| module.attrs(module.function(callee).attrs).memory();
     let memory = module.attrs(call.function_attrs).memory()
         & module.callee(call).map_or(MemoryEffects::all(), of_callee);
+    let flags = pointer_promises(module, call, flags);
     let mut effect = PointerUse::all();
     if flags.contains(AttrFlags::NO_CAPTURE) {
         // Whatever the callee does with it, atomically or not, is over when the call returns.

@@ -11,6 +11,7 @@ pub use equalities::Equalities;
 pub use function::FunctionFacts;
 pub use variables::{Definition, Exit};
 
+use crate::constancy::Pinned;
 use crate::fact::{Doubts, Fact, tracked_width};
 use crate::fact_pool::FactPool;
 use crate::graph::{Graph, Survey};
@@ -53,6 +54,7 @@ pub struct Analysis<'a> {
     pub(crate) graphs: Vec<Graph>,
     pool: FactPool,
     solved: Solved,
+    pinned: Pinned,
     pub(crate) options: Options,
 }
 
@@ -72,7 +74,8 @@ impl<'a> Analysis<'a> {
         let mut pool = FactPool::new(program, options.max_potential_values);
         let graphs = survey.build_graphs(&mut pool);
         let solved = values::solve(&survey, &graphs, &mut pool, options);
-        Self { survey, graphs, pool, solved, options: *options }
+        let pinned = Pinned::new(&survey, &graphs);
+        Self { survey, graphs, pool, solved, pinned, options: *options }
     }
 
     /// The program that was solved.
@@ -167,6 +170,20 @@ impl<'a> Analysis<'a> {
             usize::from(index) < count && !matches!(position, Position::Argument(..))
         });
         fact.as_operand(ty).or(argument.map(|index| Value::Arg(index.into()).into()))
+    }
+
+    /// Whether the argument, result or branch at `position` leads to `llvm.is.constant` or
+    /// `llvm.objectsize`. No edit may then tell LLVM what is known about it.
+    pub fn feeds_constancy_test(&self, position: Position) -> bool {
+        let (func, value) = match position {
+            Position::Returned(func) => return self.pinned.has_result(func),
+            Position::Argument(func, index) => (func, Value::Arg(index)),
+            Position::CallSiteResult(func, inst) | Position::Floating(func, inst) => {
+                (func, Value::Inst(inst))
+            }
+            _ => return false,
+        };
+        self.pinned.has_value(func, &self.graphs[func.index()], value)
     }
 
     /// The arguments of `func` that key its call-site contexts.

@@ -1,0 +1,269 @@
+//! The values whose being constant the program can see.
+//!
+//! `llvm.is.constant` and `llvm.objectsize` answer with what LLVM knows, and the code that they guard
+//! counts on LLVM knowing as much there: often it calls a function that does not exist otherwise. A
+//! fold on the way to their operand would let them learn what LLVM cannot repeat. So all that flows
+//! into such an operand is *pinned*: its facts stay true and usable, but no edit or attribute states
+//! them.
+//!
+//! The walk goes backwards through instructions, followed memory, arguments, results, and the branches
+//! that choose between values. It visits each value once, and costs nothing in a module without
+//! these intrinsics.
+
+use attributor_ir::{Block, Body, Func, Global, Inst, Opcode, Value};
+use hashbrown::{HashMap, HashSet};
+
+use crate::graph::{Graph, MAX_PARAMETERS, Node, Op, Survey};
+use crate::pointers::{Object, UseKind};
+
+/// Something in a function that flows into a test.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Source {
+    /// An argument, a result, or the choice that a terminator makes.
+    Value(Value),
+    /// A node, which also stands for memory and hidden state.
+    Node(Node),
+    /// What is stored in an alloca, in no particular order.
+    Contents(Inst),
+    /// What the function returns.
+    Result,
+}
+
+/// See the module's documentation.
+#[derive(Default)]
+pub(crate) struct Pinned(HashSet<(Func, Source)>);
+
+impl Pinned {
+    pub(crate) fn new(survey: &Survey<'_>, graphs: &[Graph]) -> Self {
+        let (module, calls) = (survey.program.module(), survey.program.call_graph());
+        let is_test = |&func: &Func| {
+            module.intrinsic_name(func).is_some_and(|name| {
+                name.starts_with("is.constant") || name.starts_with("objectsize")
+            })
+        };
+        let mut walk = Walk {
+            survey,
+            graphs,
+            pinned: HashSet::new(),
+            pending: Vec::new(),
+            global_stores: None,
+            slot_stores: HashMap::new(),
+            climbed: HashMap::new(),
+        };
+        for site in module.functions().filter(is_test).flat_map(|test| calls.callers(test)) {
+            walk.pin_operands(site.caller, site.inst);
+        }
+        while let Some((func, source)) = walk.pending.pop() {
+            walk.visit(func, source);
+        }
+        Self(walk.pinned)
+    }
+
+    /// Whether `value` in `func`, which has this `graph`, is pinned or is a name for what is.
+    #[inline]
+    pub(crate) fn has_value(&self, func: Func, graph: &Graph, value: Value) -> bool {
+        !self.0.is_empty()
+            && (self.0.contains(&(func, Source::Value(value)))
+                || self.0.contains(&(func, Source::Node(node_of(graph, value)))))
+    }
+
+    pub(crate) fn has_result(&self, func: Func) -> bool {
+        self.0.contains(&(func, Source::Result))
+    }
+}
+
+fn node_of(graph: &Graph, value: Value) -> Node {
+    match value {
+        Value::Inst(inst) => graph.results[inst.index()],
+        Value::Arg(index) if (index as usize) < MAX_PARAMETERS => Graph::parameter(index as usize),
+        _ => Node::UNKNOWN,
+    }
+}
+
+struct Walk<'w> {
+    survey: &'w Survey<'w>,
+    graphs: &'w [Graph],
+    pinned: HashSet<(Func, Source)>,
+    pending: Vec<(Func, Source)>,
+    /// The stores to each followed global that are not pinned yet, once any is needed.
+    global_stores: Option<HashMap<Global, Vec<(Func, Node)>>>,
+    /// The same for the writes to the allocas of each function.
+    slot_stores: HashMap<Func, HashMap<Inst, Vec<Inst>>>,
+    /// The least depth in the dominator tree up to which the branches before a block are pinned.
+    climbed: HashMap<(Func, Block), u32>,
+}
+
+impl<'w> Walk<'w> {
+    fn body(&self, func: Func) -> Option<&'w Body> {
+        self.survey.program.module().function(func).body()
+    }
+
+    fn pin(&mut self, func: Func, source: Source) {
+        let is_variable = match source {
+            Source::Value(value) => matches!(value, Value::Inst(_) | Value::Arg(_)),
+            Source::Node(node) => node != Node::UNKNOWN,
+            Source::Contents(_) | Source::Result => true,
+        };
+        if is_variable && self.pinned.insert((func, source)) {
+            self.pending.push((func, source));
+        }
+    }
+
+    fn pin_operands(&mut self, func: Func, inst: Inst) {
+        for &operand in self.body(func).map_or(&[][..], |body| body.operands(inst)) {
+            self.pin(func, Source::Value(operand));
+        }
+    }
+
+    fn visit(&mut self, func: Func, source: Source) {
+        let Some(body) = self.body(func) else { return };
+        if let Source::Value(value) = source {
+            self.pin(func, Source::Node(node_of(&self.graphs[func.index()], value)));
+        }
+        match source {
+            Source::Value(Value::Inst(inst)) => self.visit_instruction(func, body, inst),
+            Source::Value(Value::Arg(index)) => self.visit_argument(func, index as usize),
+            Source::Value(_) => {}
+            Source::Node(node) => self.visit_node(func, node),
+            Source::Contents(alloca) => self.visit_contents(func, alloca),
+            Source::Result => self.visit_returns(func, body),
+        }
+    }
+
+    fn visit_instruction(&mut self, func: Func, body: &Body, inst: Inst) {
+        let (data, graph) = (body.inst(inst), &self.graphs[func.index()]);
+        if data.opcode == Opcode::Load {
+            let origin = self.survey.pointers.origin(func, body.operands(inst)[0]);
+            let node = graph.results[inst.index()];
+            let is_followed =
+                node != Node::UNKNOWN && !matches!(graph.node(node).op, Op::Opaque(_));
+            // The node leads to just the stores that reach this load.
+            if is_followed && origin.is_in_frame() {
+                return;
+            }
+        }
+        self.pin_operands(func, inst);
+        match data.opcode {
+            Opcode::Alloca => self.pin(func, Source::Contents(inst)),
+            Opcode::Phi => self.pin_branches_before(func, data.block),
+            _ => {
+                let module = self.survey.program.module();
+                if let Some(callee) = body.call(inst).and_then(|call| module.callee(&call)) {
+                    self.pin(callee, Source::Result);
+                }
+            }
+        }
+    }
+
+    fn visit_argument(&mut self, func: Func, parameter: usize) {
+        let (module, calls) = (self.survey.program.module(), self.survey.program.call_graph());
+        for &site in calls.callers(func) {
+            if let Some((body, index)) =
+                self.body(site.caller).zip(calls.argument(module, site, parameter))
+            {
+                self.pin(site.caller, Source::Value(body.operands(site.inst)[index]));
+            }
+        }
+    }
+
+    fn visit_node(&mut self, func: Func, node: Node) {
+        let graph = &self.graphs[func.index()];
+        let data = graph.node(node);
+        if graph.results[data.inst.index()] == node {
+            self.pin(func, Source::Value(Value::Inst(data.inst)));
+        }
+        match data.op {
+            Op::Parameter(index) => self.visit_parameter(func, index.into()),
+            Op::Phi => self.pin_branches_before(func, data.block),
+            Op::LoadGlobal(global, _) => self.visit_global(global),
+            _ => {}
+        }
+        graph.operands(node).iter().for_each(|&operand| self.pin(func, Source::Node(operand)));
+    }
+
+    /// A parameter of the value graph, which may be the memory behind an argument.
+    fn visit_parameter(&mut self, func: Func, index: usize) {
+        if index < self.survey.program.module().function(func).parameters.len() {
+            return self.pin(func, Source::Value(Value::Arg(index as u32)));
+        }
+        for site in self.survey.program.call_graph().callers(func) {
+            let graph = &self.graphs[site.caller.index()];
+            if let Some(node) = graph.call_node(site.inst)
+                && let Op::Call(call) = graph.node(node).op
+                && let call = &graph.calls[call as usize]
+                && call.informs.or(call.follows) == Some(func)
+            {
+                self.pin(site.caller, Source::Node(graph.operands(node)[index]));
+            }
+        }
+    }
+
+    fn visit_global(&mut self, global: Global) {
+        let stores = self.global_stores.get_or_insert_with(|| {
+            let mut stores: HashMap<Global, Vec<(Func, Node)>> = HashMap::new();
+            for (func, _) in self.survey.program.module().bodies() {
+                for (node, data) in (0..).map(Node).zip(&self.graphs[func.index()].nodes) {
+                    if let Op::StoreGlobal(global, _) = data.op {
+                        stores.entry(global).or_default().push((func, node));
+                    }
+                }
+            }
+            stores
+        });
+        for (func, store) in stores.remove(&global).unwrap_or_default() {
+            self.pin(func, Source::Node(store));
+        }
+    }
+
+    fn visit_contents(&mut self, func: Func, alloca: Inst) {
+        let stores = self.slot_stores.entry(func).or_insert_with(|| {
+            let mut stores: HashMap<Inst, Vec<Inst>> = HashMap::new();
+            for found in &self.survey.pointers.of(func).uses {
+                if let (Some(Object::Alloca(slot)), UseKind::Store(_)) =
+                    (found.origin.object, found.kind)
+                {
+                    stores.entry(slot).or_default().push(found.inst);
+                }
+            }
+            stores
+        });
+        for store in stores.remove(&alloca).unwrap_or_default() {
+            self.pin_operands(func, store);
+        }
+    }
+
+    fn visit_returns(&mut self, func: Func, body: &Body) {
+        let ends = || body.blocks().map(|block| body.terminator(block));
+        let returns = || ends().filter(|&end| body.inst(end).opcode == Opcode::Ret);
+        returns().for_each(|end| self.pin_operands(func, end));
+        if returns().count() > 1 {
+            body.blocks().for_each(|block| self.pin_branch(func, body, block));
+        }
+    }
+
+    fn pin_branch(&mut self, func: Func, body: &Body, block: Block) {
+        let end = body.terminator(block);
+        if matches!(body.inst(end).opcode, Opcode::Br | Opcode::Switch) {
+            self.pin(func, Source::Value(Value::Inst(end)));
+        }
+    }
+
+    /// Pins the branches that choose the way into `join`: those from its immediate dominator on.
+    fn pin_branches_before(&mut self, func: Func, join: Block) {
+        let Some((body, flow)) = self.survey.program.body(func) else { return };
+        let Some(top) = flow.dominators.immediate(join) else { return };
+        let depth = flow.dominators.depth(top);
+        let mut pending = vec![join];
+        while let Some(block) = pending.pop() {
+            let climbed = self.climbed.entry((func, block)).or_insert(u32::MAX);
+            if *climbed <= depth {
+                continue;
+            }
+            *climbed = depth;
+            for &before in flow.cfg.predecessors(block) {
+                self.pin_branch(func, body, before);
+                pending.extend((before != top).then_some(before));
+            }
+        }
+    }
+}
