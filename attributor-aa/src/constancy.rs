@@ -14,7 +14,7 @@ use attributor_ir::{Block, Body, Func, Global, Inst, Opcode, Value};
 use hashbrown::{HashMap, HashSet};
 
 use crate::graph::{Graph, MAX_PARAMETERS, Node, Op, Survey};
-use crate::pointers::{Object, UseKind};
+use crate::pointers::{MemoryIntrinsic, Object};
 
 /// Something in a function that flows into a test.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,8 +23,9 @@ enum Source {
     Value(Value),
     /// A node, which also stands for memory and hidden state.
     Node(Node),
-    /// What is stored in an alloca, in no particular order.
-    Contents(Inst),
+    /// What the function and its callees write to an object, in no particular order. `None` stands
+    /// for all memory without a name.
+    Contents(Option<Object>),
     /// What the function returns.
     Result,
 }
@@ -47,7 +48,7 @@ impl Pinned {
             pinned: HashSet::new(),
             pending: Vec::new(),
             global_stores: None,
-            slot_stores: HashMap::new(),
+            writes: HashMap::new(),
             climbed: HashMap::new(),
         };
         for site in module.functions().filter(is_test).flat_map(|test| calls.callers(test)) {
@@ -80,6 +81,9 @@ fn node_of(graph: &Graph, value: Value) -> Node {
     }
 }
 
+/// By object: the stores and calls that may write it, each with the position of the pointer.
+type Writes = HashMap<Option<Object>, Vec<(Inst, usize)>>;
+
 struct Walk<'w> {
     survey: &'w Survey<'w>,
     graphs: &'w [Graph],
@@ -87,8 +91,8 @@ struct Walk<'w> {
     pending: Vec<(Func, Source)>,
     /// The stores to each followed global that are not pinned yet, once any is needed.
     global_stores: Option<HashMap<Global, Vec<(Func, Node)>>>,
-    /// The same for the writes to the allocas of each function.
-    slot_stores: HashMap<Func, HashMap<Inst, Vec<Inst>>>,
+    /// The same for what may write to each object in a function.
+    writes: HashMap<Func, Writes>,
     /// The least depth in the dominator tree up to which the branches before a block are pinned.
     climbed: HashMap<(Func, Block), u32>,
 }
@@ -125,7 +129,7 @@ impl<'w> Walk<'w> {
             Source::Value(Value::Arg(index)) => self.visit_argument(func, index as usize),
             Source::Value(_) => {}
             Source::Node(node) => self.visit_node(func, node),
-            Source::Contents(alloca) => self.visit_contents(func, alloca),
+            Source::Contents(object) => self.visit_contents(func, body, object),
             Source::Result => self.visit_returns(func, body),
         }
     }
@@ -141,10 +145,11 @@ impl<'w> Walk<'w> {
             if is_followed && origin.is_in_frame() {
                 return;
             }
+            self.pin(func, Source::Contents(origin.object));
         }
         self.pin_operands(func, inst);
         match data.opcode {
-            Opcode::Alloca => self.pin(func, Source::Contents(inst)),
+            Opcode::Alloca => self.pin(func, Source::Contents(Some(Object::Alloca(inst)))),
             Opcode::Phi => self.pin_branches_before(func, data.block),
             _ => {
                 let module = self.survey.program.module();
@@ -176,6 +181,12 @@ impl<'w> Walk<'w> {
             Op::Parameter(index) => self.visit_parameter(func, index.into()),
             Op::Phi => self.pin_branches_before(func, data.block),
             Op::LoadGlobal(global, _) => self.visit_global(global),
+            // It may be the contents of a cell after a write that is not followed.
+            Op::Opaque(_) if graph.results[data.inst.index()] != node => {
+                for found in self.survey.pointers.of(func).uses_at(data.inst) {
+                    self.pin(func, Source::Contents(found.origin.object));
+                }
+            }
             _ => {}
         }
         graph.operands(node).iter().for_each(|&operand| self.pin(func, Source::Node(operand)));
@@ -215,20 +226,17 @@ impl<'w> Walk<'w> {
         }
     }
 
-    fn visit_contents(&mut self, func: Func, alloca: Inst) {
-        let stores = self.slot_stores.entry(func).or_insert_with(|| {
-            let mut stores: HashMap<Inst, Vec<Inst>> = HashMap::new();
-            for found in &self.survey.pointers.of(func).uses {
-                if let (Some(Object::Alloca(slot)), UseKind::Store(_)) =
-                    (found.origin.object, found.kind)
-                {
-                    stores.entry(slot).or_default().push(found.inst);
+    fn visit_contents(&mut self, func: Func, body: &Body, object: Option<Object>) {
+        let module = self.survey.program.module();
+        let writes =
+            self.writes.entry(func).or_insert_with(|| find_writes(self.survey, func, body));
+        for (inst, position) in writes.remove(&object).unwrap_or_default() {
+            match body.call(inst).and_then(|call| module.callee(&call)) {
+                Some(callee) if module.function(callee).body().is_some() => {
+                    self.pin(callee, Source::Contents(Some(Object::Argument(position as u32))));
                 }
+                _ => self.pin_operands(func, inst),
             }
-            stores
-        });
-        for store in stores.remove(&alloca).unwrap_or_default() {
-            self.pin_operands(func, store);
         }
     }
 
@@ -266,4 +274,33 @@ impl<'w> Walk<'w> {
             }
         }
     }
+}
+
+/// The writes in `func` that LLVM could see through, after inlining.
+fn find_writes(survey: &Survey<'_>, func: Func, body: &Body) -> Writes {
+    let (module, mut writes) = (survey.program.module(), Writes::new());
+    for inst in body.insts() {
+        let positions = match body.call(inst) {
+            None if body.inst(inst).opcode == Opcode::Store => 1..2,
+            None => continue,
+            Some(call) => match MemoryIntrinsic::of(module, &call) {
+                Some(MemoryIntrinsic::Set | MemoryIntrinsic::Copy) => 0..1,
+                _ if module
+                    .callee(&call)
+                    .is_some_and(|it| module.function(it).body().is_some()) =>
+                {
+                    0..call.arguments.len()
+                }
+                _ => continue,
+            },
+        };
+        for position in positions {
+            let pointer = body.operands(inst)[position];
+            if module.is_pointer(module.value_type(func, pointer)) {
+                let object = survey.pointers.origin(func, pointer).object;
+                writes.entry(object).or_default().push((inst, position));
+            }
+        }
+    }
+    writes
 }

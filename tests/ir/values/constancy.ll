@@ -69,6 +69,31 @@ no:
   ret void
 }
 
+; CHECK-LABEL: @set_width(
+; CHECK: store i32 %width, ptr %out
+define internal void @set_width(ptr %out) {
+  %width = load i32, ptr @setting
+  store i32 %width, ptr %out
+  ret void
+}
+
+; LLVM finds these stores once it has inlined.
+; CHECK-LABEL: @from_other_writes(
+; CHECK: store i32 %width, ptr %heap
+define void @from_other_writes() {
+  %slot = alloca i32
+  call void @set_width(ptr %slot)
+  %v = load i32, ptr %slot
+  %a = call i1 @llvm.is.constant.i32(i32 %v)
+  %heap = call ptr @allocate()
+  %width = load i32, ptr @setting
+  store i32 %width, ptr %heap
+  %w = load i32, ptr %heap
+  %b = call i1 @llvm.is.constant.i32(i32 %w)
+  call void (...) @show(i1 %a, i1 %b)
+  ret void
+}
+
 ; CHECK-LABEL: @size_of(
 ; CHECK: @llvm.objectsize.i64.p0(ptr %p,
 define internal i64 @size_of(ptr %holder) {
@@ -100,6 +125,7 @@ define void @caller() {
   ret void
 }
 
+declare ptr @allocate()
 declare void @show(...)
 declare i1 @llvm.is.constant.i32(i32) convergent nounwind willreturn memory(none)
 declare i64 @llvm.objectsize.i64.p0(ptr, i1, i1, i1) nounwind willreturn memory(none)
