@@ -80,6 +80,7 @@ define internal void @set_width(ptr %out) {
 ; LLVM finds these stores once it has inlined.
 ; CHECK-LABEL: @from_other_writes(
 ; CHECK: store i32 %width, ptr %heap
+; CHECK: store i64 6, ptr %next
 define void @from_other_writes() {
   %slot = alloca i32
   call void @set_width(ptr %slot)
@@ -88,6 +89,9 @@ define void @from_other_writes() {
   %heap = call ptr @allocate()
   %width = load i32, ptr @setting
   store i32 %width, ptr %heap
+  %next = getelementptr i8, ptr %heap, i64 8
+  %wide = zext i32 %width to i64
+  store i64 %wide, ptr %next
   %w = load i32, ptr %heap
   %b = call i1 @llvm.is.constant.i32(i32 %w)
   call void (...) @show(i1 %a, i1 %b)

@@ -7,14 +7,19 @@
 //! them.
 //!
 //! The walk goes backwards through instructions, followed memory, arguments, results, and the branches
-//! that choose between values. It visits each value once, and costs nothing in a module without
-//! these intrinsics.
+//! that choose between values. It first climbs to callers, and only then descends into callees, from
+//! which it does not climb again: a helper such as `std::move` would otherwise lead to all its other
+//! calls. It visits each value once, and costs nothing in a module without these intrinsics.
+//!
+//! It gives up on a store that reaches the load only through a chain of pointers in other functions.
+
+mod memory;
 
 use attributor_ir::{Block, Body, Func, Global, Inst, Opcode, Value};
 use hashbrown::{HashMap, HashSet};
 
+use self::memory::{Place, Writes};
 use crate::graph::{Graph, MAX_PARAMETERS, Node, Op, Survey};
-use crate::pointers::{MemoryIntrinsic, Object};
 
 /// Something in a function that flows into a test.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,9 +28,10 @@ enum Source {
     Value(Value),
     /// A node, which also stands for memory and hidden state.
     Node(Node),
-    /// What the function and its callees write to an object, in no particular order. `None` stands
-    /// for all memory without a name.
-    Contents(Option<Object>),
+    /// What is in a place, whoever has written it.
+    Read(Place),
+    /// What the function and its callees write to a place, in no particular order.
+    Written(Place),
     /// What the function returns.
     Result,
 }
@@ -47,15 +53,20 @@ impl Pinned {
             graphs,
             pinned: HashSet::new(),
             pending: Vec::new(),
+            awaited_results: Vec::new(),
+            climbs: true,
             global_stores: None,
             writes: HashMap::new(),
-            climbed: HashMap::new(),
+            pinned_depths: HashMap::new(),
         };
         for site in module.functions().filter(is_test).flat_map(|test| calls.callers(test)) {
             walk.pin_operands(site.caller, site.inst);
         }
-        while let Some((func, source)) = walk.pending.pop() {
-            walk.visit(func, source);
+        walk.drain();
+        walk.climbs = false;
+        while let Some(callee) = walk.awaited_results.pop() {
+            walk.pin(callee, Source::Result);
+            walk.drain();
         }
         Self(walk.pinned)
     }
@@ -81,20 +92,26 @@ fn node_of(graph: &Graph, value: Value) -> Node {
     }
 }
 
-/// By object: the stores and calls that may write it, each with the position of the pointer.
-type Writes = HashMap<Option<Object>, Vec<(Inst, usize)>>;
+/// Whether the value graph says where `node` comes from.
+fn is_followed(graph: &Graph, node: Node) -> bool {
+    node != Node::UNKNOWN && !matches!(graph.node(node).op, Op::Opaque(_))
+}
 
 struct Walk<'w> {
     survey: &'w Survey<'w>,
     graphs: &'w [Graph],
     pinned: HashSet<(Func, Source)>,
     pending: Vec<(Func, Source)>,
+    /// The callees whose results wait for the descent.
+    awaited_results: Vec<Func>,
+    /// Whether a parameter leads to the arguments of every call.
+    climbs: bool,
     /// The stores to each followed global that are not pinned yet, once any is needed.
     global_stores: Option<HashMap<Global, Vec<(Func, Node)>>>,
-    /// The same for what may write to each object in a function.
+    /// What may write to each object in a function, once any is needed.
     writes: HashMap<Func, Writes>,
     /// The least depth in the dominator tree up to which the branches before a block are pinned.
-    climbed: HashMap<(Func, Block), u32>,
+    pinned_depths: HashMap<(Func, Block), u32>,
 }
 
 impl<'w> Walk<'w> {
@@ -106,7 +123,7 @@ impl<'w> Walk<'w> {
         let is_variable = match source {
             Source::Value(value) => matches!(value, Value::Inst(_) | Value::Arg(_)),
             Source::Node(node) => node != Node::UNKNOWN,
-            Source::Contents(_) | Source::Result => true,
+            Source::Read(_) | Source::Written(_) | Source::Result => true,
         };
         if is_variable && self.pinned.insert((func, source)) {
             self.pending.push((func, source));
@@ -119,6 +136,12 @@ impl<'w> Walk<'w> {
         }
     }
 
+    fn drain(&mut self) {
+        while let Some((func, source)) = self.pending.pop() {
+            self.visit(func, source);
+        }
+    }
+
     fn visit(&mut self, func: Func, source: Source) {
         let Some(body) = self.body(func) else { return };
         if let Source::Value(value) = source {
@@ -126,48 +149,50 @@ impl<'w> Walk<'w> {
         }
         match source {
             Source::Value(Value::Inst(inst)) => self.visit_instruction(func, body, inst),
-            Source::Value(Value::Arg(index)) => self.visit_argument(func, index as usize),
+            Source::Value(Value::Arg(index)) if self.climbs => {
+                self.visit_argument(func, index as usize)
+            }
             Source::Value(_) => {}
             Source::Node(node) => self.visit_node(func, node),
-            Source::Contents(object) => self.visit_contents(func, body, object),
+            Source::Read(place) => self.visit_read(func, place),
+            Source::Written(place) => self.visit_written(func, body, place),
             Source::Result => self.visit_returns(func, body),
         }
     }
 
     fn visit_instruction(&mut self, func: Func, body: &Body, inst: Inst) {
         let (data, graph) = (body.inst(inst), &self.graphs[func.index()]);
-        if data.opcode == Opcode::Load {
-            let origin = self.survey.pointers.origin(func, body.operands(inst)[0]);
-            let node = graph.results[inst.index()];
-            let is_followed =
-                node != Node::UNKNOWN && !matches!(graph.node(node).op, Op::Opaque(_));
-            // The node leads to just the stores that reach this load.
-            if is_followed && origin.is_in_frame() {
-                return;
+        if let (Opcode::Load, &[pointer]) = (data.opcode, body.operands(inst)) {
+            // The node of a followed slot leads to just the stores that reach this load.
+            if !is_followed(graph, graph.results[inst.index()])
+                || !self.survey.pointers.origin(func, pointer).is_in_frame()
+            {
+                self.pin_read(func, pointer, Some(0), data.ty);
             }
-            self.pin(func, Source::Contents(origin.object));
+            return;
         }
         self.pin_operands(func, inst);
-        match data.opcode {
-            Opcode::Alloca => self.pin(func, Source::Contents(Some(Object::Alloca(inst)))),
-            Opcode::Phi => self.pin_branches_before(func, data.block),
-            _ => {
-                let module = self.survey.program.module();
-                if let Some(callee) = body.call(inst).and_then(|call| module.callee(&call)) {
-                    self.pin(callee, Source::Result);
-                }
-            }
+        let module = self.survey.program.module();
+        if data.opcode == Opcode::Phi {
+            self.pin_branches_before(func, data.block);
+        } else if let Some(callee) = body.call(inst).and_then(|call| module.callee(&call)) {
+            self.awaited_results.push(callee);
         }
     }
 
-    fn visit_argument(&mut self, func: Func, parameter: usize) {
+    /// What each call passes for a parameter of `func`, with the caller.
+    fn arguments_for(&self, func: Func, parameter: usize) -> Vec<(Func, Value)> {
         let (module, calls) = (self.survey.program.module(), self.survey.program.call_graph());
-        for &site in calls.callers(func) {
-            if let Some((body, index)) =
-                self.body(site.caller).zip(calls.argument(module, site, parameter))
-            {
-                self.pin(site.caller, Source::Value(body.operands(site.inst)[index]));
-            }
+        let passed = calls.callers(func).iter().filter_map(|&site| {
+            let index = calls.argument(module, site, parameter)?;
+            Some((site.caller, self.body(site.caller)?.operands(site.inst)[index]))
+        });
+        passed.collect()
+    }
+
+    fn visit_argument(&mut self, func: Func, parameter: usize) {
+        for (caller, argument) in self.arguments_for(func, parameter) {
+            self.pin(caller, Source::Value(argument));
         }
     }
 
@@ -178,13 +203,13 @@ impl<'w> Walk<'w> {
             self.pin(func, Source::Value(Value::Inst(data.inst)));
         }
         match data.op {
-            Op::Parameter(index) => self.visit_parameter(func, index.into()),
+            Op::Parameter(index) if self.climbs => self.visit_parameter(func, index.into()),
             Op::Phi => self.pin_branches_before(func, data.block),
             Op::LoadGlobal(global, _) => self.visit_global(global),
             // It may be the contents of a cell after a write that is not followed.
             Op::Opaque(_) if graph.results[data.inst.index()] != node => {
                 for found in self.survey.pointers.of(func).uses_at(data.inst) {
-                    self.pin(func, Source::Contents(found.origin.object));
+                    self.pin(func, Source::Read(Place::new(found.origin, None, data.ty)));
                 }
             }
             _ => {}
@@ -226,20 +251,6 @@ impl<'w> Walk<'w> {
         }
     }
 
-    fn visit_contents(&mut self, func: Func, body: &Body, object: Option<Object>) {
-        let module = self.survey.program.module();
-        let writes =
-            self.writes.entry(func).or_insert_with(|| find_writes(self.survey, func, body));
-        for (inst, position) in writes.remove(&object).unwrap_or_default() {
-            match body.call(inst).and_then(|call| module.callee(&call)) {
-                Some(callee) if module.function(callee).body().is_some() => {
-                    self.pin(callee, Source::Contents(Some(Object::Argument(position as u32))));
-                }
-                _ => self.pin_operands(func, inst),
-            }
-        }
-    }
-
     fn visit_returns(&mut self, func: Func, body: &Body) {
         let ends = || body.blocks().map(|block| body.terminator(block));
         let returns = || ends().filter(|&end| body.inst(end).opcode == Opcode::Ret);
@@ -263,44 +274,15 @@ impl<'w> Walk<'w> {
         let depth = flow.dominators.depth(top);
         let mut pending = vec![join];
         while let Some(block) = pending.pop() {
-            let climbed = self.climbed.entry((func, block)).or_insert(u32::MAX);
-            if *climbed <= depth {
+            let pinned_depth = self.pinned_depths.entry((func, block)).or_insert(u32::MAX);
+            if *pinned_depth <= depth {
                 continue;
             }
-            *climbed = depth;
+            *pinned_depth = depth;
             for &before in flow.cfg.predecessors(block) {
                 self.pin_branch(func, body, before);
                 pending.extend((before != top).then_some(before));
             }
         }
     }
-}
-
-/// The writes in `func` that LLVM could see through, after inlining.
-fn find_writes(survey: &Survey<'_>, func: Func, body: &Body) -> Writes {
-    let (module, mut writes) = (survey.program.module(), Writes::new());
-    for inst in body.insts() {
-        let positions = match body.call(inst) {
-            None if body.inst(inst).opcode == Opcode::Store => 1..2,
-            None => continue,
-            Some(call) => match MemoryIntrinsic::of(module, &call) {
-                Some(MemoryIntrinsic::Set | MemoryIntrinsic::Copy) => 0..1,
-                _ if module
-                    .callee(&call)
-                    .is_some_and(|it| module.function(it).body().is_some()) =>
-                {
-                    0..call.arguments.len()
-                }
-                _ => continue,
-            },
-        };
-        for position in positions {
-            let pointer = body.operands(inst)[position];
-            if module.is_pointer(module.value_type(func, pointer)) {
-                let object = survey.pointers.origin(func, pointer).object;
-                writes.entry(object).or_default().push((inst, position));
-            }
-        }
-    }
-    writes
 }
