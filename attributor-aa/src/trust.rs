@@ -19,7 +19,7 @@ impl Trust {
     pub fn followed_callee(self, module: &Module, caller: Func, call: &Call<'_>) -> Option<Func> {
         let callee = module.callee(call).filter(|&callee| self.believes(module, callee))?;
         // The call in a shallow wrapper stays as it is, or the wrapper would become a refined copy.
-        let is_plain = !has_effectful_bundle(module, call) && !module.is_builtin_call(call);
+        let is_plain = !has_effectful_bundle(module, call) && !module.is_marked_builtin(call);
         (is_plain && !module.is_shallow_wrapper(caller)).then_some(callee)
     }
 

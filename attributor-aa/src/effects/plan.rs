@@ -90,7 +90,7 @@ impl Effects<'_> {
         let callers = self.analysis.program().call_graph().callers(func).iter();
         callers
             .filter_map(|site| module.function(site.caller).body()?.call(site.inst))
-            .any(|call| module.is_builtin_call(&call))
+            .any(|call| module.is_marked_builtin(&call))
     }
 
     /// Whether `func` makes a `musttail` call, or is the callee of one.

@@ -112,7 +112,7 @@ impl Module {
 
     /// Whether the attributes of `call` itself let LLVM give it the meaning of a library function.
     #[inline]
-    pub fn is_builtin_call(&self, call: &Call<'_>) -> bool {
+    pub fn is_marked_builtin(&self, call: &Call<'_>) -> bool {
         let attrs = self.attrs(call.function_attrs);
         attrs.has(AttrFlags::BUILTIN) || attrs.lowering.contains(Lowering::ALLOCATOR)
     }
