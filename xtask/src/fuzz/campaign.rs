@@ -145,15 +145,27 @@ impl Campaign<'_> {
     }
 
     /// Records the verdict on a case, unless its program has failed already.
-    fn judge(&self, case: Case, symptom: Option<String>, findings: &mut Findings) -> Result<()> {
+    fn judge(
+        &self,
+        mut case: Case,
+        symptom: Option<String>,
+        findings: &mut Findings,
+    ) -> Result<()> {
         if findings.failures.iter().any(|failure| failure.case.name == case.name) {
             return Ok(());
         }
-        let verdict = match (case.judge(self.tools), symptom) {
-            (Ok(Verdict::Passed), Some(symptom)) => case.judge_unrepeated(self.tools, symptom),
-            (verdict, _) => verdict,
-        };
-        match verdict.with_context(|| case.name.clone())? {
+        let mut verdict = case.judge(self.tools).with_context(|| case.name.clone())?;
+        if let Some(symptom) = symptom {
+            // A batch is built with fast instruction selection, and a case alone at first is not.
+            if matches!(verdict, Verdict::Passed) && case.route == Route::O0 {
+                case.route = Route::O0Fast;
+                verdict = case.judge(self.tools).with_context(|| case.name.clone())?;
+            }
+            if matches!(verdict, Verdict::Passed) {
+                verdict = Verdict::Failed(Fault::Unrepeatable, symptom);
+            }
+        }
+        match verdict {
             Verdict::Passed => {}
             Verdict::Unusable(reason) => findings.skip(&case, &reason),
             Verdict::Failed(fault, detail) => {

@@ -19,6 +19,8 @@ use crate::project;
 pub(super) enum Route {
     #[default]
     O0,
+    /// The same with fast instruction selection, which drops unused calls that only read.
+    O0Fast,
     /// It acts on our attributes, but without openmp-opt, which changes many programs by itself.
     O2,
     /// A source goes through the launcher, as in a user's build.
@@ -109,6 +111,7 @@ impl Case {
         let unit = [Unit { ir: &output, other: &self.other }];
         let built = match self.route {
             Route::O0 => tools.harness.build(&unit, Backend::Careful),
+            Route::O0Fast => tools.harness.build(&unit, Backend::Quick),
             Route::O2 => tools.harness.build(&unit, Backend::Optimizing),
             Route::AllPasses => all_passes::build(&tools.harness, &[self], Some(&tools.optimizer)),
         };
@@ -135,6 +138,7 @@ impl Case {
         // `-O2` exposes most undefined behaviour that a reducer adds, and LLVM's own miscompiles.
         let alone = match self.route {
             Route::O0 | Route::O2 => self.build_original(tools, Backend::Optimizing)?,
+            Route::O0Fast => self.build_original(tools, Backend::Quick)?,
             Route::AllPasses => all_passes::build(&tools.harness, &[self], None)?,
         };
         for (environment, difference) in differences {
@@ -142,23 +146,7 @@ impl Case {
                 return Ok(Verdict::Failed(Fault::Wrong, difference));
             }
         }
-        Ok(Verdict::Unusable("LLVM alone changes the original at -O2".to_owned()))
-    }
-
-    /// The verdict on a case that passes alone, although a batch showed `symptom`.
-    pub(super) fn judge_unrepeated(&self, tools: &Tools, symptom: String) -> Result<Verdict> {
-        if !self.environments.is_empty() {
-            let careful = self.build_original(tools, Backend::Careful)?;
-            let quick = self.build_original(tools, Backend::Quick)?;
-            let reference = Reference::record(careful.program(0), &self.environments)?;
-            for environment in &self.environments {
-                if !reference.is_matched_by(quick.program(0), environment)? {
-                    let reason = "fast instruction selection changes the original";
-                    return Ok(Verdict::Unusable(reason.to_owned()));
-                }
-            }
-        }
-        Ok(Verdict::Failed(Fault::Unrepeatable, symptom))
+        Ok(Verdict::Unusable("LLVM alone changes the original".to_owned()))
     }
 
     fn build_original(&self, tools: &Tools, backend: Backend) -> Result<Executable> {
