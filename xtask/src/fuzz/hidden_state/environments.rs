@@ -65,7 +65,10 @@ impl Generator<'_> {
         // By default the size of a team follows the machine's load, and few runs give a verdict.
         let is_dynamic = self.states.contains(&State::Dynamic) || other.contains("OMP_DYNAMIC");
         if is_dynamic && self.dice.percent(75) {
-            words.push(format!("KMP_DYNAMIC_MODE={}", self.dice.pick(&["thread_limit", "random"])));
+            // Each region draws from a fixed series of random numbers, and the opt-ins delete some.
+            let is_random = self.dice.percent(50) && self.semantics == Semantics::Default;
+            let mode = if is_random { "random" } else { "thread_limit" };
+            words.push(format!("KMP_DYNAMIC_MODE={mode}"));
         }
         // Finding out the machine's topology takes longer than most of these programs run.
         let needs_topology = ["BIND", "PLACES", "NESTING"].iter().any(|it| other.contains(it));
