@@ -61,7 +61,7 @@ impl Module {
                 (result == Type::VOID || self.has_values(result))
                     && parameters.iter().all(|&ty| self.has_values(ty))
             }
-            TypeData::Named(_) | TypeData::Other(_) => self.types.values.contains(&data),
+            TypeData::Named(_) | TypeData::Other(_) => self.types.find(&data).is_some(),
         };
         if is_legal { Ok(self.context.intern_type(data)) } else { Err(Refusal::BadType) }
     }

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The intrinsics whose answer depends on how many frames are above.
-const FRAME_INTRINSICS: [&str; 4] =
+pub(super) const FRAME_INTRINSICS: [&str; 4] =
     ["returnaddress", "addressofreturnaddress", "frameaddress", "sponentry"];
 
 /// Parts of the names of conventions that only hardware or a driver may call.

@@ -1,13 +1,12 @@
-//! Gives a copied function debug information of its own.
+//! Keeps the subprogram of a function right when the function is copied or changed.
 //!
 //! A subprogram describes one function, and each location and local variable must lead to the
-//! subprogram of the function that uses it. So the subprogram is cloned, and with it each local node
-//! that refers to a cloned one. Types and the scopes of inlined callees stay shared.
+//! subprogram of the function that uses it. So for a copy the subprogram is cloned, and with it each
+//! local node that refers to a cloned one. Types and the scopes of inlined callees stay shared.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
-use crate::read::lexer::{Kind, Lexer};
+use crate::metadata::text::{field_text, mentions, renumber, with_field, without_distinct};
 use crate::{Attachment, ConstKind, Context, Definition, Func, MetadataRef, Module, Value};
 
 /// How the nodes start that may be local to a function. The first is a tuple.
@@ -59,6 +58,25 @@ impl Module {
         }
     }
 
+    /// Tells debuggers that `func` no longer takes or returns what its type in the source says.
+    pub(super) fn mark_uncallable(&mut self, func: Func) {
+        let Some(id) = self.subprogram(func) else { return };
+        let subprogram = self.node_text(MetadataRef::Numbered(id)).to_vec();
+        let Some(ty) = field_text(&subprogram, "type:").and_then(|text| self.node_spelled(text))
+        else {
+            return;
+        };
+        let ty = self.add_metadata(with_field(self.node_text(ty), "cc:", "DW_CC_nocall"));
+        self.replace_metadata(id, with_field(&subprogram, "type:", &format!("!{ty}")));
+    }
+
+    /// A location at line 0 of `func`, if it has debug information.
+    pub(super) fn unknown_location(&mut self, func: Func) -> Option<Attachment> {
+        let text = format!("!DILocation(line: 0, scope: !{})", self.subprogram(func)?);
+        let node = MetadataRef::Inline(self.context.intern_symbol(text.as_bytes()));
+        Some(Attachment { kind: self.context.intern_symbol(b"dbg"), node })
+    }
+
     /// The numbered nodes that belong to `func` alone.
     fn find_local_nodes(&self, func: Func, subprogram: Option<u32>) -> BTreeSet<u32> {
         let Some(body) = self.function(func).body() else { return BTreeSet::new() };
@@ -91,8 +109,7 @@ impl Module {
             if !seen.insert(id) {
                 continue;
             }
-            let text = self.metadata_text(id).unwrap_or_default();
-            let text = text.strip_prefix(b"distinct").unwrap_or(text).trim_ascii_start();
+            let text = without_distinct(self.metadata_text(id).unwrap_or_default());
             if text.starts_with(ASSIGN_ID.as_bytes()) {
                 tied.push(id);
             }
@@ -116,7 +133,11 @@ impl Module {
     }
 }
 
-fn redirect(context: &mut Context, node: MetadataRef, clones: &BTreeMap<u32, u32>) -> MetadataRef {
+pub(super) fn redirect(
+    context: &mut Context,
+    node: MetadataRef,
+    clones: &BTreeMap<u32, u32>,
+) -> MetadataRef {
     match node {
         MetadataRef::Numbered(id) => MetadataRef::Numbered(clones.get(&id).copied().unwrap_or(id)),
         MetadataRef::Inline(text) => {
@@ -124,32 +145,4 @@ fn redirect(context: &mut Context, node: MetadataRef, clones: &BTreeMap<u32, u32
             MetadataRef::Inline(context.intern_symbol(&text))
         }
     }
-}
-
-/// `text` with each mention of a cloned node changed to the clone.
-fn renumber(text: &[u8], clones: &BTreeMap<u32, u32>) -> Vec<u8> {
-    let mut result = Vec::with_capacity(text.len() + 8);
-    let mut copied = 0;
-    for (id, digits) in mentions(text) {
-        if let Some(clone) = clones.get(&id) {
-            result.extend_from_slice(&text[copied..digits.start]);
-            result.extend_from_slice(clone.to_string().as_bytes());
-            copied = digits.end;
-        }
-    }
-    result.extend_from_slice(&text[copied..]);
-    result
-}
-
-/// Each `!12` in `text`, with the place of its digits.
-fn mentions(text: &[u8]) -> impl Iterator<Item = (u32, Range<usize>)> {
-    let mut lexer = Lexer::new(text, 0);
-    let tokens = std::iter::from_fn(move || {
-        let token = lexer.token;
-        lexer.advance();
-        (token.kind != Kind::End).then_some(token)
-    });
-    let numbers = tokens.filter(|token| token.kind == Kind::MetadataNumber);
-    numbers
-        .filter_map(|token| Some((token.number()?, token.start as usize + 1..token.end as usize)))
 }

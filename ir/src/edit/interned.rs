@@ -82,13 +82,9 @@ impl Module {
 
     fn intern_unknown_location(&mut self, func: Func, interned: &mut Interned) {
         if !interned.unknown_locations.contains_key(&func)
-            && let Some(subprogram) = self.subprogram(func)
+            && let Some(location) = self.unknown_location(func)
         {
-            let text = format!("!DILocation(line: 0, scope: !{subprogram})");
-            let node = MetadataRef::Inline(self.context.intern_symbol(text.as_bytes()));
-            interned
-                .unknown_locations
-                .insert(func, Attachment { kind: self.context.intern_symbol(b"dbg"), node });
+            interned.unknown_locations.insert(func, location);
         }
     }
 

@@ -7,7 +7,7 @@
 use super::draft::{Draft, DraftBlock, Fate};
 use super::patch::{Recipe, new_index};
 use crate::graph::NONE;
-use crate::{Block, Inst, InstFlags, Opcode, Patch, Span, Split, Type, Value};
+use crate::{Block, Body, Inst, Module, Opcode, Patch, Span, Split, Type, Value};
 
 /// The terminator of a new block that has none yet.
 const OPEN: Inst = Inst(NONE);
@@ -121,7 +121,9 @@ impl Draft<'_> {
             if before > whole.kept.end {
                 continue; // Another edit made the place unreachable.
             }
-            if piece == block && self.has_tied_intrinsic(Span { start: before, ..whole.kept }) {
+            if piece == block
+                && self.original.has_tied_intrinsic(self.module, (before..whole.kept.end).map(Inst))
+            {
                 return None;
             }
             let tail = self.lower_block(split.tail);
@@ -146,13 +148,6 @@ impl Draft<'_> {
             Recipe::Split(split) => Some(split),
             _ => None,
         }
-    }
-
-    fn has_tied_intrinsic(&self, insts: Span) -> bool {
-        let calls = (insts.start..insts.end).filter_map(|inst| self.original.call(Inst(inst)));
-        calls
-            .filter_map(|call| self.module.intrinsic_name(self.module.callee(&call)?))
-            .any(|name| TIED_INTRINSICS.contains(&name))
     }
 
     /// Moves the allocas of a fixed size above the first split of the entry block. In another block
@@ -221,11 +216,20 @@ impl Draft<'_> {
     }
 }
 
-impl crate::Body {
-    /// Whether `inst` is an alloca that would be part of the frame in the entry block.
+impl Body {
     pub(super) fn is_fixed_alloca(&self, inst: Inst) -> bool {
-        self.inst(inst).opcode == Opcode::Alloca
-            && !self.inst(inst).flags.contains(InstFlags::INALLOCA)
-            && matches!(self.operands(inst), [] | [Value::Const(_)])
+        self.inst(inst).is_fixed_alloca(self.operands(inst))
+    }
+
+    /// Whether any of `insts` is an intrinsic that cannot move to another block.
+    pub(super) fn has_tied_intrinsic(
+        &self,
+        module: &Module,
+        insts: impl Iterator<Item = Inst>,
+    ) -> bool {
+        let callees = insts.filter_map(|inst| module.callee(&self.call(inst)?));
+        callees
+            .filter_map(|callee| module.intrinsic_name(callee))
+            .any(|name| TIED_INTRINSICS.contains(&name))
     }
 }

@@ -208,14 +208,12 @@ impl Draft<'_> {
         let address_space = self.module.address_space(self.type_of(callee));
         let body = &mut *self.body;
         body.insts[inst.index()].detail = Detail::Call(body.calls.len() as u32);
+        let argument_attrs =
+            Span::push(&mut body.argument_attrs, vec![Attrs::NONE; argument_count]);
         body.calls.push(CallData {
-            signature,
             convention,
             address_space: address_space.filter(|&space| space != 0),
-            function_attrs: Attrs::NONE,
-            result_attrs: Attrs::NONE,
-            argument_attrs: Span::push(&mut body.argument_attrs, vec![Attrs::NONE; argument_count]),
-            bundles: Span::default(),
+            ..CallData::plain(signature, argument_attrs)
         });
         inst
     }

@@ -9,7 +9,7 @@ use super::patch::Edit;
 use crate::{AttrFlags, Block, Detail, Inst, InstFlags, Opcode, Operand, Value};
 
 /// The metadata that promises something about a result.
-const RESULT_METADATA: [&[u8]; 9] = [
+pub(super) const RESULT_METADATA: [&[u8]; 9] = [
     b"range",
     b"nonnull",
     b"noundef",

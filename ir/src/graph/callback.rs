@@ -21,7 +21,7 @@ impl Callback {
     }
 
     /// The callbacks in the metadata of `broker`; none if any of them is malformed.
-    pub(super) fn declared_by(module: &Module, broker: Func) -> Vec<Self> {
+    pub(crate) fn declared_by(module: &Module, broker: Func) -> Vec<Self> {
         let list = module.attachment(&module.symbol_of(broker).attachments, "callback");
         let items = list.and_then(|list| module.metadata_tuple(list)).unwrap_or_default();
         let callbacks = items.iter().map(|item| match item {

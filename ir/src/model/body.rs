@@ -125,6 +125,13 @@ impl InstData {
         self.flags.contains(InstFlags::DEBUG)
     }
 
+    /// Whether it is an alloca that, with `operands`, is a part of the frame if it is in the entry block.
+    pub(crate) fn is_fixed_alloca(&self, operands: &[Value]) -> bool {
+        self.opcode == Opcode::Alloca
+            && !self.flags.contains(InstFlags::INALLOCA)
+            && matches!(operands, [] | [Value::Const(_)])
+    }
+
     /// Whether it is a load or store that is neither volatile nor atomic.
     #[inline]
     pub fn is_simple_access(&self) -> bool {
@@ -145,6 +152,21 @@ pub(crate) struct CallData {
     /// In `Body::argument_attrs`; one for each argument.
     pub(crate) argument_attrs: Span,
     pub(crate) bundles: Span,
+}
+
+impl CallData {
+    /// A call with C's convention, and without attributes of its own or bundles.
+    pub(crate) fn plain(signature: Type, argument_attrs: Span) -> Self {
+        Self {
+            signature,
+            convention: None,
+            address_space: None,
+            function_attrs: Attrs::NONE,
+            result_attrs: Attrs::NONE,
+            argument_attrs,
+            bundles: Span::default(),
+        }
+    }
 }
 
 /// An operand bundle. Its operands follow those of the bundles before it.

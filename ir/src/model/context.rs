@@ -53,6 +53,10 @@ impl<T> Default for Interner<T> {
 }
 
 impl<T: Hash + Eq> Interner<T> {
+    pub(crate) fn find(&self, value: &T) -> Option<u32> {
+        self.indices.find(value, |index| self.values[index] == *value).ok()
+    }
+
     pub(crate) fn intern(&mut self, value: T) -> u32 {
         self.indices.find(&value, |index| self.values[index] == value).unwrap_or_else(|hash| {
             self.values.push(value);

@@ -30,6 +30,7 @@ mod context;
 mod dialect;
 mod global;
 mod ids;
+mod ir_attribute;
 mod lowering;
 mod memory;
 mod module;

@@ -382,7 +382,20 @@ impl<'a> Writer<'a> {
         self.copy_plain(end)
     }
 
+    /// Copies the source up to `end`, with the new text of each node that an edit replaced.
     fn copy_plain(&mut self, end: usize) -> io::Result<()> {
+        let nodes = &self.plan.replaced_nodes;
+        let ahead =
+            &nodes[nodes.partition_point(|(span, _)| (span.start as usize) < self.position)..];
+        for &(span, id) in ahead.iter().take_while(|(span, _)| (span.start as usize) < end) {
+            self.copy_text(span.start as usize)?;
+            self.printer.patched(&self.module.metadata.replaced[&id]);
+            self.skip_to(span.end as usize);
+        }
+        self.copy_text(end)
+    }
+
+    fn copy_text(&mut self, end: usize) -> io::Result<()> {
         let range = self.position..end.max(self.position);
         let text = &self.module.source.text[range.clone()];
         self.position = range.end;

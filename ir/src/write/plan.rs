@@ -7,12 +7,14 @@ use hashbrown::HashMap;
 
 use super::Printing;
 use super::patch::Patches;
-use crate::{Attribute, Attrs, Edited, EntityKind, Function, Module, Symbol};
+use crate::{Attribute, Attrs, Edited, EntityKind, Function, Module, Span, Symbol};
 
 pub(super) struct Plan {
     printing: Printing,
     pub(super) is_edited: bool,
     pub(super) patches: Patches,
+    /// The nodes whose text an edit replaced, in the order of the source.
+    pub(super) replaced_nodes: Vec<(Span, u32)>,
     /// For each comdat that has or had members, whether any is left.
     pub(super) comdats: HashMap<Symbol, bool>,
     /// The lists that need a new `attributes #N`, in the order in which they are first printed.
@@ -33,6 +35,7 @@ impl Plan {
             printing,
             is_edited: module.is_edited(),
             patches: Patches::new(module),
+            replaced_nodes: replaced_nodes(module),
             comdats: live_comdats(module),
             new_groups: Vec::new(),
             group_numbers: vec![None; module.attribute_sets.len()],
@@ -88,4 +91,11 @@ fn live_comdats(module: &Module) -> HashMap<Symbol, bool> {
         }
     }
     comdats
+}
+
+fn replaced_nodes(module: &Module) -> Vec<(Span, u32)> {
+    let ids = module.metadata.replaced.keys();
+    let mut nodes: Vec<_> = ids.map(|&id| (module.metadata.nodes.get(id), id)).collect();
+    nodes.sort_unstable_by_key(|(span, _)| span.start);
+    nodes
 }

@@ -5,7 +5,9 @@ mod blocks;
 mod control;
 mod dead_code;
 mod functions;
+mod inline;
 mod new_code;
+mod signatures;
 mod symbols;
 mod values;
 

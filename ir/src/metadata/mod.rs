@@ -1,7 +1,12 @@
 //! Metadata, which stays text until someone asks for it.
 
+pub(crate) mod text;
+
+use std::collections::BTreeMap;
+
 use hashbrown::HashMap;
 
+use self::text::field;
 use crate::read::NumberMap;
 use crate::read::lexer::{Kind, Lexer, integer_type_width, integer_value, on_one_line};
 use crate::{
@@ -20,6 +25,8 @@ pub(crate) struct Metadata {
     /// The id of the first of `added`, which is above all in the source.
     pub(crate) first_new_id: u32,
     pub(crate) added: Vec<Vec<u8>>,
+    /// The new text of the nodes in the source that an edit changed.
+    pub(crate) replaced: BTreeMap<u32, Vec<u8>>,
 }
 
 /// One member of a metadata tuple.
@@ -71,7 +78,9 @@ impl Module {
             let (first, mut last) = (lexer, lexer);
             while !matches!(lexer.kind(), Kind::Comma | Kind::CloseBrace) {
                 last = lexer;
-                lexer.skip_group().then_some(())?;
+                if !lexer.skip_group() {
+                    return None;
+                }
             }
             items.push(self.item(first, last, lexer.text_since(first.token.start)));
             lexer.eat(Kind::Comma);
@@ -164,13 +173,9 @@ impl Module {
 
     /// A lexer on the `!` that starts `node`.
     fn open_node(&self, node: MetadataRef) -> Option<Lexer<'_>> {
-        let text = match node {
-            MetadataRef::Numbered(id) => self.metadata_text(id)?,
-            MetadataRef::Inline(text) => self.text(text),
-        };
-        let mut lexer = Lexer::new(text, 0);
+        let mut lexer = Lexer::new(self.node_text(node), 0);
         lexer.eat_word("distinct");
-        Some(lexer)
+        (lexer.kind() != Kind::End).then_some(lexer)
     }
 
     /// The node that a field of `node` names or holds.
@@ -183,10 +188,37 @@ impl Module {
         }
     }
 
+    /// The text of `node`; empty if it is not defined.
+    pub(crate) fn node_text(&self, node: MetadataRef) -> &[u8] {
+        match node {
+            MetadataRef::Numbered(id) => self.metadata_text(id).unwrap_or_default(),
+            MetadataRef::Inline(text) => self.text(text),
+        }
+    }
+
+    /// The node that the value of a field names or holds.
+    pub(crate) fn node_spelled(&mut self, text: &[u8]) -> Option<MetadataRef> {
+        let first = Lexer::new(text, 0);
+        match first.kind() {
+            Kind::MetadataNumber => first.token.number().map(MetadataRef::Numbered),
+            _ if first.word() == b"null" => None,
+            _ => Some(MetadataRef::Inline(self.context.intern_symbol(&on_one_line(text)))),
+        }
+    }
+
+    /// Gives the node `!id` another text after its `=`.
+    pub(crate) fn replace_metadata(&mut self, id: u32, text: Vec<u8>) {
+        match id.checked_sub(self.metadata.first_new_id) {
+            Some(index) => self.metadata.added[index as usize] = text,
+            None => drop(self.metadata.replaced.insert(id, text)),
+        }
+    }
+
     /// The text of the node `!id` after its `=`.
     pub(crate) fn metadata_text(&self, id: u32) -> Option<&[u8]> {
         match id.checked_sub(self.metadata.first_new_id) {
             Some(index) => self.metadata.added.get(index as usize).map(Vec::as_slice),
+            None if let Some(text) = self.metadata.replaced.get(&id) => Some(text),
             None => Some(&self.source.text[self.metadata.nodes.get(id).range()])
                 .filter(|text| !text.is_empty()),
         }
@@ -213,13 +245,4 @@ fn integer_item(ty: &[u8], value: &[u8]) -> Option<MetadataItem> {
         _ => integer_value(value)?,
     };
     Some(MetadataItem::Integer { width, value: value & (u128::MAX >> (128 - width)) })
-}
-
-/// The value after `label` in the node `!Kind(...)` that `lexer` is on.
-fn field<'a>(mut lexer: Lexer<'a>, label: &str) -> Option<Lexer<'a>> {
-    (lexer.eat(Kind::MetadataName) && lexer.eat(Kind::OpenParen)).then_some(())?;
-    while lexer.text() != label.as_bytes() {
-        (lexer.kind() != Kind::CloseParen && lexer.skip_group()).then_some(())?;
-    }
-    Some(lexer.peek())
 }
