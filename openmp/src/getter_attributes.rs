@@ -10,8 +10,9 @@
 
 use attributor_core::{Journal, Location, Remark, RemarkKind, Topic};
 use attributor_ir::{
-    AttrFlags, AttrPosition, CallGraph, CallSite, Cfg, Func, MemoryEffects, Module,
+    AttrFlags, AttrPosition, CallGraph, CallSite, Cfg, Func, MemoryEffects, Module, Value,
 };
+use hashbrown::HashSet;
 
 use crate::IcvSemantics;
 use crate::icv::{Entry, Owner, Routine, TABLE, icv_states, is_for_gpu, may_start, routine};
@@ -71,7 +72,7 @@ pub fn annotate_getters(
         let name = module.function_name(getter);
         let place = || Location::new(module, site.caller, Some(site.inst));
         if semantics == IcvSemantics::Strict
-            && let Some(obstacle) = obstacle(module, getter, linking)
+            && let Some(obstacle) = obstacle(module, &graph, getter, linking)
         {
             let message = format!(
                 "LLVM is not told that {name} only reads, because {obstacle}; \
@@ -111,13 +112,35 @@ fn has_loop(module: &Module, func: Func) -> bool {
 }
 
 /// Why the annotation of `getter` would rest on an assumption.
-fn obstacle(module: &Module, getter: Func, linking: Linking) -> Option<String> {
+fn obstacle(module: &Module, graph: &CallGraph, getter: Func, linking: Linking) -> Option<String> {
     let has_lto_flag = ["EnableSplitLTOUnit", "ThinLTO"].iter().any(|flag| module.has_flag(flag));
     if linking == Linking::LinkTime || has_lto_flag {
         return Some("link-time optimization may see the runtime's own variables".to_owned());
     }
-    let door = BACK_DOORS.iter().find(|name| module.find_global(name).is_some())?;
-    may_start(module, getter).then(|| format!("this file uses {door}, which can change its result"))
+    if !may_start(module, getter) {
+        return None;
+    }
+    if let Some(door) = BACK_DOORS.iter().find(|name| module.find_global(name).is_some()) {
+        return Some(format!("this file uses {door}, which can change its result"));
+    }
+    // Fast instruction selection drops any unused call that does not write. It compiles `optnone`
+    // functions, with what is inlined into them, and everything at `-O0`.
+    let is_optnone =
+        |func: Func| module.attrs(module.function(func).attrs).has(AttrFlags::OPT_NONE);
+    let may_be_dropped = module.bodies().any(|(func, _)| is_optnone(func))
+        || graph
+            .callers(getter)
+            .chunk_by(|a, b| a.caller == b.caller)
+            .any(|sites| any_is_unused(module, sites));
+    may_be_dropped
+        .then(|| "unoptimized code could then lose the call that starts the runtime".to_owned())
+}
+
+/// Whether the result of one of `sites`, which are in one function, is not used.
+fn any_is_unused(module: &Module, sites: &[CallSite]) -> bool {
+    let Some(body) = module.function(sites[0].caller).body() else { return true };
+    let used: HashSet<Value> = body.insts().flat_map(|inst| body.operands(inst)).copied().collect();
+    sites.iter().any(|site| !used.contains(&Value::Inst(site.inst)))
 }
 
 /// The functions that may call one of `getters`, once LLVM has resolved what indirect calls it can.

@@ -86,6 +86,6 @@ fn needs_anchor(module: &Module, func: Func) -> bool {
     let function = module.function(func);
     let Some(body) = function.body() else { return false };
     module.is_editable(func)
-        && module.attrs(function.attrs).memory().contains(MemoryEffects::INACCESSIBLE)
+        && module.attrs(function.attrs).granted_memory().contains(MemoryEffects::INACCESSIBLE)
         && !body.block_insts(Block::ENTRY).any(|inst| is_anchor(module, func, inst))
 }

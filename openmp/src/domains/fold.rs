@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use attributor_aa::{Analysis, may_rewrite};
-use attributor_core::{Journal, Location, Topic};
+use attributor_core::{Journal, Location, Position, Topic};
 use attributor_ir::{CallGraph, Func, InstFlags, Operand, Patch, Type, Value};
 
 use super::roles::{Role, Roles};
@@ -43,6 +43,7 @@ pub fn fold_thread_numbers(
         };
         if facts.constant(facts.node(Value::Inst(inst))).is_none()
             && !facts.body().inst(inst).flags.contains(InstFlags::MUSTTAIL)
+            && !analysis.feeds_constancy_test(Position::Floating(func, inst))
             && journal.permit(FOLDED, describe)
         {
             patches[index].replace(Value::Inst(inst), Operand::Int(Type::I32, 0));

@@ -4,7 +4,9 @@
 //! equals that version: a constant, a setter's argument, an earlier getter, or a phi of such values.
 
 use attributor_aa::{Definition, Equalities, FunctionFacts, Node};
-use attributor_core::{ControlFlow, Destination, Journal, Location, Target, Term, Topic, Variable};
+use attributor_core::{
+    ControlFlow, Destination, Journal, Location, Position, Target, Term, Topic, Variable,
+};
 use attributor_ir::{
     AttrFlags, Call, Inst, Module, Opcode, Operand, Patch, Type, Value, sign_extend,
 };
@@ -175,6 +177,10 @@ impl<'f> Getters<'f, '_> {
     /// Replaces `getter` by a value that is known or already there. Says whether it did.
     fn forward(&mut self, getter: &Getter<'f>) -> bool {
         let reads = getter.step.description.map_or(&[][..], |description| &description.getters);
+        let result = Position::Floating(self.facts.func(), getter.inst);
+        if self.findings.analysis.feeds_constancy_test(result) {
+            return false;
+        }
         let may_start = getter.accessor.is_some_and(|accessor| accessor.may_start);
         if reads.iter().any(|(_, read)| read.destination != Destination::Result) {
             return !may_start && self.forward_through_pointers(getter);

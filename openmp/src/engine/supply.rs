@@ -271,7 +271,7 @@ impl<'f> Supply<'f> {
         let function = module.function(facts.func());
         let parameter = &function.parameters[index as usize];
         let may_read = module.is_pointer(parameter.ty)
-            && module.attrs(function.attrs).memory().contains(MemoryEffects::READ_ARGUMENT)
+            && module.attrs(function.attrs).granted_memory().contains(MemoryEffects::READ_ARGUMENT)
             && !module.attrs(parameter.attrs).has(AttrFlags::READ_NONE | AttrFlags::WRITE_ONLY);
         let is_code = |inst: &Inst| facts.body().inst(*inst).opcode != Opcode::Alloca;
         let first = facts.live_insts_in(Block::ENTRY).find(is_code).filter(|_| may_read)?;
