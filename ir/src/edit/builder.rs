@@ -138,6 +138,16 @@ impl<'a> Builder<'a> {
         call
     }
 
+    /// Ends a new block with the call or invoke `of`, made through the pointer `callee`, and goes on to
+    /// the tail of the split. The arguments, the attributes and the unwind edge are those of `of`.
+    ///
+    /// The whole patch is refused unless the split is in the block of `of`, or if that is `musttail`.
+    pub fn repeat_call(mut self, of: Inst, callee: Operand) -> Operand {
+        let call = self.add(Recipe::RepeatCall(of), &[callee]);
+        self.patch.keep(call);
+        call
+    }
+
     /// Ends the block with a jump.
     pub fn jump(self, target: Block) {
         self.terminate(Opcode::Br, None, &[target], None);

@@ -174,7 +174,7 @@ impl Draft<'_> {
             for position in self.phi_positions(block) {
                 let phi = self.layout[position];
                 let is_new = phi.index() >= self.original.inst_count();
-                // Edits add no edge to an old block, so an equal count means the same edges.
+                // An edge that an edit adds has its entry already, so equal counts mean the same edges.
                 if !is_new
                     && self.body.targets(phi).len() == self.blocks[block.index()].edges_in as usize
                 {

@@ -7,7 +7,7 @@
 use super::draft::{Draft, DraftBlock, Fate};
 use super::patch::{Recipe, new_index};
 use crate::graph::NONE;
-use crate::{Block, Body, Inst, Module, Opcode, Patch, Span, Split, Type, Value};
+use crate::{Block, Body, Detail, Inst, Module, Opcode, Patch, Span, Split, Type, Value};
 
 /// The terminator of a new block that has none yet.
 const OPEN: Inst = Inst(NONE);
@@ -69,6 +69,49 @@ impl Draft<'_> {
             // The attachments of `inst` are the last in their pool.
             self.body.attachments.push(self.interned.weights[&weights]);
             self.inst_mut(inst).attachments.end += 1;
+        }
+        Some(inst)
+    }
+
+    /// Appends the call or invoke `of` with another callee, for the end of `block`.
+    pub(super) fn repeat_call(
+        &mut self,
+        of: Inst,
+        callee: Value,
+        block: Block,
+        tail: Block,
+        near: Inst,
+    ) -> Option<Inst> {
+        let data = *self.original.inst(of);
+        let mut operands = self.original.operands(of).to_vec();
+        let is_legal = matches!(data.opcode, Opcode::Call | Opcode::Invoke)
+            && data.block == self.original.inst(near).block
+            && !self.is_in_forced_tail(of)
+            && self.type_of(operands.pop()?) == self.type_of(callee)
+            && self.can_call(of, callee);
+        if !is_legal {
+            return None;
+        }
+        operands.push(callee);
+        let inst = self.append(data.opcode, data.ty, &operands, of);
+        self.copy_attachments(inst, of, |kind| {
+            !matches!(kind, b"prof" | b"callees" | b"llvm.loop")
+        });
+        // Other edits change the entry of `of` in place, so the copy needs its own.
+        let Detail::Call(index) = data.detail else { return None };
+        self.inst_mut(inst).detail = Detail::Call(self.body.calls.len() as u32);
+        self.inst_mut(inst).flags = data.flags;
+        self.body.calls.push(self.original.calls[index as usize]);
+
+        if let &[_, pad] = self.original.targets(of) {
+            self.set_new_targets(inst, &[tail, pad]);
+            for phi in self.original.phis(pad) {
+                let (values, sources) = (self.body.operands(phi), self.body.targets(phi));
+                let value = values[sources.iter().position(|&source| source == data.block)?];
+                let (values, sources) = ([values, &[value]].concat(), [sources, &[block]].concat());
+                self.set_operands(phi, &values);
+                self.set_new_targets(phi, &sources);
+            }
         }
         Some(inst)
     }

@@ -19,11 +19,11 @@ impl Draft<'_> {
             if !new.is_kept && !has_effect(data) {
                 self.fates[inst.index()] = Fate::Discarded;
             }
-            match (new.recipe, new.place) {
-                (Recipe::Terminator { .. }, Place::In(block)) => {
-                    self.end_new_block(patch, block, inst)?
-                }
-                (Recipe::Terminator { .. }, Place::Before(_)) => return None,
+            let ends_block = self.body.inst(inst).opcode.is_terminator()
+                && !matches!(new.recipe, Recipe::Split(_));
+            match new.place {
+                Place::In(block) if ends_block => self.end_new_block(patch, block, inst)?,
+                Place::Before(_) if ends_block => return None,
                 _ => self.insertions.push((position, inst)),
             }
         }
@@ -105,6 +105,16 @@ impl Draft<'_> {
                 let pad = self.funclet_of(near);
                 self.copy_call(of, operands, pad)
             }
+            Recipe::RepeatCall(of) => match new.place {
+                Place::In(block) => self.repeat_call(
+                    of,
+                    operands[0],
+                    block,
+                    patch.added_block(block).split.tail,
+                    near,
+                ),
+                Place::Before(_) => None,
+            },
             Recipe::Split(split) => Some(self.jump(split.head, near)),
             Recipe::Terminator { opcode, weights } => {
                 self.terminator(patch, opcode, &operands, &new.targets, weights, near)

@@ -94,6 +94,7 @@ impl RealIds {
             Recipe::Store { .. }
             | Recipe::Copy(_)
             | Recipe::CopyCall(_)
+            | Recipe::RepeatCall(_)
             | Recipe::Split(_)
             | Recipe::Terminator { .. } => {}
         }

@@ -70,7 +70,9 @@ impl Module {
                     && operands.iter().all(|count| self.integer_width(count.ty).is_some());
                 is_legal.then(|| self.pointer_to(ty, self.layout.alloca_address_space()))
             }
-            Recipe::Copy(of) | Recipe::CopyCall(of) => Some(self.value_type(func, Value::Inst(of))),
+            Recipe::Copy(of) | Recipe::CopyCall(of) | Recipe::RepeatCall(of) => {
+                Some(self.value_type(func, Value::Inst(of)))
+            }
             Recipe::Call(callee) => self.call_type(self.function(callee).signature, operands),
             Recipe::IndirectCall(signature) => self.call_type(signature, operands.split_last()?.1),
             Recipe::Phi(ty) => operands.iter().all(|operand| operand.ty == ty).then_some(ty),

@@ -93,6 +93,8 @@ pub(super) enum Recipe {
     },
     Copy(Inst),
     CopyCall(Inst),
+    /// The same call or invoke, of the operand.
+    RepeatCall(Inst),
     Call(Func),
     /// A call of the last operand, with this signature.
     IndirectCall(Type),

@@ -102,7 +102,7 @@ impl Draft<'_> {
     }
 
     /// Whether the verifier would accept `callee` in the call `inst`.
-    fn can_call(&self, inst: Inst, callee: Value) -> bool {
+    pub(super) fn can_call(&self, inst: Inst, callee: Value) -> bool {
         let module = self.module;
         let (Some(call), Value::Const(constant)) = (self.body.call(inst), callee) else {
             return true;

@@ -1,6 +1,6 @@
 //! Splits, new blocks and copies of instructions.
 
-use attributor_ir::{Inst, IntPredicate, Operand, Patch, Type, Value};
+use attributor_ir::{Inst, IntPredicate, NewConst, Operand, Patch, Type, Value};
 
 use crate::{DEBUG_INFO, argument, assert_becomes, assert_untouched, int};
 
@@ -224,4 +224,48 @@ fn only_computations_and_accesses_are_copied_and_types_must_agree() {
             patch.keep(copy);
         });
     }
+}
+
+#[test]
+fn an_indirect_invoke_gets_a_direct_twin_that_unwinds_to_the_same_pad() {
+    let text = "declare i32 @g(i32)
+        define i32 @f(ptr %callee) personality ptr @g {
+        entry:
+          %r = invoke noundef i32 %callee(i32 signext 1) to label %exit unwind label %pad
+        exit:
+          ret i32 %r
+        pad:
+          %p = phi i32 [ 7, %entry ]
+          %exception = landingpad i32 cleanup
+          ret i32 %p
+        }";
+    assert_becomes(
+        text,
+        |patch, names| {
+            let call = names.inst("r");
+            let known = patch
+                .constant(NewConst::Address(names.module.function(names.func("g")).global))
+                .into();
+            let split = patch.split(call);
+            let blocks = [(); 2].map(|()| patch.new_block(split.head));
+            let is_known = patch.in_block(split.head).icmp(IntPredicate::Eq, argument(0), known);
+            patch.in_block(split.head).branch(is_known, blocks[0], blocks[1], None);
+            let result = patch.phi(split.tail, Type::I32);
+            for (block, callee) in blocks.into_iter().zip([known, argument(0)]) {
+                let value = patch.in_block(block).repeat_call(call, callee);
+                patch.add_incoming(result, block, value);
+            }
+            patch.replace(Value::Inst(call), result);
+            patch.delete(call);
+        },
+        "1: %2 = invoke noundef i32 @g(i32 signext 1) to label %5 unwind label %pad
+        3: %4 = invoke noundef i32 %callee(i32 signext 1) to label %5 unwind label %pad
+        5: %6 = phi i32 [ %2, %1 ], [ %4, %3 ]  br label %exit
+        exit: ret i32 %6
+        pad: %p = phi i32 [ 7, %1 ], [ 7, %3 ]",
+    );
+    assert_untouched(TWO_DIVISIONS, |patch, names| {
+        let (call, split) = (names.inst("r"), patch.split(names.inst("r")));
+        patch.in_block(split.head).repeat_call(call, names.body.call(call).unwrap().callee.into());
+    });
 }
