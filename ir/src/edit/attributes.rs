@@ -1,9 +1,12 @@
-//! Adds attributes to functions, in the spelling of the module's dialect.
+//! Adds attributes to functions and calls, in the spelling of the module's dialect.
 //!
 //! The caller vouches that an attribute is true. This file keeps the lists acceptable to LLVM's
 //! verifier. Equal lists are interned once, so repeating a change costs one look-up.
 
-use crate::{AttrFlags, Attribute, Attrs, Edited, Func, Module, Type};
+use crate::{
+    AttrFlags, AttrOwner, AttrPosition, Attribute, Attrs, Definition, Detail, Edited, Module, Type,
+    TypeData,
+};
 
 /// The attributes that change how a result or an argument is passed.
 const ABI_KEYWORDS: [&str; 15] = [
@@ -28,31 +31,26 @@ const ABI_KEYWORDS: [&str; 15] = [
 const ACCESS: AttrFlags =
     AttrFlags::READ_NONE.union(AttrFlags::READ_ONLY).union(AttrFlags::WRITE_ONLY);
 
-/// Where on a function an attribute stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AttrPosition {
-    /// On the function as a whole.
-    Function,
-    /// On its result.
-    Result,
-    /// On the parameter with this index.
-    Parameter(u32),
-}
-
 impl Module {
     /// Adds attributes that take no arguments, and says whether any was new.
     ///
     /// Those that do not fit the position or its type are skipped, and so are those that change the
     /// ABI. `readonly` and `writeonly` together become `readnone`.
-    pub fn add_attributes(&mut self, func: Func, position: AttrPosition, flags: AttrFlags) -> bool {
-        let Some((attrs, ty)) = self.editable_attrs(func, position) else { return false };
+    pub fn add_attributes(
+        &mut self,
+        owner: impl Into<AttrOwner>,
+        position: AttrPosition,
+        flags: AttrFlags,
+    ) -> bool {
+        let owner = owner.into();
+        let Some((attrs, ty)) = self.editable_attrs(owner, position) else { return false };
         let mut changed = false;
         if position == AttrPosition::Function && flags.intersects(ACCESS) {
-            changed = self.restrict_memory(func, super::memory::allowed_by(flags));
+            changed = self.restrict_memory(owner, super::memory::allowed_by(flags));
         }
-        let attrs = self.editable_attrs(func, position).map_or(attrs, |(attrs, _)| attrs);
+        let attrs = self.editable_attrs(owner, position).map_or(attrs, |(attrs, _)| attrs);
         let present = self.attrs(attrs).flags();
-        let mut added = (flags & self.addable(func, position, present, ty)) - present;
+        let mut added = (flags & self.addable(owner, position, present, ty)) - present;
         let mut removed = Vec::new();
         if present.contains(AttrFlags::READ_NONE) {
             added -= ACCESS;
@@ -80,7 +78,7 @@ impl Module {
         let plain = AttrFlags::KEYWORDS.iter().filter(|(flag, _)| added.contains(*flag));
         keywords.extend(plain.map(|&(_, keyword)| (keyword, None)));
         let attrs = self.with_keywords(attrs, &removed, &keywords);
-        self.set_attrs(func, position, attrs);
+        self.set_attrs(owner, position, attrs);
         true
     }
 
@@ -89,12 +87,13 @@ impl Module {
     /// It says whether that changed anything. Nothing happens before LLVM 19, or for equal bounds.
     pub fn set_range(
         &mut self,
-        func: Func,
+        owner: impl Into<AttrOwner>,
         position: AttrPosition,
         lower: u128,
         upper: u128,
     ) -> bool {
-        let Some((attrs, ty)) = self.editable_attrs(func, position) else { return false };
+        let owner = owner.into();
+        let Some((attrs, ty)) = self.editable_attrs(owner, position) else { return false };
         let Some(width @ 1..=128) = self.integer_width(ty) else { return false };
         let unused_bits = 128 - width;
         let (lower, upper) = (lower << unused_bits, upper << unused_bits);
@@ -107,21 +106,20 @@ impl Module {
         let signed = |bound: u128| bound as i128 >> unused_bits;
         let bounds = format!("i{width} {}, {}", signed(lower), signed(upper));
         let attrs = self.with_keywords(attrs, &["range"], &[("range", Some(&bounds))]);
-        self.set_attrs(func, position, attrs);
+        self.set_attrs(owner, position, attrs);
         true
     }
 
     /// The attributes that may be added at a position of type `ty` that has those in `present`.
     fn addable(
         &self,
-        func: Func,
+        owner: AttrOwner,
         position: AttrPosition,
         present: AttrFlags,
         ty: Type,
     ) -> AttrFlags {
         use AttrFlags as A;
         let when = |condition, flags| if condition { flags } else { A::empty() };
-        let function = self.function(func);
         let is_pointer = self.is_pointer(ty);
         let on_values =
             when(ty != Type::VOID, A::NO_UNDEF) | when(is_pointer, A::NON_NULL | A::NO_ALIAS);
@@ -133,13 +131,9 @@ impl Module {
             }
             AttrPosition::Result => on_values,
             _ if present.intersects(A::IN_ALLOCA | A::PREALLOCATED | A::SWIFT_ERROR) => A::empty(),
-            AttrPosition::Parameter(_) => {
-                let can_be_returned = ty == function.result_type
-                    && !present.intersects(A::BY_VAL | A::STRUCT_RET)
-                    && !function
-                        .parameters
-                        .iter()
-                        .any(|other| self.attrs(other.attrs).has(A::RETURNED));
+            AttrPosition::Parameter(index) => {
+                let can_be_returned = !present.intersects(A::BY_VAL | A::STRUCT_RET)
+                    && self.can_be_returned(owner, index, ty);
                 on_values
                     | when(is_pointer, ACCESS | A::NO_CAPTURE | A::NO_FREE)
                     | when(can_be_returned, A::RETURNED)
@@ -147,29 +141,59 @@ impl Module {
         }
     }
 
-    /// The attributes and the type at `position`, if they may change. LLVM fixes an intrinsic's.
-    pub(super) fn editable_attrs(
-        &self,
-        func: Func,
-        position: AttrPosition,
-    ) -> Option<(Attrs, Type)> {
-        let was_read = func.index() < self.source.function_count;
-        if !self.is_editable(func) || (was_read && self.intrinsic_name(func).is_some()) {
-            return None;
-        }
-        let function = self.function(func);
-        match position {
-            AttrPosition::Function => Some((function.attrs, function.signature)),
-            AttrPosition::Result => Some((function.result_attrs, function.result_type)),
-            AttrPosition::Parameter(index) => function
-                .parameters
-                .get(index as usize)
-                .map(|parameter| (parameter.attrs, parameter.ty)),
-        }
+    /// At most one parameter is `returned`. It is no variadic one, and has the type of the result.
+    fn can_be_returned(&self, owner: AttrOwner, index: u32, ty: Type) -> bool {
+        let Some((_, signature)) = self.attrs_at(owner, AttrPosition::Function) else {
+            return false;
+        };
+        let TypeData::Function { result, ref parameters, .. } = *self.ty(signature) else {
+            return false;
+        };
+        result == ty
+            && (index as usize) < parameters.len()
+            && !self.parameter_attrs(owner).any(|attrs| self.attrs(attrs).has(AttrFlags::RETURNED))
     }
 
-    pub(super) fn set_attrs(&mut self, func: Func, position: AttrPosition, attrs: Attrs) {
+    /// The attributes and the type at `position`, if they may change. LLVM fixes those of an intrinsic
+    /// that the source declares.
+    pub(super) fn editable_attrs(
+        &self,
+        owner: AttrOwner,
+        position: AttrPosition,
+    ) -> Option<(Attrs, Type)> {
+        let (attrs, ty) = self.attrs_at(owner, position)?;
+        let is_editable = match owner {
+            AttrOwner::Function(func) => {
+                let was_read = func.index() < self.source.function_count;
+                self.is_editable(func) && !(was_read && self.intrinsic_name(func).is_some())
+            }
+            AttrOwner::Call(func, inst) => {
+                self.is_editable(func) && !self.body_of(func).inst(inst).is_debug()
+            }
+        };
+        let is_value =
+            !matches!(self.ty(ty), TypeData::Metadata | TypeData::Label | TypeData::Token);
+        (is_editable && is_value).then_some((attrs, ty))
+    }
+
+    pub(super) fn set_attrs(&mut self, owner: AttrOwner, position: AttrPosition, attrs: Attrs) {
+        let (AttrOwner::Function(func) | AttrOwner::Call(func, _)) = owner;
         let function = &mut self.functions[func.index()];
+        if let AttrOwner::Call(_, inst) = owner
+            && let Definition::Body(body) = &mut function.definition
+            && let Detail::Call(index) = body.inst(inst).detail
+        {
+            function.edited = Edited::Everything;
+            let call = &mut body.calls[index as usize];
+            match position {
+                AttrPosition::Function => call.function_attrs = attrs,
+                AttrPosition::Result => call.result_attrs = attrs,
+                AttrPosition::Parameter(index) => {
+                    body.argument_attrs[call.argument_attrs.range()][index as usize] = attrs
+                }
+            }
+            return;
+        }
         function.edited = function.edited.max(Edited::Header);
         match position {
             AttrPosition::Function => function.attrs = attrs,

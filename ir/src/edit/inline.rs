@@ -165,7 +165,7 @@ impl Inliner<'_> {
             let Some((ty, size)) = self.module.copied_type(self.callee, index) else { continue };
             let parameter = self.module.function(self.callee).parameters[index];
             let align =
-                self.module.stated_alignment(parameter.attrs).max(self.module.abi_alignment(ty));
+                self.module.attrs(parameter.attrs).align().max(self.module.abi_alignment(ty));
             let mut slot = OpenInst::new(Opcode::Alloca, parameter.ty, Vec::new(), Vec::new());
             slot.data.detail =
                 Detail::Alloca { ty, align_log2: align.map(|bytes| bytes.trailing_zeros() as u8) };

@@ -1,8 +1,7 @@
-//! Writes the memory effects of functions, as `memory(...)` or as the keywords before it.
+//! Writes the memory effects of functions and calls, as `memory(...)` or as the keywords before it.
 
 use crate::{
-    AttrFlags, AttrPosition, Attribute, Attrs, Func, MemoryEffects, Module, memory_entries,
-    stated_access,
+    AttrFlags, AttrOwner, AttrPosition, Attrs, MemoryEffects, Module, memory_entries, stated_access,
 };
 
 const KEYWORDS: [&str; 7] = [
@@ -28,18 +27,20 @@ pub(super) fn allowed_by(flags: AttrFlags) -> MemoryEffects {
 }
 
 impl Module {
-    /// Narrows the memory effects of `func` to those also in `effects`, and says whether it did.
+    /// Narrows the memory effects of `owner` to those also in `effects`, and says whether it did.
     ///
     /// Before LLVM 16 not every combination has a spelling, and the nearest wider one is used.
-    pub fn restrict_memory(&mut self, func: Func, effects: MemoryEffects) -> bool {
-        let Some((attrs, _)) = self.editable_attrs(func, AttrPosition::Function) else {
+    pub fn restrict_memory(&mut self, owner: impl Into<AttrOwner>, effects: MemoryEffects) -> bool {
+        let owner = owner.into();
+        let Some((attrs, _)) = self.editable_attrs(owner, AttrPosition::Function) else {
             return false;
         };
         let old = self.attrs(attrs).memory();
         if effects.contains(old) {
             return false;
         }
-        let written = self.memory_arguments(attrs);
+        let written =
+            self.keyword_arguments(attrs, "memory").and_then(|text| str::from_utf8(text).ok());
         let attrs = if written.is_some() || self.dialect.has_memory_attribute() {
             let text = spell(old & effects, written.unwrap_or("readwrite"));
             self.with_keywords(attrs, &KEYWORDS, &[("memory", Some(&text))])
@@ -52,31 +53,22 @@ impl Module {
         if new == old {
             return false;
         }
-        self.set_attrs(func, AttrPosition::Function, attrs);
+        self.set_attrs(owner, AttrPosition::Function, attrs);
         if !new.contains(MemoryEffects::WRITE_ARGUMENT) {
-            self.forget_writable(func);
+            self.forget_writable(owner);
         }
         true
     }
 
     /// The verifier rejects `writable` in a function that writes through no argument.
-    fn forget_writable(&mut self, func: Func) {
-        for index in 0..self.function(func).parameters.len() {
-            let attrs = self.function(func).parameters[index].attrs;
+    fn forget_writable(&mut self, owner: AttrOwner) {
+        let parameters: Vec<Attrs> = self.parameter_attrs(owner).collect();
+        for (index, attrs) in parameters.into_iter().enumerate() {
             if self.attrs(attrs).has(AttrFlags::WRITABLE | AttrFlags::INITIALIZES) {
                 let attrs = self.with_keywords(attrs, &["writable", "initializes"], &[]);
-                self.set_attrs(func, AttrPosition::Parameter(index as u32), attrs);
+                self.set_attrs(owner, AttrPosition::Parameter(index as u32), attrs);
             }
         }
-    }
-
-    fn memory_arguments(&self, attrs: Attrs) -> Option<&str> {
-        self.attrs(attrs).members.iter().find_map(|member| match *member {
-            Attribute::Keyword { name, arguments } if self.text(name) == b"memory" => {
-                str::from_utf8(self.text(arguments?)).ok()
-            }
-            _ => None,
-        })
     }
 }
 

@@ -5,6 +5,7 @@
 //! stays, and `compact` builds the new body. The other files change attributes and whole functions.
 
 mod alignment;
+mod annotate;
 mod apply;
 mod attributes;
 mod builder;
@@ -36,7 +37,6 @@ mod symbols;
 mod values;
 
 pub use apply::Applied;
-pub use attributes::AttrPosition;
 pub use builder::Builder;
 pub use constants::NewConst;
 pub use patch::{NewValue, Operand, Patch, Split};

@@ -1,6 +1,6 @@
-//! Takes attributes away from functions.
+//! Takes attributes away from functions and calls.
 
-use crate::{AttrFlags, AttrPosition, Func, Module};
+use crate::{AttrFlags, AttrOwner, AttrPosition, Module};
 
 /// The attributes that say how a value is passed, or that the verifier may ask for.
 const REQUIRED: AttrFlags = AttrFlags::PASSED_BY_COPY
@@ -16,14 +16,15 @@ const REQUIRED: AttrFlags = AttrFlags::PASSED_BY_COPY
 impl Module {
     /// Removes attributes, whatever their arguments, and says whether any was there.
     ///
-    /// Those that the ABI needs stay, and so does `memory(...)`. Call sites keep their own.
+    /// Those that the ABI needs stay, and so does `memory(...)`. The calls of a function keep their own.
     pub fn remove_attributes(
         &mut self,
-        func: Func,
+        owner: impl Into<AttrOwner>,
         position: AttrPosition,
         flags: AttrFlags,
     ) -> bool {
-        let Some((attrs, _)) = self.editable_attrs(func, position) else { return false };
+        let owner = owner.into();
+        let Some((attrs, _)) = self.editable_attrs(owner, position) else { return false };
         let present = self.attrs(attrs).flags();
         let mut removed = (flags & present) - REQUIRED;
         if present.intersects(AttrFlags::PASSED_BY_COPY | AttrFlags::BY_REF) {
@@ -37,7 +38,7 @@ impl Module {
             keywords.push("captures");
         }
         let attrs = self.with_keywords(attrs, &keywords, &[]);
-        self.set_attrs(func, position, attrs);
+        self.set_attrs(owner, position, attrs);
         true
     }
 }

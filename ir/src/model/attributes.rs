@@ -1,6 +1,6 @@
 //! Attributes of functions, calls, parameters and results.
 
-use crate::{Attrs, Context, Lowering, MemoryEffects, Symbol};
+use crate::{Attrs, Context, FpClasses, Lowering, MemoryEffects, Symbol};
 
 /// One attribute as it is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,6 +95,9 @@ pub struct AttrSet {
     granted_memory: MemoryEffects,
     range: Option<(u128, u128)>,
     dereferenceable: u64,
+    dereferenceable_or_null: u64,
+    align: Option<u64>,
+    excluded_classes: FpClasses,
 }
 
 impl AttrSet {
@@ -107,6 +110,9 @@ impl AttrSet {
             granted_memory: MemoryEffects::all(),
             range: None,
             dereferenceable: 0,
+            dereferenceable_or_null: 0,
+            align: None,
+            excluded_classes: FpClasses::empty(),
         };
         let text = |symbol: Symbol| str::from_utf8(context.text(symbol)).unwrap_or_default();
         for member in &members {
@@ -143,6 +149,11 @@ impl AttrSet {
             "inaccessiblemem_or_argmemonly" => self.memory -= MemoryEffects::OTHER,
             "captures" if arguments.trim() == "none" => self.flags |= AttrFlags::NO_CAPTURE,
             "dereferenceable" => self.dereferenceable = arguments.trim().parse().unwrap_or(0),
+            "dereferenceable_or_null" => {
+                self.dereferenceable_or_null = arguments.trim().parse().unwrap_or(0)
+            }
+            "align" => self.align = arguments.trim().parse().ok(),
+            "nofpclass" => self.excluded_classes |= FpClasses::parse(arguments),
             "range" => self.range = parse_range(arguments),
             _ => {}
         }
@@ -182,6 +193,21 @@ impl AttrSet {
     pub fn dereferenceable(&self) -> u64 {
         self.dereferenceable
     }
+
+    /// The byte count of `dereferenceable_or_null(...)`, or 0.
+    pub fn dereferenceable_or_null(&self) -> u64 {
+        self.dereferenceable_or_null
+    }
+
+    /// The bytes of `align`.
+    pub fn align(&self) -> Option<u64> {
+        self.align
+    }
+
+    /// The classes that `nofpclass(...)` rules out.
+    pub fn excluded_classes(&self) -> FpClasses {
+        self.excluded_classes
+    }
 }
 
 /// Parses `i32 -1, 10`.
@@ -203,6 +229,16 @@ impl Context {
         self.attrs(attrs).members.iter().find_map(|member| match *member {
             Attribute::String { key: found, value } if self.text(found) == key.as_bytes() => {
                 Some(value.map_or(&[][..], |value| self.text(value)))
+            }
+            _ => None,
+        })
+    }
+
+    /// The text of the arguments of `keyword` in `attrs`.
+    pub(crate) fn keyword_arguments(&self, attrs: Attrs, keyword: &str) -> Option<&[u8]> {
+        self.attrs(attrs).members.iter().find_map(|member| match *member {
+            Attribute::Keyword { name, arguments } if self.text(name) == keyword.as_bytes() => {
+                Some(self.text(arguments?))
             }
             _ => None,
         })

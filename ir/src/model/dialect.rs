@@ -24,6 +24,11 @@ impl Dialect {
         self.version >= 16
     }
 
+    /// Whether it has `nofpclass(...)`.
+    pub fn has_nofpclass_attribute(self) -> bool {
+        self.version >= 17
+    }
+
     /// Whether it has `range(...)`.
     pub fn has_range_attribute(self) -> bool {
         self.version >= 19

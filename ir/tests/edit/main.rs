@@ -1,5 +1,6 @@
 //! Checks the text that each edit leaves.
 
+mod annotate;
 mod attributes;
 mod blocks;
 mod control;
