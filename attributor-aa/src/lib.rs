@@ -44,6 +44,6 @@ pub use copies::{CopyPlan, CopyPlanner};
 pub use effects::{AttributePlan, Effects, FunctionEffects};
 pub use graph::Node;
 pub use integer::{ConstantRange, PotentialValues};
-pub use library::{LibraryKind, is_builtin_call, returns_twice};
+pub use library::{LibraryKind, is_builtin_call, is_library_name, returns_twice};
 pub use results::{Analysis, Definition, Equalities, Exit, FunctionFacts, Options};
 pub use trust::{Trust, has_effectful_bundle, may_rewrite};

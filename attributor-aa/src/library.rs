@@ -42,7 +42,7 @@ type Table = &'static [(&'static str, &'static str)];
 const MATH: Table = &[
     (
         "f:f",
-        "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp10 exp2 expm1 fabs \
+        "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs \
          floor lgamma log log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma \
          trunc",
     ),
@@ -54,7 +54,6 @@ const MATH: Table = &[
     ("f:p", "nan"),
     ("i:f", "ilogb"),
     ("l:f", "llrint llround lrint lround"),
-    ("v:fpp", "sincos"),
     ("f:ff f:a", "cabs carg"),
     ("a:ff a:a", "ccos cexp clog csin csqrt"),
     ("a:ffff a:aa", "cpow"),
@@ -75,9 +74,9 @@ const COMPUTING: Table = &[
     ("l:ppi", "strtol strtoll strtoul strtoull __isoc23_strtol __isoc23_strtoll __isoc23_strtoul"),
     ("f:pp", "strtod strtof strtold"),
     ("p:pil", "memchr memset"),
-    ("i:ppl", "memcmp bcmp strncmp strncasecmp"),
+    ("i:ppl", "memcmp strncmp strncasecmp"),
     ("p:ppl", "memcpy memmove strncat strncpy __strcpy_chk"),
-    ("p:pp", "strcat strcpy stpcpy strpbrk strstr"),
+    ("p:pp", "strcat strcpy strpbrk strstr"),
     ("p:pi", "strchr strrchr"),
     ("i:pp", "strcmp strcasecmp"),
     ("l:pp", "strcspn strspn"),
@@ -90,6 +89,11 @@ const COMPUTING: Table = &[
 ];
 
 const SOLITARY: Table = &[
+    // The library's only compute, but C leaves these names to the program.
+    ("f:f", "exp10 exp10f exp10l"),
+    ("v:fpp", "sincos sincosf sincosl"),
+    ("i:ppl", "bcmp"),
+    ("p:pp", "stpcpy"),
     ("p:l", "malloc _Znwm _Znam __cxa_allocate_exception"),
     ("p:ll", "calloc aligned_alloc _ZnwmSt11align_val_t _ZnamSt11align_val_t"),
     ("p:pl", "realloc strndup"),
@@ -192,6 +196,16 @@ impl LibraryKind {
         let kind = Self::of(module, module.callee(call)?)?;
         is_builtin_call(module, caller, call).then_some(kind)
     }
+}
+
+/// The functions of `<fenv.h>`. What they do to hidden state is for a model to say.
+const FLOATING_POINT_ENVIRONMENT: &str = "feclearexcept fegetenv fegetexcept fegetexceptflag \
+    fegetmode fegetround feholdexcept feraiseexcept fesetenv fesetexceptflag fesetmode fesetround \
+    fetestexcept feupdateenv";
+
+/// Whether `name` is that of a function of the C or C++ library.
+pub fn is_library_name(name: &str) -> bool {
+    FUNCTIONS.contains_key(name) || FLOATING_POINT_ENVIRONMENT.split(' ').any(|it| it == name)
 }
 
 /// Whether `call` in `caller` may be taken for what its callee's name means in the library.

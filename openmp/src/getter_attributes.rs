@@ -10,7 +10,8 @@
 
 use attributor_core::{Journal, Location, Remark, RemarkKind, Topic};
 use attributor_ir::{
-    AttrFlags, AttrPosition, CallGraph, CallSite, Cfg, Func, MemoryEffects, Module, Value,
+    AttrFlags, AttrPosition, Body, CallGraph, CallSite, Cfg, Func, InstFlags, MemoryEffects,
+    Module, Opcode, Value,
 };
 use hashbrown::HashSet;
 
@@ -22,8 +23,8 @@ const PLAIN: Topic = Topic::new("openmp", "getter-not-annotated");
 
 const READS_RUNTIME: MemoryEffects = MemoryEffects::READ.intersection(MemoryEffects::INACCESSIBLE);
 
-/// With these, plain stores change the environment, which a runtime reads when it starts. With the
-/// rest, a handler can call a setter between two accesses that LLVM takes to be harmless.
+/// With the first of these, plain stores change the environment, which a runtime reads when it starts.
+/// With the rest, a handler can call a setter between two accesses that LLVM takes to be harmless.
 const BACK_DOORS: [&str; 9] = [
     "environ",
     "_environ",
@@ -35,6 +36,10 @@ const BACK_DOORS: [&str; 9] = [
     "sigset",
     "sigaction",
 ];
+
+/// The runtime calls these when it starts, and a program's own may write any variable.
+const CALLED_AT_START: [&str; 6] =
+    ["ompt_start_tool", "malloc", "calloc", "realloc", "free", "posix_memalign"];
 
 /// Whether a module is optimized again together with others.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -123,6 +128,16 @@ fn obstacle(module: &Module, graph: &CallGraph, getter: Func, linking: Linking) 
     if let Some(door) = BACK_DOORS.iter().find(|name| module.find_global(name).is_some()) {
         return Some(format!("this file uses {door}, which can change its result"));
     }
+    let is_defined = |name: &&&str| {
+        module.find_function(name).is_some_and(|func| !module.function(func).is_declaration())
+    };
+    if let Some(name) = CALLED_AT_START.iter().find(is_defined) {
+        return Some(format!("this file defines {name}, which its first call runs"));
+    }
+    let has_setter = matches!(routine(module, getter), Some(Routine::Getter(icv, _)) if TABLE[icv].setter.is_some());
+    if has_setter && module.bodies().any(|(_, body)| has_volatile_load(body)) {
+        return Some("a volatile load here may wait for a signal handler that sets it".to_owned());
+    }
     // Fast instruction selection drops any unused call that does not write. It compiles `optnone`
     // functions, with what is inlined into them, and everything at `-O0`.
     let is_optnone =
@@ -134,6 +149,11 @@ fn obstacle(module: &Module, graph: &CallGraph, getter: Func, linking: Linking) 
             .any(|sites| any_is_unused(module, sites));
     may_be_dropped
         .then(|| "unoptimized code could then lose the call that starts the runtime".to_owned())
+}
+
+fn has_volatile_load(body: &Body) -> bool {
+    let mut insts = body.insts().map(|inst| body.inst(inst));
+    insts.any(|data| data.opcode == Opcode::Load && data.flags.contains(InstFlags::VOLATILE))
 }
 
 /// Whether the result of one of `sites`, which are in one function, is not used.

@@ -22,6 +22,10 @@ pub fn report_lost_setters(analysis: &Analysis<'_>, tracker: &Tracker<'_>, journ
     let module = analysis.module();
     for setter in module.functions() {
         let Some(Routine::Setter(icv, _)) = routine(module, setter) else { continue };
+        // A build without an offload target drops the `target` construct that reads it.
+        if icv == Icv::DefaultDevice {
+            continue;
+        }
         let (row, name) = (&TABLE[icv], module.function_name(setter));
         let Some(variable) =
             tracker.descriptions.variable(row.name).filter(|_| row.owner == Owner::Task)

@@ -35,7 +35,8 @@ fn role_of(module: &Module, func: Func) -> Option<Role> {
         // The runtime of a device may have been linked in already.
         (_, b"__kmpc_target_init") => Role::StartsKernel,
         (_, b"__kmpc_alloc_shared") => Role::Globalizes,
-        (Routine::Scheduling, b"__kmpc_barrier" | b"__kmpc_cancel_barrier") => Role::Barrier,
+        // A thread that cancels a region waits in `__kmpc_cancel_barrier` alone, and rightly.
+        (Routine::Scheduling, b"__kmpc_barrier") => Role::Barrier,
         (Routine::Getter(Icv::ThreadNum, _), _) => Role::ThreadNumber,
         (Routine::Entry(Entry::Single | Entry::Masked), _) => Role::Chooses,
         (Routine::Entry(Entry::BeginSerialized | Entry::BeginUndeferred), _) => Role::Opens,

@@ -46,6 +46,10 @@ impl<'t> Teams<'t> {
                 Some(Routine::Entry(Entry::PushNumThreads)) => {
                     teams.serial.extend(asking_for_one(2));
                 }
+                // The limit on threads holds for every region below `teams`, wherever that is.
+                Some(Routine::Entry(Entry::PushNumTeams)) if asking_for_one(3).next().is_some() => {
+                    teams.serial.extend(module.functions());
+                }
                 _ => {}
             }
         }

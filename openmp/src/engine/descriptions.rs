@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use attributor_aa::LibraryKind;
+use attributor_aa::{LibraryKind, is_builtin_call, is_library_name};
 use attributor_core::{
     Bracket, Broker, CallSimplifier, Callee, Destination, HiddenState, Properties, Read, Scope,
     Spawn, Term, Touch, Variable, VariableInfo, VariableSet, Write,
 };
-use attributor_ir::{Func, Function, Linkage, Module, Type};
+use attributor_ir::{Call, Func, Function, Linkage, Module, Type};
 
 use super::start_up::Stage;
 
@@ -57,7 +57,11 @@ impl<'p> Registry<'p> {
         followed: &[Option<Variable>],
         callee: &Callee<'_>,
     ) -> Description {
-        let mut description = Description { is_removable: true, ..Description::default() };
+        let mut description = Description {
+            is_removable: true,
+            has_library_name: is_library_name(callee.name()),
+            ..Description::default()
+        };
         let is_self_contained =
             !is_weak(callee) && self.states.iter().any(|state| state.is_self_contained(callee));
         let class = Class::of(callee, is_self_contained);
@@ -241,8 +245,8 @@ pub(crate) struct Description {
     pub(crate) clobbers: VariableSet,
     /// The variables for which it is an unknown call.
     pub(crate) undescribed: VariableSet,
-    /// The variables for which it is an unknown call too, unless the call is a library call.
-    pub(crate) known_as_library: VariableSet,
+    /// Whether it has a name of the C library's, which under `nobuiltin` may mean anything.
+    has_library_name: bool,
     /// The other states that its getters and setters depend on.
     consults: VariableSet,
     /// The stage of start-up that its getters may bring about.
@@ -273,9 +277,6 @@ impl Description {
                     self.clobbers |= variable.into();
                 }
             }
-        }
-        if is_silent && matches!(class, Class::Library(_)) {
-            self.known_as_library |= variable.into();
         }
         self.consults |= answers.other_states().filter_map(|name| all.consulted(name)).collect();
         if let Some(start_up) = answers.read.as_ref().and_then(|read| read.start_up.as_ref()) {
@@ -376,6 +377,12 @@ impl Descriptions<'_> {
         self.functions.iter().flatten().any(|description| !description.setters.is_empty())
     }
 
+    /// Whether the module declares a setter of `variable` that is more than the end of a bracket.
+    pub(crate) fn can_be_set(&self, variable: Variable) -> bool {
+        let mut setters = self.functions.iter().flatten().filter(|it| it.brackets.is_empty());
+        setters.any(|description| description.sets().contains(variable))
+    }
+
     /// Each piece of state that is followed, with its name.
     pub fn states(&self) -> impl Iterator<Item = (Variable, &str)> {
         (0..).map(Variable).zip(self.properties.iter().map(|properties| properties.name.as_str()))
@@ -393,6 +400,18 @@ impl Descriptions<'_> {
 
     pub(crate) fn of(&self, func: Func) -> Option<&Description> {
         self.functions.get(func.index())?.as_ref()
+    }
+
+    /// What holds for `call` in `caller`.
+    pub(crate) fn of_call(
+        &self,
+        module: &Module,
+        caller: Func,
+        call: &Call<'_>,
+    ) -> Option<&Description> {
+        let description = self.of(module.callee(call)?)?;
+        (!description.has_library_name || is_builtin_call(module, caller, call))
+            .then_some(description)
     }
 
     pub(crate) fn name(&self, variable: Variable) -> &str {

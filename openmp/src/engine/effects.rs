@@ -3,7 +3,7 @@
 //! The summary ignores values and the order of instructions. It lets the many functions that call no
 //! getter or setter go without SSA variables. Its sets only grow, so the solve ends.
 
-use attributor_aa::{Trust, has_effectful_bundle, is_builtin_call, returns_twice};
+use attributor_aa::{Trust, has_effectful_bundle, returns_twice};
 use attributor_core::{
     Attribute, Bounded, Change, Lattice, Position, Program, Query, Scope, Solver, Touch,
     VariableSet,
@@ -151,20 +151,14 @@ impl<'a> Classifier<'a> {
 
     fn call(&self, caller: Func, inst: Inst, call: &Call<'_>) -> Site {
         let mut effect = Effect::default();
-        let description = self.module.callee(call).and_then(|callee| self.descriptions.of(callee));
+        let description = self.descriptions.of_call(self.module, caller, call);
         if returns_twice(self.module, call) || has_effectful_bundle(self.module, call) {
             let bound =
                 Effect { reads: self.all, writes: self.all, unwind_writes: self.all, ..effect };
             return Site { inst, bound, callee: None };
         }
         let callee = self.trust.followed_callee(self.module, caller, call);
-        let mut undescribed = description.map_or(self.all, |description| description.undescribed);
-        if let Some(description) = description
-            && !description.known_as_library.is_empty()
-            && !is_builtin_call(self.module, caller, call)
-        {
-            undescribed |= description.known_as_library;
-        }
+        let undescribed = description.map_or(self.all, |description| description.undescribed);
         if !undescribed.is_empty() {
             let (reads, writes) = self.allowed(call);
             // A body may show that it does not restore the state after all. So may a runtime's name

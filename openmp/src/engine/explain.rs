@@ -15,8 +15,14 @@ const KEPT: Topic = Topic::new("hidden-state", "getter-kept");
 const VALUE: Topic = Topic::new("hidden-state", "state-value");
 
 /// The topics of the rewrites that give a call's uses another value.
-const REPLACEMENTS: [&str; 5] =
-    ["getters-folded", "getters-forwarded", "getters-merged", "values-folded", "values-forwarded"];
+const REPLACEMENTS: [&str; 6] = [
+    "getters-folded",
+    "getters-forwarded",
+    "getters-hoisted",
+    "getters-merged",
+    "values-folded",
+    "values-forwarded",
+];
 
 /// How many phis are searched for the instruction that made a version unknown.
 const MAX_SEARCHED: usize = 64;
@@ -150,7 +156,7 @@ impl Tracker<'_> {
                 let advice = self.advice(module, facts, inst, variable);
                 format!("{} may change {state}; {advice}", name_of(inst))
             }
-            None if self.descriptions.properties[variable.index()].restored_by_calls => {
+            None if !self.descriptions.can_be_set(variable) => {
                 format!(
                     "{state} depends on the caller; if it has the value, pass it as an argument"
                 )

@@ -234,7 +234,7 @@ impl<'f> Placer<'_, 'f, '_> {
         let (mut seen, dominators): (HashSet<(Block, Block)>, _) =
             (HashSet::new(), &self.getters.flow.dominators);
         let order = |block: Block| self.getters.flow.cfg.order(block);
-        // A runtime that starts reads the environment, which is ordinary memory.
+        // A runtime that starts reads the environment, and runs a tool that may write anything.
         let may_start = group.iter().any(|getter| getter.accessor.is_some_and(|it| it.may_start));
         'paths: while let Some((from, block)) = pending.pop() {
             // A path that goes round a loop may do so for ever.
@@ -251,7 +251,7 @@ impl<'f> Placer<'_, 'f, '_> {
                 if group.iter().any(|getter| getter.inst == inst) {
                     continue 'paths;
                 }
-                if !self.is_silent(inst) || (may_start && stores_outside_frame(body, inst)) {
+                if !self.is_silent(inst) || (may_start && accesses_outside_frame(body, inst)) {
                     return false;
                 }
             }
@@ -347,12 +347,11 @@ impl<'f> Placer<'_, 'f, '_> {
     }
 }
 
-/// Whether `inst` is a store to anything but a local variable.
-fn stores_outside_frame(body: &Body, inst: Inst) -> bool {
-    match (body.inst(inst).opcode, body.operands(inst)) {
-        (Opcode::Store, &[_, Value::Inst(slot)]) => body.inst(slot).opcode != Opcode::Alloca,
-        (opcode, _) => opcode == Opcode::Store,
-    }
+/// Whether `inst` is a load or store of anything but a local variable.
+fn accesses_outside_frame(body: &Body, inst: Inst) -> bool {
+    let is_local = matches!(body.operands(inst).last(),
+        Some(&Value::Inst(slot)) if body.inst(slot).opcode == Opcode::Alloca);
+    matches!(body.inst(inst).opcode, Opcode::Load | Opcode::Store) && !is_local
 }
 
 /// Whether `predicate` holds between every member of `left` and every member of `right`.

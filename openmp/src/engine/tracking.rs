@@ -141,7 +141,7 @@ impl<'a> Tracker<'a> {
         let effect = site.effect(|callee| self.summaries[callee.index()]);
         let call = program.body(func).and_then(|(body, _)| body.call(site.inst));
         let call = call.filter(|call| !has_effectful_bundle(module, call));
-        let description = call.and_then(|call| self.descriptions.of(module.callee(&call)?));
+        let description = call.and_then(|call| self.descriptions.of_call(module, func, &call));
         let mut transfer = Transfer::default();
         if let Some(callee) = site.callee {
             transfer.follows = (effect.writes | effect.unwind_writes) & self.tracked(callee);

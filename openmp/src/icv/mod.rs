@@ -12,7 +12,7 @@ use attributor_core::{
     Bracket, Callee, HiddenState, Journal, Location, Properties, Read, Remark, RemarkKind, Spawn,
     StartUp, Status, Term, Topic, Touch, Write,
 };
-use attributor_ir::{BinaryOp, Func, IntPredicate, Module, Type};
+use attributor_ir::{BinaryOp, Func, IntPredicate, MetadataItem, Module, Type};
 
 use self::runtime::Passing;
 pub(crate) use self::runtime::{Entry, Routine, is_for_gpu, routine};
@@ -72,7 +72,20 @@ fn uses_runtime(module: &Module) -> bool {
 /// Whether `module` was compiled with `-fopenmp`. No other build forks a region.
 pub(crate) fn is_built_with_openmp(module: &Module) -> bool {
     let forks = [Entry::Fork, Entry::ForkIf, Entry::ForkTeams].map(|fork| runtime::ENTRIES[fork].0);
-    module.has_flag("openmp") || forks.iter().any(|name| module.find_function(name).is_some())
+    if forks.iter().any(|name| module.find_function(name).is_some()) {
+        return true;
+    }
+    // flang sets the flag under `-fopenmp-simd` too, so there only a construct shows the runtime.
+    let has_construct =
+        || module.functions().any(|func| module.function_name(func).starts_with("__kmpc_"));
+    module.has_flag("openmp") && (!is_from_flang(module) || has_construct())
+}
+
+fn is_from_flang(module: &Module) -> bool {
+    let producers = module.named_metadata("llvm.ident").into_iter();
+    producers.filter_map(|node| module.metadata_tuple(node)).flatten().any(|item| {
+        matches!(item, MetadataItem::String(name) if String::from_utf8_lossy(&name).contains("flang"))
+    })
 }
 
 /// Whether a call of the getter `func` may be the one that starts the runtime.
@@ -221,9 +234,7 @@ impl HiddenState for IcvState {
             }
             Routine::Scheduling if owner == Owner::ImplicitTask => Touch::ReadsAndWrites,
             Routine::Waiting | Routine::Scheduling => Touch::Reads,
-            Routine::RunningUserCode if owner == Owner::Position && !self.is_strict() => {
-                Touch::Reads
-            }
+            Routine::RunningUserCode if owner == Owner::Position => Touch::Reads,
             Routine::RunningUserCode | Routine::Unlisted => Touch::ReadsAndWrites,
             Routine::Foreign => Touch::Unknown,
         }

@@ -72,7 +72,6 @@ const WAITING: &str = "omp_init_lock omp_destroy_lock omp_set_lock omp_unset_loc
     __kmpc_dispatch_init_8u __kmpc_dispatch_next_4 __kmpc_dispatch_next_4u __kmpc_dispatch_next_8 \
     __kmpc_dispatch_next_8u __kmpc_dispatch_fini_4 __kmpc_dispatch_fini_4u __kmpc_dispatch_fini_8 \
     __kmpc_dispatch_fini_8u __kmpc_dispatch_deinit __kmpc_cancel __kmpc_cancellationpoint \
-    omp_alloc omp_aligned_alloc omp_calloc omp_free __kmpc_alloc __kmpc_aligned_alloc __kmpc_free \
     __kmpc_doacross_init __kmpc_doacross_wait __kmpc_doacross_post __kmpc_doacross_fini";
 
 /// They may also run explicit tasks, which have their own task variables.
@@ -80,9 +79,10 @@ const SCHEDULING: &str = "__kmpc_barrier __kmpc_cancel_barrier __kmpc_omp_task _
     __kmpc_omp_taskwait __kmpc_omp_taskyield __kmpc_omp_wait_deps __kmpc_omp_taskwait_deps_51 \
     __kmpc_taskgroup";
 
-/// They run the user's combiners or copy constructors in the calling task.
+/// They run the user's combiners, copy constructors or replaced `malloc` in the calling task.
 const RUNNING_USER_CODE: &str = "__kmpc_reduce __kmpc_reduce_nowait __kmpc_end_reduce \
-    __kmpc_end_reduce_nowait __kmpc_copyprivate __kmpc_end_taskgroup __kmpc_taskloop __kmpc_taskloop_5";
+    __kmpc_end_reduce_nowait __kmpc_copyprivate __kmpc_end_taskgroup __kmpc_taskloop __kmpc_taskloop_5 \
+    omp_alloc omp_aligned_alloc omp_calloc omp_free __kmpc_alloc __kmpc_aligned_alloc __kmpc_free";
 
 /// How a routine takes its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

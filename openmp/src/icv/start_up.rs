@@ -51,9 +51,10 @@ impl Stage {
             Routine::Getter(..) | Routine::Setter(..) | Routine::Entry(Entry::InParallel) => {
                 Some(Self::Serial)
             }
+            // A region of one thread need not bind it.
             Routine::Entry(
                 Entry::Fork | Entry::ForkIf | Entry::ForkTeams | Entry::BeginSerialized,
-            ) => Some(Self::Bound),
+            ) => Some(Self::Middle),
             _ => None,
         }
     }
@@ -103,13 +104,13 @@ impl HiddenState for Counter {
     }
 
     fn sets(&self, callee: &Callee<'_>) -> Option<Write> {
-        let routine = Routine::of(callee);
-        if *self == Self::Construct && routine != Routine::Entry(Entry::BeginSerialized) {
-            return None;
-        }
-        Some(
-            Write::new(Term::Current.at_least(Stage::reached_by(routine)? as i128)).removable_if(0),
-        )
+        let stage = match (self, Routine::of(callee)) {
+            (Self::Calls, routine) => Stage::reached_by(routine)?,
+            // Inside a region no getter binds its thread.
+            (Self::Construct, Routine::Entry(Entry::BeginSerialized)) => Stage::Bound,
+            (Self::Construct, _) => return None,
+        };
+        Some(Write::new(Term::Current.at_least(stage as i128)).removable_if(0))
     }
 
     fn returns(&self, _: &Callee<'_>) -> Option<Read> {
@@ -131,13 +132,9 @@ impl HiddenState for Counter {
     }
 
     fn bracket(&self, callee: &Callee<'_>) -> Option<Bracket> {
-        match (self, Routine::of(callee)) {
-            (Self::Construct, Routine::Entry(Entry::BeginSerialized)) => {
-                Some(Bracket::Open(SERIALIZED_REGION))
-            }
-            (Self::Construct, Routine::Entry(Entry::EndSerialized)) => {
-                Some(Bracket::Close(SERIALIZED_REGION))
-            }
+        match Routine::of(callee) {
+            Routine::Entry(Entry::BeginSerialized) => Some(Bracket::Open(SERIALIZED_REGION)),
+            Routine::Entry(Entry::EndSerialized) => Some(Bracket::Close(SERIALIZED_REGION)),
             _ => None,
         }
     }

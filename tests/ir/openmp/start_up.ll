@@ -135,11 +135,14 @@ exit:
   ret void
 }
 
+; A region starts the runtime, but need not bind the thread that forks it.
 ; CHECK-LABEL: @after_region(
 ; CHECK:         @__kmpc_fork_call
+; CHECK-NEXT:    call i32 @omp_get_max_threads
 ; CHECK-NEXT:    ret void
 define void @after_region() {
   call void (ptr, i32, ptr, ...) @__kmpc_fork_call(ptr null, i32 0, ptr @region)
+  call i32 @omp_get_max_active_levels()
   call i32 @omp_get_max_threads()
   ret void
 }
