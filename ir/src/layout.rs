@@ -128,7 +128,9 @@ impl Layout {
             "p" => {
                 let (space, bits, align) = (number()?, number()?, bytes(number()?));
                 let index_bits = number().and(number()).unwrap_or(bits);
-                (bits > 0 && index_bits > 0).then_some(())?;
+                if bits == 0 || index_bits == 0 {
+                    return None;
+                }
                 target.pointers.insert(space, Pointer { bits: bits.into(), align, index_bits });
             }
             _ => {}
@@ -306,9 +308,10 @@ impl Module {
             TypeData::Vector { element, scalable: false, .. } => {
                 // Lanes have no padding, so they are addressable only if they need none.
                 let stride = target.shape(self, element)?.alloc_size()?;
-                (target.scalar_bits(self.ty(element))? == stride * 8)
-                    .then_some(stride)?
-                    .checked_mul(index)
+                if target.scalar_bits(self.ty(element))? != stride * 8 {
+                    return None;
+                }
+                stride.checked_mul(index)
             }
             _ => None,
         })

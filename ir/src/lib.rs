@@ -65,17 +65,57 @@
 //! | To | Use |
 //! |---|---|
 //! | change a body | [`Patch`], then [`Module::apply`] or [`Module::apply_all`] |
-//! | add attributes | [`Module::add_attributes`], [`Module::restrict_memory`], [`Module::set_range`] |
+//! | add instructions and blocks | [`Patch::before`], [`Patch::split`], [`Patch::new_block`], [`Builder`] |
+//! | make types and constants | [`Module::add_type`], [`Module::parse_type`], [`Module::add_constant`] |
+//! | add globals | [`Module::declare`], [`Module::define`], [`Module::add_variable`] |
+//! | do those while the module is borrowed | [`Patch::ty`], [`Patch::constant`], [`Patch::declare`], [`Patch::variable`] |
+//! | change attributes of a function or call | [`Module::annotate`], [`Module::remove_attributes`] |
+//! | drop, retype or expand parameters | [`SignatureChange`], then [`Module::change_signatures`] |
+//! | inline | [`Module::check_inline`], [`Module::inline_calls`] |
 //! | make an exact version of a function | [`Module::private_copy`], [`Module::shallow_wrap`] |
 //! | delete functions | [`Module::delete_dead_functions`] |
 //!
-//! Debug information follows each edit, and never decides one.
+//! A [`Patch`], a [`SignatureChange`] and an [`IrAttribute`] are plain data, so passes can make
+//! them on many threads while they share the module. An edit that would break a rule of the IR is
+//! not made; see [`Applied`] and [`Refusal`]. Debug information follows each edit.
+//!
+//! This gives a remainder a fast path for the divisor 4:
+//!
+//! ```
+//! use attributor_ir::{IntPredicate, Module, Operand, Patch, Type, Value};
+//!
+//! let mut module = Module::parse("define i32 @f(i32 %k, i32 %n) { %r = urem i32 %k, %n ret i32 %r }")?;
+//! let (func, body) = module.bodies().next().unwrap();
+//! let remainder = body.insts().next().unwrap();
+//! let (k, n, four) = (Value::Arg(0).into(), Value::Arg(1).into(), Operand::Int(Type::I32, 4));
+//!
+//! let mut patch = Patch::new(func);
+//! let split = patch.split(remainder);
+//! let (fast, slow) = (patch.new_block(split.head), patch.new_block(split.head));
+//! let mut code = patch.in_block(split.head);
+//! let is_four = code.icmp(IntPredicate::Eq, n, four);
+//! code.branch(is_four, fast, slow, Some([2000, 1]));
+//!
+//! // A new block without a terminator jumps to the tail of its split.
+//! let result = patch.phi(split.tail, Type::I32);
+//! for (block, divisor) in [(fast, four), (slow, n)] {
+//!     let copy = patch.in_block(block).copy(remainder, &[k, divisor]);
+//!     patch.add_incoming(result, block, copy);
+//! }
+//! patch.replace(Value::Inst(remainder), result);
+//! patch.delete(remainder);
+//!
+//! assert!(module.apply(patch).changed);
+//! assert_eq!(module.function(func).body().unwrap().block_count(), 4);
+//! # Ok::<(), attributor_ir::ParseError>(())
+//! ```
 
 mod edit;
 mod graph;
 #[cfg(feature = "llvm-ir")]
 mod import;
 mod layout;
+mod lex;
 mod metadata;
 mod model;
 mod read;

@@ -11,7 +11,8 @@ pub(super) fn alignment_log2(bytes: u64) -> Option<u8> {
 impl Module {
     /// The alignment in bytes that a memory access assumes, or that an alloca has.
     ///
-    /// `None` for other instructions, and where the text leaves it to a target that it does not name.
+    /// `None` for other instructions, and where the text leaves it to a target that it does not
+    /// name.
     pub fn alignment(&self, func: Func, inst: Inst) -> Option<u64> {
         let body = self.function(func).body()?;
         self.alignment_of(body.inst(inst), || self.value_type(func, body.operands(inst)[0]))

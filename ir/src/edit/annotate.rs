@@ -7,11 +7,12 @@ use crate::{
 };
 
 impl Module {
-    /// Makes `position` say `attribute` as well as all that it says now, and tells whether that is more.
+    /// Makes `position` say `attribute` as well as all that it says now, and tells whether that is
+    /// more.
     ///
-    /// Nothing happens if the attribute does not fit the position, its type or the dialect, if it would
-    /// change the ABI, or if a string's key has a value already. A range narrows the present one where
-    /// one range can say both.
+    /// Nothing happens if the attribute does not fit the position, its type or the dialect, if it
+    /// would change the ABI, or if a string's key has a value already. A range narrows the present
+    /// one where one range can say both.
     pub fn annotate(
         &mut self,
         owner: impl Into<AttrOwner>,
@@ -104,7 +105,8 @@ impl Module {
         Some(self.context.intern_attrs(&members))
     }
 
-    /// The values in both the present range and the new one, unless they are none or form two ranges.
+    /// The values in both the present range and the new one, unless they are none or form two
+    /// ranges.
     fn narrowed_range(
         &self,
         attrs: Attrs,

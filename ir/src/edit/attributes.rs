@@ -154,8 +154,8 @@ impl Module {
             && !self.parameter_attrs(owner).any(|attrs| self.attrs(attrs).has(AttrFlags::RETURNED))
     }
 
-    /// The attributes and the type at `position`, if they may change. LLVM fixes those of an intrinsic
-    /// that the source declares.
+    /// The attributes and the type at `position`, if they may change. LLVM fixes those of an
+    /// intrinsic that the source declares.
     pub(super) fn editable_attrs(
         &self,
         owner: AttrOwner,

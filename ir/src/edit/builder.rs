@@ -17,13 +17,44 @@ pub struct Builder<'a> {
     place: Place,
 }
 
+impl Patch {
+    /// Adds instructions before `inst`, after those already added there.
+    ///
+    /// They move down past phis and pads, and up past a `musttail` call. A block with a
+    /// `catchswitch` has no room for any, and the whole patch is then refused.
+    pub fn before(&mut self, inst: Inst) -> Builder<'_> {
+        Builder::new(self, Place::Before(inst))
+    }
+
+    /// Adds instructions to a new block, after those already added to it. In the tail of a split
+    /// they come before the old code. They get the debug location of the place of the split.
+    ///
+    /// # Panics
+    ///
+    /// If `block` is not a new block of this patch.
+    pub fn in_block(&mut self, block: Block) -> Builder<'_> {
+        self.added_block(block);
+        Builder::new(self, Place::In(block))
+    }
+
+    /// Adds an `alloca` of type `ty` to the entry block.
+    pub fn stack_slot(&mut self, ty: Type) -> Operand {
+        self.at_entry().alloca(ty, None, None)
+    }
+
+    /// Adds instructions at the start of the function, after those already added there.
+    pub fn at_entry(&mut self) -> Builder<'_> {
+        self.before(Inst(0))
+    }
+}
+
 impl<'a> Builder<'a> {
-    pub(super) fn new(patch: &'a mut Patch, place: Place) -> Self {
+    fn new(patch: &'a mut Patch, place: Place) -> Self {
         Self { patch, place }
     }
 
-    /// Adds a computation without flags whose operands imply its type, such as an `fadd`, a `freeze` or
-    /// an `extractvalue`.
+    /// Adds a computation without flags whose operands imply its type, such as an `fadd`, a
+    /// `freeze` or an `extractvalue`.
     pub fn compute(&mut self, opcode: Opcode, operands: &[Operand]) -> Operand {
         self.computation(opcode, InstFlags::empty(), Type::VOID, operands)
     }
@@ -73,8 +104,8 @@ impl<'a> Builder<'a> {
         )
     }
 
-    /// Adds an `alloca` of `count` values of `ty`, or of one, aligned to `align` bytes or as the target
-    /// prefers. For a place in the frame, use [`Patch::at_entry`] and a constant count.
+    /// Adds an `alloca` of `count` values of `ty`, or of one, aligned to `align` bytes or as the
+    /// target prefers. For a place in the frame, use [`Patch::at_entry`] and a constant count.
     pub fn alloca(&mut self, ty: Type, count: Option<Operand>, align: Option<u64>) -> Operand {
         self.add(Recipe::Alloca { ty, align }, count.as_slice())
     }
@@ -117,15 +148,16 @@ impl<'a> Builder<'a> {
 
     /// Adds a `call` without attributes, which stays even if its result is unused.
     ///
-    /// The whole patch is refused if the arguments do not fit `callee`, or the place is in a funclet.
+    /// The whole patch is refused if the arguments do not fit `callee`, or the place is in a
+    /// funclet.
     pub fn call(&mut self, callee: Func, arguments: &[Operand]) -> Operand {
         let call = self.add(Recipe::Call(callee), arguments);
         self.patch.keep(call);
         call
     }
 
-    /// Adds a call like [`Builder::call`], through any pointer, with the function type `signature` and
-    /// C's convention.
+    /// Adds a call like [`Builder::call`], through any pointer, with the function type `signature`
+    /// and C's convention.
     pub fn call_pointer(
         &mut self,
         signature: Type,
@@ -138,10 +170,12 @@ impl<'a> Builder<'a> {
         call
     }
 
-    /// Ends a new block with the call or invoke `of`, made through the pointer `callee`, and goes on to
-    /// the tail of the split. The arguments, the attributes and the unwind edge are those of `of`.
+    /// Ends a new block with the call or invoke `of`, made through the pointer `callee`, and goes
+    /// on to the tail of the split. The arguments, the attributes and the unwind edge are those of
+    /// `of`.
     ///
-    /// The whole patch is refused unless the split is in the block of `of`, or if that is `musttail`.
+    /// The whole patch is refused unless the split is in the block of `of`, or if that is
+    /// `musttail`.
     pub fn repeat_call(mut self, of: Inst, callee: Operand) -> Operand {
         let call = self.add(Recipe::RepeatCall(of), &[callee]);
         self.patch.keep(call);

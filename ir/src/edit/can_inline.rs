@@ -6,7 +6,8 @@ use crate::{
     Refusal,
 };
 
-/// The keywords that change what the code in a function means or how it is compiled, by their starts.
+/// The keywords that change what the code in a function means or how it is compiled, by their
+/// starts.
 const MODE_KEYWORDS: [&str; 9] = [
     "noimplicitfloat",
     "noprofile",
@@ -32,13 +33,14 @@ const SELF_INTRINSICS: [&str; 5] = [
 ];
 
 impl Module {
-    /// The function that [`Module::inline_calls`] would put in the place of `inst`. This reads its body.
+    /// The function that [`Module::inline_calls`] would put in the place of `inst`. This reads its
+    /// body.
     ///
     /// # Errors
     ///
     /// If the body that runs is unknown, the call is `noinline`, `musttail` or recursive, the two
-    /// functions are compiled in different modes, or the callee needs a frame of its own: for variadic
-    /// arguments, dynamic allocas, `setjmp`, funclets, block addresses or assembly.
+    /// functions are compiled in different modes, or the callee needs a frame of its own: for
+    /// variadic arguments, dynamic allocas, `setjmp`, funclets, block addresses or assembly.
     pub fn check_inline(&self, caller: Func, inst: Inst) -> Result<Func, Refusal> {
         let body = self.function(caller).body().ok_or(Refusal::NotEditable)?;
         let call = body.call(inst).ok_or(Refusal::UnknownBody)?;
@@ -133,7 +135,8 @@ impl Module {
                 || outer.personality == inner.personality)
     }
 
-    /// The attributes that both functions must agree on. A string may say anything, so nearly all do.
+    /// The attributes that both functions must agree on. A string may say anything, so nearly all
+    /// do.
     fn modes(&self, attrs: Attrs) -> Vec<Attribute> {
         let is_mode = |member: &Attribute| match *member {
             Attribute::Keyword { name, .. } => {

@@ -22,11 +22,13 @@ struct Accepted<'a> {
 }
 
 impl Module {
-    /// Makes each change that passes [`Module::check_signature_change`], at the definition and at every
-    /// call and callback. Of two changes that concern one call of a broker, only the first is made.
+    /// Makes each change that passes [`Module::check_signature_change`], at the definition and at
+    /// every call and callback. Of two changes that concern one call of a broker, only the first is
+    /// made.
     ///
-    /// `graph` must be up to date. Afterwards it is stale, as are the ids in the changed functions and
-    /// their callers. Debug information says that a changed function cannot be called by its old type.
+    /// `graph` must be up to date. Afterwards it is stale, as are the ids in the changed functions
+    /// and their callers. Debug information says that a changed function cannot be called by its
+    /// old type.
     pub fn change_signatures(
         &mut self,
         graph: &CallGraph,
@@ -165,7 +167,8 @@ impl Module {
         function.attrs = attrs;
     }
 
-    /// Keeps the `!callback` metadata of a function that is itself a broker in step with its parameters.
+    /// Keeps the `!callback` metadata of a function that is itself a broker in step with its
+    /// parameters.
     fn renumber_callbacks(&mut self, accepted: &Accepted<'_>, stand_ins: &[Value]) {
         let func = accepted.change.func;
         let mut nodes = Vec::new();

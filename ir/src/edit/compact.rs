@@ -35,7 +35,7 @@ struct Numbering {
 }
 
 impl Numbering {
-    /// `None` if the value is gone.
+    /// `None` if the value is deleted.
     fn value(&self, value: Value) -> Option<Value> {
         let known = |id: u32| (id != NONE).then_some(id);
         Some(match value {
@@ -135,11 +135,12 @@ impl Draft<'_> {
         // The terminators of new blocks are no insertions. A head's stands for its split's jump.
         let added = added.count()
             + self.reachable.iter().filter(|&&block| self.is_inside_split(block, merges)).count();
-        let gone = |block: &Block| merges[block.index()] || numbering.blocks[block.index()] == NONE;
+        let is_removed =
+            |block: &Block| merges[block.index()] || numbering.blocks[block.index()] == NONE;
         out.applied = Applied {
             changed: true,
             instructions_removed: (count(self.original) + added).saturating_sub(count(to)) as u32,
-            blocks_removed: self.original.blocks().filter(gone).count() as u32,
+            blocks_removed: self.original.blocks().filter(is_removed).count() as u32,
         };
         out
     }
@@ -220,7 +221,7 @@ impl Draft<'_> {
         let mut copy: WrappedValues = self.body.wrapped[wrapped.index()].clone();
         let id = to.len();
         for (index, value) in copy.values.iter_mut().enumerate() {
-            // A replacement that only debug information wanted is gone, but the original may not be.
+            // A replacement that only debug information wanted is deleted, but the original may stay.
             match numbering.value(self.resolve(*value)).or_else(|| numbering.value(*value)) {
                 Some(new) => *value = new,
                 None => out.poisoned_metadata.push((id, index, self.type_of(*value))),

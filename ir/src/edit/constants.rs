@@ -5,7 +5,8 @@ use crate::{
     Const, ConstKind, FloatKind, Global, GlobalKind, MAX_INTEGER_WIDTH, Module, Type, TypeData,
 };
 
-/// A constant to make; see [`Module::add_constant`] and [`Patch::constant`](crate::Patch::constant).
+/// A constant to make; see [`Module::add_constant`] and
+/// [`Patch::constant`](crate::Patch::constant).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum NewConst {

@@ -129,8 +129,10 @@ impl Module {
     fn movable_body(&self, func: Func) -> Option<&Body> {
         let function = self.function(func);
         // A hook would see another address, and LLVM would not know the builtin by another name.
-        let body =
-            function.body().filter(|_| self.is_editable(func) && !self.changes_later(func))?;
+        if !self.is_editable(func) || self.changes_later(func) {
+            return None;
+        }
+        let body = function.body()?;
         if self.attrs(function.attrs).has(AttrFlags::PRESPLIT_COROUTINE | AttrFlags::UNFAMILIAR)
             || self.string_attribute(function.attrs, "coroutine.presplit").is_some()
             || body.blocks.iter().any(|block| block.address_taken)

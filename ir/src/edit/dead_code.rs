@@ -148,7 +148,7 @@ impl Draft<'_> {
         if is_harmless { Effect::None } else { Effect::Other }
     }
 
-    /// Lets a debugger still show a variable whose alloca goes.
+    /// Lets a debugger still show a variable whose alloca is deleted.
     ///
     /// Each store of the whole variable becomes a record of the value stored. After any other write
     /// the variable is unknown.

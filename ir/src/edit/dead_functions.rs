@@ -11,29 +11,29 @@ use crate::{
 impl Module {
     /// Deletes the local functions that nothing live refers to, and returns them.
     ///
-    /// Dead local variables and aliases go too if they refer to one. A comdat goes whole or not at
-    /// all. A numbered global, such as `@0`, stays, because older LLVMs reject gaps. Debug uses keep
-    /// nothing alive and become poison.
+    /// Dead local variables and aliases are deleted too if they refer to one. A comdat is deleted
+    /// whole or not at all. A numbered global, such as `@0`, stays, because older LLVMs reject gaps.
+    /// Debug uses keep nothing alive and become poison.
     ///
     /// `may_delete` is asked about each function, callers first. What it keeps stays with all that it
     /// refers to.
     pub fn delete_dead_functions(&mut self, may_delete: &mut dyn FnMut(Func) -> bool) -> Vec<Func> {
-        let doomed = self.find_doomed(may_delete);
+        let deletable = self.find_deletable(may_delete);
         let mut deleted = Vec::new();
-        for &global in &doomed {
+        for &global in &deletable {
             self.globals[global.index()].deleted = true;
             if let Some(func) = self.as_function(global) {
                 self.functions[func.index()].definition = Definition::Declared;
                 deleted.push(func);
             }
         }
-        if !doomed.is_empty() {
+        if !deletable.is_empty() {
             self.poison_debug_uses();
         }
         deleted
     }
 
-    fn find_doomed(&self, may_delete: &mut dyn FnMut(Func) -> bool) -> Vec<Global> {
+    fn find_deletable(&self, may_delete: &mut dyn FnMut(Func) -> bool) -> Vec<Global> {
         if self.functions().all(|func| self.is_root(self.function(func).global)) {
             return Vec::new();
         }
@@ -76,7 +76,7 @@ impl Module {
             }
         }
 
-        // Other dead globals go only if they lead to a function that does.
+        // Other dead globals are deleted only if they lead to a deleted function.
         let mut leads_to_function = vec![false; components.order.len()];
         let component = |node: u32| components.numbers[node as usize] as usize;
         for &node in components.order.iter().filter(|&&node| !marker.is_live[node as usize]) {

@@ -23,8 +23,8 @@ struct Inlined {
 impl Module {
     /// Inlines each of `calls` that passes [`Module::check_inline`], and then removes dead code.
     ///
-    /// The ids in `caller` are stale afterwards, unless every call was refused. What the attributes of
-    /// the callee's parameters and result promised is forgotten.
+    /// The ids in `caller` are stale afterwards, unless every call was refused. What the attributes
+    /// of the callee's parameters and result promised is forgotten.
     pub fn inline_calls(&mut self, caller: Func, calls: &[Inst]) -> Vec<Result<(), Refusal>> {
         let mut outcomes: BTreeMap<Inst, Result<(), Refusal>> =
             calls.iter().map(|&inst| (inst, Ok(()))).collect();
@@ -229,7 +229,8 @@ impl Inliner<'_> {
         for inst in source.insts() {
             let mut copy = OpenInst::of(&source, inst);
             copy.data.name = None;
-            // `tail` promises that the callee reads no alloca, and the arguments may be the caller's.
+            // `tail` promises that the callee reads no alloca, and the arguments may be the
+            // caller's.
             copy.data.flags -= InstFlags::TAIL;
             copy.targets.iter_mut().for_each(|target| *target = inlined.blocks[target.index()]);
             let stays = metadata.adapt(self.module, &mut copy);
@@ -248,7 +249,7 @@ impl Inliner<'_> {
     }
 
     fn may_unwind(&self, body: &Body, inst: Inst) -> bool {
-        let Some(call) = body.call(inst).filter(|_| body.inst(inst).opcode == Opcode::Call) else {
+        let (Opcode::Call, Some(call)) = (body.inst(inst).opcode, body.call(inst)) else {
             return false;
         };
         let is_intrinsic = self
@@ -258,7 +259,8 @@ impl Inliner<'_> {
         !is_intrinsic && !self.module.call_flags(&call).contains(AttrFlags::NO_UNWIND)
     }
 
-    /// Turns each `ret` or each `resume` into a jump to `target`. Returns their operands and their blocks.
+    /// Turns each `ret` or each `resume` into a jump to `target`. Returns their operands and their
+    /// blocks.
     fn redirect_exits(
         &mut self,
         blocks: &[Block],
@@ -296,7 +298,8 @@ impl Inliner<'_> {
         let pad_inst = self.body.blocks[pad.index()].insts[phis.len()];
         let outer = self.body[pad_inst].clone();
 
-        // The unwinder stops at an inner pad only for its clauses, so it needs those of the outer one too.
+        // The unwinder stops at an inner pad only for its clauses, so it needs those of the outer
+        // one too.
         for &block in &inlined.blocks {
             let first = self.body.blocks[block.index()].insts[self.body.phis(block).len()];
             let inner = &mut self.body[first];
@@ -334,8 +337,8 @@ impl Inliner<'_> {
         }
     }
 
-    /// Makes each `resume` in `blocks` jump to the code after `leaders`, the phis and the `landingpad` of
-    /// `pad`. `inputs` is what the phis receive from there.
+    /// Makes each `resume` in `blocks` jump to the code after `leaders`, the phis and the
+    /// `landingpad` of `pad`. `inputs` is what the phis receive from there.
     fn resume_after_pad(
         &mut self,
         pad: Block,

@@ -1,7 +1,7 @@
 //! Adapts the metadata of a callee's instructions to one place where they are inlined.
 //!
-//! Each location gains that place as the end of its `inlinedAt` chain. Nodes whose identity stands for
-//! one run of the callee are cloned: loops, assignments and alias scopes.
+//! Each location gains that place as the end of its `inlinedAt` chain. Nodes whose identity stands
+//! for one run of the callee are cloned: loops, assignments and alias scopes.
 
 use std::collections::btree_map::{BTreeMap, Entry};
 
@@ -39,7 +39,8 @@ impl InlinedMetadata {
         Self { call_location, inlined_at, locations: HashMap::new(), clones: BTreeMap::new() }
     }
 
-    /// Changes the metadata of a copy of one of the callee's instructions, and says whether it stays.
+    /// Changes the metadata of a copy of one of the callee's instructions, and says whether it
+    /// stays.
     pub(super) fn adapt(&mut self, module: &mut Module, inst: &mut OpenInst) -> bool {
         if inst.data.is_debug() && self.inlined_at.is_none() {
             return false;
@@ -63,9 +64,8 @@ impl InlinedMetadata {
             inst.attachments.extend(self.call_location);
         }
 
-        let declares_scope = matches!(inst.operands.last(), Some(&Value::Const(callee))
-            if module.addressed_global(callee).and_then(|it| module.as_function(it)).and_then(|it| module.intrinsic_name(it))
-                == Some("experimental.noalias.scope.decl"));
+        let declares_scope =
+            called_intrinsic(module, inst) == Some("experimental.noalias.scope.decl");
         for operand in &mut inst.operands {
             let Value::Const(constant) = operand else { continue };
             let ConstKind::Metadata(node) = module.constant(*constant).kind else { continue };
@@ -139,7 +139,8 @@ impl InlinedMetadata {
         MetadataRef::Numbered(clone)
     }
 
-    /// Clones `node` and all that it names. The clones are `distinct`, or LLVM could merge them back.
+    /// Clones `node` and all that it names. The clones are `distinct`, or LLVM could merge them
+    /// back.
     fn clone_graph(&mut self, module: &mut Module, node: MetadataRef) -> MetadataRef {
         let mut pending = match node {
             MetadataRef::Numbered(id) => vec![id],
@@ -160,6 +161,13 @@ impl InlinedMetadata {
         }
         super::debug_scopes::redirect(&mut module.context, node, &self.clones)
     }
+}
+
+fn called_intrinsic<'m>(module: &'m Module, inst: &OpenInst) -> Option<&'m str> {
+    let (Some(_), Some(&Value::Const(callee))) = (inst.call, inst.operands.last()) else {
+        return None;
+    };
+    module.intrinsic_name(module.as_function(module.addressed_global(callee)?)?)
 }
 
 fn is_a(module: &Module, node: MetadataRef, start: &str) -> bool {

@@ -54,15 +54,18 @@ impl Module {
             let name = self.display_name(data.name);
             // A template from a header of the runtime is compiled again wherever it is needed.
             let is_inline = data.linkage == Linkage::LinkOnceOdr && name.starts_with("_Z");
-            let is_toolchain_s = is_library_name(&name, &library) || is_runtime_name(&name);
-            let is_wanted = is_exported(&name) || (is_toolchain_s && !is_inline);
+            let belongs_to_toolchain = is_library_name(&name, &library) || is_runtime_name(&name);
+            let is_wanted = is_exported(&name) || (belongs_to_toolchain && !is_inline);
             must_stay[global.index()] |=
                 !self.can_be_local(global) || (is_wanted && !data.linkage.is_local());
 
             // An alias is in the comdat of its target.
             let keeps_targets = matches!(&*name, "llvm.used" | "llvm.compiler.used")
                 || matches!(data.kind, GlobalKind::Alias(_));
-            for constant in self.header_constants(global).filter(|_| keeps_targets) {
+            if !keeps_targets {
+                continue;
+            }
+            for constant in self.header_constants(global) {
                 self.visit_globals(constant, &mut |target| must_stay[target.index()] = true);
             }
         }

@@ -1,8 +1,15 @@
 //! The editor: every change to a module is made here, and checked here.
 //!
-//! A [`Patch`] goes through these steps, which `apply` lists: `interned` makes its constants, `draft`
-//! holds the working copy, `new_code`, `new_blocks`, `values` and `control` edit that, `dead_code` decides what
-//! stays, and `compact` builds the new body. The other files change attributes and whole functions.
+//! A [`Patch`] is described through `patch` and `builder`, and takes the steps that `apply` lists:
+//!
+//! | Step | Files |
+//! |---|---|
+//! | add what it needs to the module's tables, and check its types | `new_items`, `interned`, `new_types` |
+//! | edit a working copy of the body | `draft`, `new_code`, `values`, `control`, `new_blocks` |
+//! | decide what stays, and build the new body | `dead_code`, `compact` |
+//!
+//! Edits that span functions rewrite an `open_body`: `signature` and `can_inline` check them, and
+//! `change_signature` and `inline` make them. The other files change attributes and whole globals.
 
 mod alignment;
 mod annotate;

@@ -131,7 +131,8 @@ impl Draft<'_> {
         Some(())
     }
 
-    /// Lets each new block without a terminator jump to its tail. A tail gets its own when it is cut off.
+    /// Lets each new block without a terminator jump to its tail. A tail gets its own when it is
+    /// cut off.
     pub(super) fn end_open_blocks(&mut self, patch: &Patch) -> Option<()> {
         for (index, new) in (self.original.block_count()..).zip(&patch.new_blocks) {
             if self.blocks[index].terminator == OPEN {

@@ -1,20 +1,12 @@
 //! The types, constants and globals that a patch asks for while the module is borrowed.
 //!
-//! The patch gives each a provisional id at once. When it is applied they are added to the module in
-//! order, and the real ids take the place of those.
+//! The patch gives each a provisional id at once. When it is applied they are added to the module
+//! in order, and the real ids take the place of those.
 
-use super::patch::{Edit, NEW, Recipe, new_index};
+use super::patch::{Edit, NEW, NewItem, Recipe, new_index};
 use crate::{
     Const, Func, Module, NewConst, NewVariable, Operand, Patch, Refusal, Type, TypeData, Value,
 };
-
-#[derive(Clone, Debug)]
-pub(super) enum NewItem {
-    Type(TypeData),
-    Constant(NewConst),
-    Variable(NewVariable),
-    Declaration { name: String, signature: String },
-}
 
 /// These ids are for this patch's edits and later items only; the module does not know them. The
 /// whole patch is refused if the module refuses an item. Globals stay even if the patch is refused.

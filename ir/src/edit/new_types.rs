@@ -81,8 +81,8 @@ impl Module {
     }
 
     fn can_access(&self, pointer: Type, ty: Type) -> bool {
-        self.is_sized(ty)
-            && matches!(*self.ty(pointer), TypeData::Pointer { pointee, .. } if pointee.is_none_or(|pointee| pointee == ty))
+        let TypeData::Pointer { pointee, .. } = *self.ty(pointer) else { return false };
+        self.is_sized(ty) && pointee.is_none_or(|pointee| pointee == ty)
     }
 
     fn call_type(&self, signature: Type, arguments: &[Typed]) -> Option<Type> {

@@ -1,7 +1,7 @@
 //! A body in which anything can be changed in place, for edits that span functions.
 //!
-//! It allocates for each instruction, so a [`Patch`](crate::Patch) does not use it. Instructions keep
-//! their ids while it is open, and also afterwards if none was added or moved.
+//! It allocates for each instruction, so a [`Patch`](crate::Patch) does not use it. Instructions
+//! keep their ids while it is open, and also afterwards if none was added or moved.
 
 use crate::graph::NONE;
 use crate::{
@@ -131,7 +131,8 @@ impl OpenBody {
         block
     }
 
-    /// Moves `inst` and the rest of its block to a new one. The old block is left without a terminator.
+    /// Moves `inst` and the rest of its block to a new one. The old block is left without a
+    /// terminator.
     pub(super) fn split_before(&mut self, inst: Inst) -> Block {
         let head = self[inst].data.block;
         let tail = self.add_block_after(head);

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::builder::Builder;
-use super::new_items::NewItem;
-use crate::{Block, Const, Func, Inst, InstFlags, Opcode, Type, Value};
+use crate::{
+    Block, Const, Func, Inst, InstFlags, NewConst, NewVariable, Opcode, Type, TypeData, Value,
+};
 
 /// Marks an id that a patch gave out. The other bits index one of that patch's tables.
 pub(super) const NEW: u32 = 1 << 31;
@@ -120,6 +120,15 @@ pub(super) struct NewInst {
     pub(super) is_kept: bool,
 }
 
+/// What a patch asks the module to add.
+#[derive(Clone, Debug)]
+pub(super) enum NewItem {
+    Type(TypeData),
+    Constant(NewConst),
+    Variable(NewVariable),
+    Declaration { name: String, signature: String },
+}
+
 /// The two sides of a cut through a block; see [`Patch::split`].
 ///
 /// Like those of [`Patch::new_block`], these ids mean something only to the patch that made them.
@@ -139,7 +148,8 @@ pub(super) struct NewBlock {
     pub(super) before: Inst,
 }
 
-/// Changes to the body of one function, which [`Module::apply`](crate::Module::apply) makes at once.
+/// Changes to the body of one function, which [`Module::apply`](crate::Module::apply) makes at
+/// once.
 ///
 /// Ids mean what they do in the body before any of the changes. The author of a patch answers for
 /// the program's behaviour, and for each new operand dominating its use. The editor answers for the
@@ -213,7 +223,8 @@ impl Patch {
         self.edits.push(Edit::Delete(inst));
     }
 
-    /// Declares that a call or load has no effect, so that it is deleted if the edits leave it unused.
+    /// Declares that a call or load has no effect, so that it is deleted if the edits leave it
+    /// unused.
     ///
     /// Unwinding is an effect, so an `invoke` that stays becomes a `call`.
     pub fn discard(&mut self, inst: Inst) {
@@ -263,8 +274,8 @@ impl Patch {
         self.edits.push(Edit::WeakenResult(call));
     }
 
-    /// Gives a memory access or an alloca an alignment of `bytes`, a power of two, if that is known to
-    /// be more than its [present one](crate::Module::alignment).
+    /// Gives a memory access or an alloca an alignment of `bytes`, a power of two, if that is known
+    /// to be more than its [present one](crate::Module::alignment).
     pub fn raise_alignment(&mut self, inst: Inst, bytes: u64) {
         self.edits.push(Edit::RaiseAlignment(inst, bytes));
     }
@@ -276,14 +287,6 @@ impl Patch {
     /// that has no other successor.
     pub fn remove_dead_code(&mut self) {
         self.removes_dead_code = true;
-    }
-
-    /// Adds instructions before `inst`, after those already added there.
-    ///
-    /// They move down past phis and pads, and up past a `musttail` call. A block with a
-    /// `catchswitch` has no room for any, and the whole patch is then refused.
-    pub fn before(&mut self, inst: Inst) -> Builder<'_> {
-        Builder::new(self, Place::Before(inst))
     }
 
     /// Cuts the block of `inst` where [`Patch::before`] would add the next instruction.
@@ -311,17 +314,6 @@ impl Patch {
         Block(NEW + self.new_blocks.len() as u32 - 1)
     }
 
-    /// Adds instructions to a new block, after those already added to it. In the tail of a split
-    /// they come before the old code. They get the debug location of the place of the split.
-    ///
-    /// # Panics
-    ///
-    /// If `block` is not a new block of this patch.
-    pub fn in_block(&mut self, block: Block) -> Builder<'_> {
-        self.added_block(block);
-        Builder::new(self, Place::In(block))
-    }
-
     pub(super) fn added_block(&self, block: Block) -> NewBlock {
         self.new_blocks[new_index(block.0).expect("the block is not new in this patch")]
     }
@@ -347,18 +339,9 @@ impl Patch {
         phi.targets.push(from);
     }
 
-    /// Adds an `alloca` of type `ty` to the entry block.
-    pub fn stack_slot(&mut self, ty: Type) -> Operand {
-        self.at_entry().alloca(ty, None, None)
-    }
-
-    /// Adds instructions at the start of the function, after those already added there.
-    pub fn at_entry(&mut self) -> Builder<'_> {
-        self.before(Inst(0))
-    }
-
     /// A new block that the function starts with. The old code runs only if it is left without a
-    /// terminator, so this is the way to write the body of a function from [`define`](crate::Module::define).
+    /// terminator, so this is the way to write the body of a function from
+    /// [`define`](crate::Module::define).
     pub fn new_entry(&mut self) -> Block {
         self.split(Inst(0)).head
     }

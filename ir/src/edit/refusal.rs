@@ -16,13 +16,14 @@ pub enum Refusal {
     /// Not every call of the function is known.
     #[error("it may have callers that are not known")]
     UnknownCallers,
-    /// The call is not direct, or the linker may choose another body.
+    /// There is no body, the call is not direct, or the linker may choose another body.
     #[error("the body that the call runs is not known")]
     UnknownBody,
     /// A `musttail` call ties two frames and their signatures together.
     #[error("a musttail call depends on it")]
     MustTail,
-    /// Arguments are variadic, in operand bundles, or passed in a way that plain code cannot repeat.
+    /// Arguments are variadic, in operand bundles, or passed in a way that plain code cannot
+    /// repeat.
     #[error("its arguments are passed in a special way")]
     SpecialAbi,
     /// A broker supplies the parameter, uses the result, or could not forward the new arguments.

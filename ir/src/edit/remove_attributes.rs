@@ -16,7 +16,8 @@ const REQUIRED: AttrFlags = AttrFlags::PASSED_BY_COPY
 impl Module {
     /// Removes attributes, whatever their arguments, and says whether any was there.
     ///
-    /// Those that the ABI needs stay, and so does `memory(...)`. The calls of a function keep their own.
+    /// Those that the ABI needs stay, and so does `memory(...)`. The calls of a function keep their
+    /// own.
     pub fn remove_attributes(
         &mut self,
         owner: impl Into<AttrOwner>,

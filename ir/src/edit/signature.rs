@@ -41,12 +41,13 @@ pub enum ParameterChange {
     /// It is passed as another integer, floating-point or pointer type. Callers convert its bits,
     /// extending them with zeros or truncating them, and the function converts them back.
     Retype(Type),
-    /// It is a pointer. Callers load parts of what it points to, and pass those. The function stores
-    /// them in a new alloca, which stands for the pointer.
+    /// It is a pointer. Callers load parts of what it points to, and pass those. The function
+    /// stores them in a new alloca, which stands for the pointer.
     Expand {
         /// The size of the alloca in bytes.
         size: u64,
-        /// The alignment in bytes that the pointer has at every call, and that the function assumes.
+        /// The alignment in bytes that the pointer has at every call, and that the function
+        /// assumes.
         align: u64,
         /// One for each new parameter.
         parts: Vec<Part>,
@@ -92,22 +93,23 @@ const RIGID: AttrFlags = AttrFlags::IN_ALLOCA
     .union(AttrFlags::UNFAMILIAR);
 
 impl Module {
-    /// Why [`Module::change_signatures`] would refuse `change` on its own. `graph` must be up to date.
+    /// Why [`Module::change_signatures`] would refuse `change` on its own. `graph` must be up to
+    /// date.
     ///
     /// # Errors
     ///
-    /// If a caller is unknown or not editable, a `musttail` call or a broker depends on the signature,
-    /// the function is variadic, or the types cannot be converted.
+    /// If a caller is unknown or not editable, a `musttail` call or a broker depends on the
+    /// signature, the function is variadic, or the types cannot be converted.
     pub fn check_signature_change(
         &self,
         graph: &CallGraph,
         change: &SignatureChange,
     ) -> Result<(), Refusal> {
         let function = self.function(change.func);
-        let body = function
-            .body()
-            .filter(|_| self.is_editable(change.func))
-            .ok_or(Refusal::NotEditable)?;
+        let body = function.body().ok_or(Refusal::UnknownBody)?;
+        if !self.is_editable(change.func) {
+            return Err(Refusal::NotEditable);
+        }
         if graph.has_unknown_callers(change.func) || self.has_typed_debug_use(change.func) {
             return Err(Refusal::UnknownCallers);
         }

@@ -66,8 +66,8 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// If `signature` is no function type or has parameters that only intrinsics may have, or if `name`
-    /// is empty or an intrinsic's.
+    /// If `signature` is no function type or has parameters that only intrinsics may have, or if
+    /// `name` is empty or an intrinsic's.
     pub fn define(&mut self, name: &str, signature: &str) -> Result<Func, Refusal> {
         let signature = self.parse_signature(signature)?;
         let func = self.add_function(&self.local_name(name)?, signature)?;

@@ -128,7 +128,7 @@ fn climb(nodes: &[Node], mut block: Block, is_high_enough: impl Fn(Block) -> boo
     block
 }
 
-/// The semidominator of each reachable block. Blocks go by their `number` in the search tree.
+/// The semidominator of each reachable block. Blocks are named by their `number` in the search tree.
 fn semidominators(cfg: &Cfg, number: &[u32]) -> Vec<u32> {
     let mut ancestor: Vec<u32> = cfg.search_tree.iter().map(|&(_, parent)| parent).collect();
     let mut semi = ancestor.clone();

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 
 use self::text::field;
-use crate::read::NumberMap;
-use crate::read::lexer::{Kind, Lexer, integer_type_width, integer_value, on_one_line};
+use crate::lex::{Kind, Lexer, integer_type_width, integer_value, on_one_line};
 use crate::{
-    ConstKind, Func, Global, Inst, MetadataRef, Module, Name, Opcode, Span, Symbol, Value,
+    ConstKind, Func, Global, Inst, MetadataRef, Module, Name, NumberMap, Opcode, Span, Symbol,
+    Value,
 };
 
 /// How many scopes are searched for a file. Scopes may form a cycle.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::read::lexer::{Kind, Lexer};
+use crate::lex::{Kind, Lexer};
 
 pub(crate) fn without_distinct(text: &[u8]) -> &[u8] {
     text.strip_prefix(b"distinct").unwrap_or(text).trim_ascii_start()

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash};
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
-use crate::read::lexer::is_plain_name;
+use crate::lex::is_plain_name;
 use crate::{AttrSet, Attribute, Attrs, Const, ConstKind, Constant, Span, Symbol, Type, TypeData};
 
 /// Finds the index of a value that is stored elsewhere.

@@ -59,7 +59,8 @@ impl FpClasses {
         (Self::POSITIVE_NORMAL, "pnorm"),
     ];
 
-    /// Reads the text between the parentheses: words, or a mask. What is not understood rules out nothing.
+    /// Reads the text between the parentheses: words, or a mask. What is not understood rules out
+    /// nothing.
     pub(crate) fn parse(text: &str) -> Self {
         let classes = text.split_whitespace().filter_map(|word| match word.parse() {
             Ok(mask) => Self::from_bits(mask),

@@ -60,8 +60,8 @@ const WITH_ARGUMENTS: AttrFlags = AttrFlags::ALIGN
     .union(AttrFlags::NO_FP_CLASS);
 
 impl Module {
-    /// The list at `position` and the type there, which for the whole is the function type. `None` if
-    /// `owner` is no call or has no such parameter.
+    /// The list at `position` and the type there, which for the whole is the function type. `None`
+    /// if `owner` is no call or has no such parameter.
     pub fn attrs_at(
         &self,
         owner: impl Into<AttrOwner>,
@@ -99,7 +99,8 @@ impl Module {
         (0..).map_while(move |index| Some(self.attrs_at(owner, AttrPosition::Parameter(index))?.0))
     }
 
-    /// What is written at `position`, in the order of the variants. A call does not inherit from its callee.
+    /// What is written at `position`, in the order of the variants. A call does not inherit from
+    /// its callee.
     pub fn attributes(
         &self,
         owner: impl Into<AttrOwner>,

@@ -326,3 +326,32 @@ bitflags::bitflags! {
         const AFN = 1 << 24;
     }
 }
+
+/// What `fast` stands for.
+pub(crate) const FAST_MATH: InstFlags = InstFlags::REASSOC
+    .union(InstFlags::NNAN)
+    .union(InstFlags::NINF)
+    .union(InstFlags::NSZ)
+    .union(InstFlags::ARCP)
+    .union(InstFlags::CONTRACT)
+    .union(InstFlags::AFN);
+
+/// The flags that may follow an opcode, in the order that LLVM prints them.
+pub(crate) const FLAG_WORDS: [(InstFlags, &str); 16] = [
+    (FAST_MATH, "fast"),
+    (InstFlags::REASSOC, "reassoc"),
+    (InstFlags::NNAN, "nnan"),
+    (InstFlags::NINF, "ninf"),
+    (InstFlags::NSZ, "nsz"),
+    (InstFlags::ARCP, "arcp"),
+    (InstFlags::CONTRACT, "contract"),
+    (InstFlags::AFN, "afn"),
+    (InstFlags::INBOUNDS, "inbounds"),
+    (InstFlags::NUSW, "nusw"),
+    (InstFlags::NUW, "nuw"),
+    (InstFlags::NSW, "nsw"),
+    (InstFlags::EXACT, "exact"),
+    (InstFlags::DISJOINT, "disjoint"),
+    (InstFlags::NNEG, "nneg"),
+    (InstFlags::SAMESIGN, "samesign"),
+];

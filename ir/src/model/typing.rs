@@ -181,7 +181,10 @@ impl Module {
             ConstKind::Zero => 0,
             kind @ (ConstKind::Splat(_) | ConstKind::Aggregate(_)) => {
                 let first = kind.parts().first()?;
-                self.integer(*first).filter(|_| kind.parts().iter().all(|lane| lane == first))?
+                if kind.parts().iter().any(|lane| lane != first) {
+                    return None;
+                }
+                self.integer(*first)?
             }
             _ => return None,
         };

@@ -2,10 +2,10 @@
 
 use hashbrown::HashMap;
 
-use super::lexer::{Kind, Lexer, on_one_line};
-use super::scan::length_before;
 use super::vocabulary::attribute_version;
 use super::{Parsed, Parser};
+use crate::lex::scan::length_before;
+use crate::lex::{Kind, Lexer, on_one_line};
 use crate::{AttrFlags, AttrSet, Attribute, Attrs, Span, Symbol};
 
 #[derive(Default)]

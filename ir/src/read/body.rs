@@ -1,7 +1,7 @@
 //! Reads a function's body: blocks, and the parts that all instructions have.
 
-use super::lexer::Kind;
 use super::{Parsed, Parser, Typed, invalid};
+use crate::lex::Kind;
 use crate::{
     Block, BlockData, Body, Detail, Inst, InstData, InstFlags, Name, Opcode, Span, Type, Value,
 };

@@ -4,10 +4,11 @@ use smallvec::{SmallVec, smallvec};
 
 use super::attributes::Place;
 use super::body::Operation;
-use super::lexer::Kind;
-use super::vocabulary::FAST_MATH;
 use super::{Parsed, Parser, PointerStyle, invalid};
-use crate::{Attrs, Bundle, CallData, Detail, InstFlags, Opcode, Span, Symbol, Type, TypeData};
+use crate::lex::Kind;
+use crate::{
+    Attrs, Bundle, CallData, Detail, FAST_MATH, InstFlags, Opcode, Span, Symbol, Type, TypeData,
+};
 
 /// A result type followed by the types of the arguments.
 pub(super) type CallTypes = SmallVec<[Type; 16]>;

@@ -1,7 +1,7 @@
 //! Reads constants.
 
-use super::lexer::{Kind, integer_value};
 use super::{Parsed, Parser, Typed, invalid, quote};
+use crate::lex::{Kind, integer_value};
 use crate::{
     Const, ConstKind, Expression, InRange, InlineAsm, MetadataRef, Opcode, Type, TypeData, Value,
 };

@@ -3,9 +3,9 @@
 use hashbrown::HashMap;
 
 use super::attributes::Place;
-use super::lexer::Kind;
 use super::opaque::Mentioner;
 use super::{Parsed, Parser, invalid};
+use crate::lex::Kind;
 use crate::{
     Attrs, Const, ConstKind, DllStorage, Entity, EntityKind, Func, Function, Global, GlobalData,
     GlobalKind, Linkage, Name, Parameter, Span, Symbol, Type, TypeData, UnnamedAddr, Value,

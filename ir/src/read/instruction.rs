@@ -3,12 +3,12 @@
 use smallvec::SmallVec;
 
 use super::body::Operation;
-use super::lexer::Kind;
-use super::vocabulary::{FAST_MATH, flag_named};
+use super::vocabulary::flag_named;
 use super::{Parsed, Parser, Typed, invalid};
+use crate::lex::Kind;
 use crate::{
-    Access, AtomicOp, BinaryOp, CastOp, DebugKind, Detail, FloatOp, FloatPredicate, InstFlags,
-    IntPredicate, Opcode, Ordering, Type, TypeData, Value,
+    Access, AtomicOp, BinaryOp, CastOp, DebugKind, Detail, FAST_MATH, FloatOp, FloatPredicate,
+    InstFlags, IntPredicate, Opcode, Ordering, Type, TypeData, Value,
 };
 
 impl Parser<'_> {

@@ -3,8 +3,8 @@
 //! Each name gets a slot when it is first seen. Until the body ends, a target holds the index of a
 //! slot in place of a block, and so does an operand that is used before its definition.
 
-use super::{NumberMap, Parsed, Parser, invalid};
-use crate::{Block, Inst, Name, Type, Value};
+use super::{Parsed, Parser, invalid};
+use crate::{Block, Inst, Name, NumberMap, Type, Value};
 
 /// Marks an instruction id as the index of a slot. No function has this many instructions.
 const PENDING: u32 = 1 << 31;

@@ -98,13 +98,18 @@ impl<'a> Parser<'a> {
             if let Some((address, offset)) = first_use {
                 // Another constant for the same global has another type.
                 let address = address.renamed(new);
-                (state.first_use.get_or_insert((address, offset)).0 == address).then_some(())?;
+                if state.first_use.get_or_insert((address, offset)).0 != address {
+                    return None;
+                }
             }
             state.called_as = state.called_as.or(called_as.renamed(new));
             if !defined {
                 continue;
             }
-            (!std::mem::replace(&mut state.defined, true)).then_some(())?;
+            if state.defined {
+                return None;
+            }
+            state.defined = true;
             state.address_type = address_type.renamed(new);
             if let GlobalKind::Function(Func(index)) = &mut data.kind {
                 *index += new.functions.start as u32;

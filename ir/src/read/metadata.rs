@@ -5,10 +5,10 @@
 
 use smallvec::SmallVec;
 
-use super::lexer::{Kind, Lexer, comment_end, line_end, on_one_line, string_end};
 use super::opaque::Mentioner;
-use super::scan::{length_before, name_length, scan_number, short_number};
 use super::{MAX_NESTING, Parsed, Parser, invalid, too_deep};
+use crate::lex::scan::{length_before, name_length, scan_number, short_number};
+use crate::lex::{Kind, Lexer, comment_end, line_end, on_one_line, string_end};
 use crate::{Attachment, ConstKind, MetadataRef, Span, Type, Value, Wrapped, WrappedValues};
 
 /// The bytes that the scan must stop at.

@@ -16,14 +16,11 @@ mod error;
 mod finish;
 mod global;
 mod instruction;
-pub(crate) mod lexer;
 mod locals;
 mod merge;
 mod metadata;
-mod number_map;
 mod opaque;
 mod pieces;
-pub(crate) mod scan;
 #[cfg(test)]
 mod tests;
 mod top_level;
@@ -37,11 +34,9 @@ use hashbrown::HashMap;
 
 pub use self::error::ParseError;
 use self::error::{Parsed, Stop, invalid};
-use self::lexer::{Kind, Lexer};
-pub(crate) use self::number_map::NumberMap;
-pub(crate) use self::vocabulary::FLAG_WORDS;
 use self::vocabulary::Vocabulary;
-use crate::{Body, Module, Name, Span, Symbol, Type, Typed};
+use crate::lex::{Kind, Lexer, integer_value};
+use crate::{Body, Module, Name, NumberMap, Span, Symbol, Type, Typed};
 
 /// How deeply types, constants and metadata written in place may nest. Deeper input is refused, so
 /// that code which recurses over them is safe on any stack.
@@ -276,7 +271,7 @@ impl<'a> Parser<'a> {
         if self.lexer.kind() != Kind::Integer {
             return self.expected("a number");
         }
-        let value = lexer::integer_value(text).filter(|_| text.len() < 38);
+        let value = if text.len() < 38 { integer_value(text) } else { None };
         let Some(value) = value.and_then(|value| T::try_from(value as i128).ok()) else {
             return invalid(self.offset(), format!("{} is out of range", quote(text)));
         };

@@ -4,8 +4,8 @@
 
 use hashbrown::HashSet;
 
-use super::lexer::{Kind, Lexer};
 use super::{Parsed, Parser, Stop, invalid};
+use crate::lex::{Kind, Lexer};
 use crate::{
     Definition, EntityKind, Func, Function, GlobalData, GlobalKind, Name, Span, Symbol, Type,
     TypeData,

@@ -11,10 +11,10 @@
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::lexer::{Kind, Lexer};
 use super::opaque::Mentioner;
 use super::{Parser, PointerStyle};
 use crate::Module;
+use crate::lex::{Kind, Lexer};
 
 /// Merging adds a fifth to the cost of a piece, which a few milliseconds saved are not worth.
 const MIN_PIECE_BYTES: usize = 4 << 20;

@@ -1,8 +1,8 @@
 //! The loop over a module's entities, and the small ones among them.
 
-use super::lexer::Kind;
 use super::{Parsed, Parser, Stop, invalid, quote};
 use crate::layout::Layout;
+use crate::lex::Kind;
 use crate::{Module, Span};
 
 impl Parser<'_> {

@@ -1,7 +1,7 @@
 //! Reads one type for a module that exists already.
 
-use super::lexer::Kind;
 use super::{Parser, PointerStyle};
+use crate::lex::Kind;
 use crate::{Attrs, Module, Name, Refusal, Type, TypeData};
 
 /// The attributes whose argument is a type.
@@ -11,8 +11,8 @@ const TYPED_KEYWORDS: [&str; 6] =
 impl Module {
     /// The type that `text` spells, such as `[4 x i32]` or `void (ptr)`.
     ///
-    /// Pointers are converted to the module's style: `ptr` stands for `i8*` among typed pointers, and
-    /// `i32*` for `ptr` among opaque ones.
+    /// Pointers are converted to the module's style: `ptr` stands for `i8*` among typed pointers,
+    /// and `i32*` for `ptr` among opaque ones.
     ///
     /// # Errors
     ///
@@ -30,7 +30,8 @@ impl Module {
         known[ty.index()].ok_or(Refusal::BadType)
     }
 
-    /// The type in the `byval`, `byref`, `sret`, `inalloca`, `preallocated` or `elementtype` of `attrs`.
+    /// The type in the `byval`, `byref`, `sret`, `inalloca`, `preallocated` or `elementtype` of
+    /// `attrs`.
     pub fn pointee_type(&self, attrs: Attrs) -> Option<Type> {
         let text =
             TYPED_KEYWORDS.iter().find_map(|keyword| self.keyword_arguments(attrs, keyword))?;
@@ -43,7 +44,8 @@ impl Module {
         known[ty.index()]
     }
 
-    /// A type of `other` in this module's terms. `known` has those before it, which include its parts.
+    /// A type of `other` in this module's terms. `known` has those before it, which include its
+    /// parts.
     fn translate_type(
         &self,
         other: &Module,

@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 
-use super::lexer::{Kind, integer_type_width, on_one_line};
 use super::{MAX_NESTING, Parsed, Parser, PointerStyle, Stop, invalid, too_deep};
+use crate::lex::{Kind, integer_type_width, on_one_line};
 use crate::{FloatKind, MAX_INTEGER_WIDTH, Name, Span, Type, TypeData};
 
 #[derive(Clone, Default)]

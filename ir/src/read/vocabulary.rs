@@ -4,10 +4,11 @@
 
 use hashbrown::HashSet;
 
-use super::lexer::integer_type_width;
+use crate::lex::integer_type_width;
 use crate::{
-    AtomicOp, AttrFlags, BinaryOp, CastOp, DllStorage, FloatKind, FloatOp, FloatPredicate,
-    InstFlags, IntPredicate, Linkage, OTHER_KEYWORDS, Ordering, UnnamedAddr, Visibility,
+    AtomicOp, AttrFlags, BinaryOp, CastOp, DllStorage, FLAG_WORDS, FloatKind, FloatOp,
+    FloatPredicate, InstFlags, IntPredicate, Linkage, OTHER_KEYWORDS, Ordering, UnnamedAddr,
+    Visibility,
 };
 
 const CONVENTIONS: &str = "aarch64_sme_preservemost_from_x0 aarch64_sme_preservemost_from_x1 \
@@ -80,35 +81,6 @@ impl Vocabulary {
             || Visibility::from_keyword(word).is_some()
     }
 }
-
-/// What `fast` stands for.
-pub(crate) const FAST_MATH: InstFlags = InstFlags::REASSOC
-    .union(InstFlags::NNAN)
-    .union(InstFlags::NINF)
-    .union(InstFlags::NSZ)
-    .union(InstFlags::ARCP)
-    .union(InstFlags::CONTRACT)
-    .union(InstFlags::AFN);
-
-/// The flags that may follow an opcode, in the order that LLVM prints them.
-pub(crate) const FLAG_WORDS: [(InstFlags, &str); 16] = [
-    (FAST_MATH, "fast"),
-    (InstFlags::REASSOC, "reassoc"),
-    (InstFlags::NNAN, "nnan"),
-    (InstFlags::NINF, "ninf"),
-    (InstFlags::NSZ, "nsz"),
-    (InstFlags::ARCP, "arcp"),
-    (InstFlags::CONTRACT, "contract"),
-    (InstFlags::AFN, "afn"),
-    (InstFlags::INBOUNDS, "inbounds"),
-    (InstFlags::NUSW, "nusw"),
-    (InstFlags::NUW, "nuw"),
-    (InstFlags::NSW, "nsw"),
-    (InstFlags::EXACT, "exact"),
-    (InstFlags::DISJOINT, "disjoint"),
-    (InstFlags::NNEG, "nneg"),
-    (InstFlags::SAMESIGN, "samesign"),
-];
 
 #[inline]
 pub(super) fn flag_named(word: &[u8]) -> InstFlags {

@@ -84,7 +84,8 @@ impl Printer<'_> {
             ConstKind::BlockAddress(function, block) => {
                 self.put("blockaddress(");
                 self.global(function);
-                let name = self.plan.map_or(block, |plan| plan.patches.block_name(function, block));
+                let name =
+                    self.plan.map_or(block, |plan| plan.stale_names.block_name(function, block));
                 self.name(", %", name);
                 self.put(")");
             }

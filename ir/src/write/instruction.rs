@@ -1,9 +1,9 @@
 //! Prints instructions.
 
 use super::printer::Printer;
-use crate::read::FLAG_WORDS;
 use crate::{
-    Block, Body, Detail, FloatOp, Inst, InstData, InstFlags, Opcode, Type, TypeData, Value,
+    Block, Body, Detail, FLAG_WORDS, FloatOp, Inst, InstData, InstFlags, Opcode, Type, TypeData,
+    Value,
 };
 
 /// What LLVM puts before the second and later lines of an `invoke` or a `landingpad`.

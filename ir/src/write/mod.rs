@@ -1,18 +1,20 @@
 //! The writer: copies the source, and prints from the model what an edit changed.
 
 mod constant;
+mod copied_text;
 mod function;
 mod instruction;
+mod numbering;
 mod parallel;
-mod patch;
 mod plan;
 mod printer;
+mod stale_names;
 
 use std::io;
 
 use self::plan::Plan;
 use self::printer::Printer;
-use crate::read::lexer::{Kind, Lexer};
+use crate::lex::{Kind, Lexer};
 use crate::{Block, Const, Edited, Entity, EntityKind, Func, Global, Inst, Module, Span, Type};
 
 /// Output is handed over in pieces of about this many bytes.
@@ -245,10 +247,13 @@ impl<'a> Writer<'a> {
 
     /// Repeats the directives of a function that is reprinted in a module without edits.
     fn use_list_orders(&mut self, function: Span) {
+        if self.plan.is_edited {
+            return;
+        }
         let source = &self.module.source;
         let first = source.fragile.partition_point(|span| span.start < function.start);
         let inside = source.fragile[first..].iter().take_while(|span| span.end <= function.end);
-        for span in inside.filter(|_| !self.plan.is_edited) {
+        for span in inside {
             self.printer.put("  ");
             self.printer.put(&source.text[span.range()]);
             self.printer.put("\n");
@@ -316,7 +321,7 @@ impl<'a> Writer<'a> {
             self.printer.put("!");
             self.printer.number(id);
             self.printer.put(" = ");
-            self.printer.patched(text);
+            self.printer.copied_text(text);
             self.printer.put("\n");
         }
     }
@@ -343,7 +348,10 @@ impl<'a> Writer<'a> {
 
     /// Skips to `end`, and past the end of that line if nothing else is on it.
     fn skip_line(&mut self, end: usize) {
-        self.skip_to(self.past_line_end(end).filter(|_| self.is_at_line_start()).unwrap_or(end));
+        match self.past_line_end(end) {
+            Some(next_line) if self.is_at_line_start() => self.skip_to(next_line),
+            _ => self.skip_to(end),
+        }
     }
 
     /// The start of the next line, if only blanks lie between `offset` and it.
@@ -366,7 +374,7 @@ impl<'a> Writer<'a> {
         self.position = end;
     }
 
-    /// Copies the source up to `end`, without what is dropped and with what is stale patched.
+    /// Copies the source up to `end`, without what is dropped and with stale names replaced.
     fn copy_to(&mut self, end: usize) -> io::Result<()> {
         while let Some((span, rest)) =
             self.dropped.split_first().filter(|(span, _)| (span.start as usize) < end)
@@ -389,7 +397,7 @@ impl<'a> Writer<'a> {
             &nodes[nodes.partition_point(|(span, _)| (span.start as usize) < self.position)..];
         for &(span, id) in ahead.iter().take_while(|(span, _)| (span.start as usize) < end) {
             self.copy_text(span.start as usize)?;
-            self.printer.patched(&self.module.metadata.replaced[&id]);
+            self.printer.copied_text(&self.module.metadata.replaced[&id]);
             self.skip_to(span.end as usize);
         }
         self.copy_text(end)
@@ -399,8 +407,8 @@ impl<'a> Writer<'a> {
         let range = self.position..end.max(self.position);
         let text = &self.module.source.text[range.clone()];
         self.position = range.end;
-        if self.plan.patches.apply_to(range, text) {
-            self.printer.patched(text);
+        if self.plan.stale_names.may_be_in(range, text) {
+            self.printer.copied_text(text);
         } else if text.len() >= CHUNK
             && let Some(sink) = &mut self.sink
         {

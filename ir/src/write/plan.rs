@@ -6,13 +6,13 @@ use std::sync::OnceLock;
 use hashbrown::HashMap;
 
 use super::Printing;
-use super::patch::Patches;
+use super::stale_names::StaleNames;
 use crate::{Attribute, Attrs, Edited, EntityKind, Function, Module, Span, Symbol};
 
 pub(super) struct Plan {
     printing: Printing,
     pub(super) is_edited: bool,
-    pub(super) patches: Patches,
+    pub(super) stale_names: StaleNames,
     /// The nodes whose text an edit replaced, in the order of the source.
     pub(super) replaced_nodes: Vec<(Span, u32)>,
     /// For each comdat that has or had members, whether any is left.
@@ -34,7 +34,7 @@ impl Plan {
         let mut plan = Self {
             printing,
             is_edited: module.is_edited(),
-            patches: Patches::new(module),
+            stale_names: StaleNames::new(module),
             replaced_nodes: replaced_nodes(module),
             comdats: live_comdats(module),
             new_groups: Vec::new(),
@@ -65,20 +65,24 @@ impl Plan {
         let added = module.functions().filter(|func| func.index() >= module.source.function_count);
         for function in read.chain(added).map(|func| module.function(func)) {
             let printed = self.printed_part(function);
-            let header = (printed != Edited::Nothing).then_some(function.attrs);
-            let body = function.body().filter(|_| printed == Edited::Everything);
-            let calls = body.into_iter().flat_map(|body| &body.calls);
-            for attrs in header.into_iter().chain(calls.map(|call| call.function_attrs)) {
-                let list = &module.attribute_lists.values[attrs.index()];
-                if !list.is_empty()
-                    && self.group_numbers[attrs.index()].is_none()
-                    && !list.iter().any(|item| matches!(item, Attribute::Group(_)))
-                {
-                    let number = module.source.next_attribute_group + self.new_groups.len() as u32;
-                    self.group_numbers[attrs.index()] = Some(number);
-                    self.new_groups.push(attrs);
-                }
+            if printed != Edited::Nothing {
+                self.number_group(module, function.attrs);
             }
+            if let (Some(body), Edited::Everything) = (function.body(), printed) {
+                body.calls.iter().for_each(|call| self.number_group(module, call.function_attrs));
+            }
+        }
+    }
+
+    fn number_group(&mut self, module: &Module, attrs: Attrs) {
+        let list = &module.attribute_lists.values[attrs.index()];
+        if !list.is_empty()
+            && self.group_numbers[attrs.index()].is_none()
+            && !list.iter().any(|item| matches!(item, Attribute::Group(_)))
+        {
+            let number = module.source.next_attribute_group + self.new_groups.len() as u32;
+            self.group_numbers[attrs.index()] = Some(number);
+            self.new_groups.push(attrs);
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The output buffer, and the small things: names, numbers, types, attributes and metadata.
 
 use super::Annotator;
-use super::function::Numbering;
+use super::numbering::Numbering;
 use super::plan::Plan;
-use crate::read::lexer::is_name_byte;
-use crate::read::scan::unescaped_length;
+use crate::lex::is_name_byte;
+use crate::lex::scan::unescaped_length;
 use crate::{
     Attachment, Attribute, Attrs, Func, Global, MetadataRef, Module, Name, Symbol, Type, TypeData,
 };
@@ -304,7 +304,7 @@ impl<'a> Printer<'a> {
     pub(super) fn metadata(&mut self, node: MetadataRef) {
         match node {
             MetadataRef::Numbered(id) => self.name("!", Name::Number(id)),
-            MetadataRef::Inline(text) => self.patched(self.module.text(text)),
+            MetadataRef::Inline(text) => self.copied_text(self.module.text(text)),
         }
     }
 

@@ -3,10 +3,10 @@
 use smallvec::smallvec;
 
 use super::Line;
+use crate::lex::scan::length_before;
 use crate::read::attributes::{Place, before_name};
 use crate::read::body::Operation;
 use crate::read::call::{CallHead, CallTypes, intrinsic_name};
-use crate::read::scan::length_before;
 use crate::read::{Parser, PointerStyle};
 use crate::{Attrs, CallData, Detail, InstFlags, Opcode, Span, Type, TypeData};
 

@@ -17,10 +17,10 @@ use smallvec::SmallVec;
 use super::body::{Operation, Pools};
 use super::call::CallHead;
 use super::instruction::{allowed_flags, computation_named, first_version};
-use super::lexer::{Kind, Lexer};
-use super::scan::{length_before, name_length, short_number, space_count};
 use super::vocabulary::flag_named;
 use super::{Parsed, Parser, Typed};
+use crate::lex::scan::{length_before, name_length, short_number, space_count};
+use crate::lex::{Kind, Lexer};
 use crate::{
     Access, Attachment, Attrs, Block, Const, DebugKind, Detail, FloatOp, FloatPredicate, InstFlags,
     IntPredicate, MetadataRef, Name, Opcode, Span, Symbol, Type, TypeData,

@@ -1,8 +1,8 @@
 //! Names, types and values in a usual instruction.
 
 use super::Line;
-use crate::read::lexer::{is_name_byte, string_end, unescape};
-use crate::read::scan::{name_length, short_number};
+use crate::lex::scan::{name_length, short_number};
+use crate::lex::{is_name_byte, string_end, unescape};
 use crate::read::{Parser, PointerStyle, Typed};
 use crate::{Const, Context, Name, Symbol, Type, TypeData, Value};
 

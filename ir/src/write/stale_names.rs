@@ -1,25 +1,23 @@
-//! Keeps copied text in step with edits elsewhere.
+//! Finds the names in copied text that edits elsewhere made stale.
 //!
-//! Copied text goes stale in two ways: debug information names a deleted global, or a
+//! That happens in two ways: debug information names a deleted global, or a
 //! `blockaddress` names a block by a number that changed.
 
 use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::function::Numbering;
-use super::printer::Printer;
-use crate::read::lexer::{Kind, Lexer};
+use super::numbering::Numbering;
 use crate::{Edited, Global, Module, Name};
 
-pub(super) struct Patches {
+pub(super) struct StaleNames {
     /// The offsets in the source at which a deleted global is named, in order.
     deleted_mentions: Vec<u32>,
     /// The new number of each address-taken block whose number changes.
-    blocks: HashMap<(Global, Name), u32>,
+    pub(super) blocks: HashMap<(Global, Name), u32>,
 }
 
-impl Patches {
+impl StaleNames {
     pub(super) fn new(module: &Module) -> Self {
         let mentions = module.source.debug_mentions.iter();
         let mut deleted_mentions: Vec<_> = mentions
@@ -31,7 +29,7 @@ impl Patches {
     }
 
     /// Whether `text`, which is this part of the source, may be stale.
-    pub(super) fn apply_to(&self, range: Range<usize>, text: &[u8]) -> bool {
+    pub(super) fn may_be_in(&self, range: Range<usize>, text: &[u8]) -> bool {
         let next = self.deleted_mentions.partition_point(|&offset| (offset as usize) < range.start);
         (!self.blocks.is_empty() && memchr::memmem::find(text, b"blockaddress").is_some())
             || self.deleted_mentions.get(next).is_some_and(|&offset| (offset as usize) < range.end)
@@ -63,43 +61,4 @@ fn renumbered_blocks(module: &Module) -> HashMap<(Global, Name), u32> {
         }
     }
     blocks
-}
-
-impl Printer<'_> {
-    /// Prints text that starts and ends between tokens, with its stale names replaced.
-    pub(super) fn patched(&mut self, text: &[u8]) {
-        if memchr::memchr(b'@', text).is_none() {
-            return self.put(text);
-        }
-        let (mut lexer, mut copied) = (Lexer::new(text, 0), 0);
-        // Where the block of the `blockaddress` being passed is, and its new name.
-        let mut block = None;
-        while lexer.kind() != Kind::End {
-            let before = &text[copied..lexer.token.start as usize];
-            if lexer.word() == b"blockaddress" {
-                block = self.renumbered_block(lexer);
-            } else if let Some((_, name)) =
-                block.take_if(|(offset, _)| *offset == lexer.token.start)
-            {
-                self.put(before);
-                self.name("%", name);
-                copied = lexer.token.end as usize;
-            } else if lexer.kind() == Kind::Global
-                && let Some(global) = self.module.global_at(lexer)
-                && self.module.global(global).deleted
-            {
-                self.put(before);
-                self.global(global);
-                copied = lexer.token.end as usize;
-            }
-            lexer.advance();
-        }
-        self.put(&text[copied..]);
-    }
-
-    fn renumbered_block(&self, lexer: Lexer<'_>) -> Option<(u32, Name)> {
-        let (function, block) = lexer.block_address()?;
-        let key = (self.module.global_at(function)?, self.module.name_at(block)?);
-        Some((block.token.start, Name::Number(*self.plan?.patches.blocks.get(&key)?)))
-    }
 }

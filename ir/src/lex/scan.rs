@@ -46,7 +46,7 @@ fn between(bytes: u8x16, low: u8, high: u8) -> u8x16 {
 
 /// How many bytes at the start of `text` may be in a name without quotes.
 #[inline]
-pub(super) fn name_length(text: &[u8]) -> usize {
+pub(crate) fn name_length(text: &[u8]) -> usize {
     length_until(text, |bytes| {
         let letters = between(bytes | u8x16::splat(0x20), b'a', b'z');
         let marks = between(bytes, b'-', b'.') | equal(bytes, b'$') | equal(bytes, b'_');
@@ -56,13 +56,13 @@ pub(super) fn name_length(text: &[u8]) -> usize {
 
 /// How many spaces `text` starts with.
 #[inline]
-pub(super) fn space_count(text: &[u8]) -> usize {
+pub(crate) fn space_count(text: &[u8]) -> usize {
     length_until(text, |bytes| !equal(bytes, b' '))
 }
 
 /// How many bytes of `text` come before the first of `wanted`; all of them if it has none.
 #[inline]
-pub(super) fn length_before<const N: usize>(text: &[u8], wanted: &[u8; N]) -> usize {
+pub(crate) fn length_before<const N: usize>(text: &[u8], wanted: &[u8; N]) -> usize {
     length_until(text, |bytes| {
         wanted.iter().fold(u8x16::splat(0), |marks, &byte| marks | equal(bytes, byte))
     })
@@ -78,7 +78,7 @@ pub(crate) fn unescaped_length(text: &[u8]) -> usize {
 
 /// The value and the count of the digits that `text` starts with, if there are one to seven.
 #[inline]
-pub(super) fn short_number(text: &[u8]) -> Option<(u32, usize)> {
+pub(crate) fn short_number(text: &[u8]) -> Option<(u32, usize)> {
     const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
     let digits = u64::from_le_bytes(first_bytes(text)) ^ (EACH_BYTE * u64::from(b'0'));
     // The addition carries into the top bit of each byte that is above 9.
@@ -96,7 +96,7 @@ pub(super) fn short_number(text: &[u8]) -> Option<(u32, usize)> {
 
 /// The number whose digits start at `offset`, unless it is too large, and where they end.
 #[inline]
-pub(super) fn scan_number(source: &[u8], offset: usize) -> (Option<u32>, usize) {
+pub(crate) fn scan_number(source: &[u8], offset: usize) -> (Option<u32>, usize) {
     match short_number(&source[offset..]) {
         Some((number, count)) => (Some(number), offset + count),
         None => long_number(source, offset),
@@ -116,7 +116,7 @@ fn long_number(source: &[u8], mut offset: usize) -> (Option<u32>, usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::read::lexer::is_name_byte;
+    use crate::lex::is_name_byte;
 
     #[test]
     fn runs_end_where_a_loop_over_bytes_ends_them() {

@@ -1,10 +1,12 @@
 //! Splits text into tokens, each of them a kind and a span.
 
+pub(crate) mod scan;
+
 use std::borrow::Cow;
 
 use memchr::{memchr, memchr2, memmem};
 
-use super::scan::{length_before, name_length, scan_number, space_count};
+use self::scan::{length_before, name_length, scan_number, space_count};
 use crate::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,13 +128,13 @@ impl<'a> Lexer<'a> {
 
     /// The text between the token before and this one.
     #[inline]
-    pub(super) fn gap(&self) -> Span {
+    pub(crate) fn gap(&self) -> Span {
         Span { start: self.previous_end, end: self.token.start }
     }
 
     /// Moves to the token after `gap`.
     #[inline]
-    pub(super) fn resume(&mut self, gap: Span) {
+    pub(crate) fn resume(&mut self, gap: Span) {
         self.token.end = gap.end;
         self.advance();
         self.previous_end = gap.start;
@@ -405,7 +407,7 @@ pub(crate) fn comment_end(source: &[u8], offset: usize) -> Option<usize> {
 }
 
 /// Decodes `\\` and `\41`. Any other backslash stands for itself.
-pub(super) fn unescape(mut text: &[u8]) -> Cow<'_, [u8]> {
+pub(crate) fn unescape(mut text: &[u8]) -> Cow<'_, [u8]> {
     if length_before(text, b"\\") == text.len() {
         return Cow::Borrowed(text);
     }
