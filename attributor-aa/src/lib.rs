@@ -1,7 +1,7 @@
 //! Liveness, value, range and attribute deduction for LLVM IR.
 //!
-//! An [`Analysis`] solves a whole module once. Its facts can be read at any position, or turned into
-//! edits.
+//! An [`Analysis`] solves a whole module once. Its facts can be read at any position. [`Effects`]
+//! adds the IR attributes, and the [`passes`] turn both into edits.
 //!
 //! ```
 //! use attributor_aa::{Analysis, Options};
@@ -25,7 +25,6 @@
 //! ```
 
 mod constancy;
-mod copies;
 mod effects;
 mod fact;
 mod fact_pool;
@@ -33,17 +32,25 @@ mod graph;
 mod integer;
 mod library;
 mod memo;
+pub mod passes;
 mod per_function;
 mod pointers;
 mod results;
-mod simplify;
+mod simplified;
 mod trust;
 mod values;
 
-pub use copies::{CopyPlan, CopyPlanner};
-pub use effects::{AttributePlan, Effects, FunctionEffects};
-pub use graph::Node;
+pub use effects::{Effects, FunctionEffects};
 pub use integer::{ConstantRange, PotentialValues};
-pub use library::{LibraryKind, is_builtin_call, is_library_name, returns_twice};
-pub use results::{Analysis, Definition, Equalities, Exit, FunctionFacts, Options};
-pub use trust::{Trust, has_effectful_bundle, may_rewrite};
+pub use results::{Analysis, FunctionFacts, Options};
+pub use trust::{Trust, may_rewrite};
+
+pub(crate) use internals::*;
+
+/// What the crates of this project share with each other. It may change in any release.
+pub mod internals {
+    pub use crate::graph::Node;
+    pub use crate::library::{LibraryKind, is_builtin_call, is_library_name, returns_twice};
+    pub use crate::results::{Definition, Equalities, Exit};
+    pub use crate::trust::has_effectful_bundle;
+}

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use attributor_aa::{Analysis, Options};
-use attributor_core::{Arena, Journal, Position, Program, Stop};
+use attributor_core::{Arena, Budget, Position, Program};
 use attributor_ir::Module;
 
 /// Each way round the loop changes one more phi, and each change runs down a long chain.
@@ -27,20 +27,17 @@ fn slow_module(size: usize) -> Module {
 #[test]
 fn a_slow_function_is_cut_short_and_nothing_is_claimed_about_it() {
     let (module, arena) = (slow_module(200), Arena::default());
-    let program = Program::new(&module, &arena);
     let returned = Position::Returned(module.find_function("f").unwrap());
-    let solve = |budget| {
-        let mut options = Options::default();
-        options.budget = budget;
-        let (analysis, mut journal) = (Analysis::new(&program, &options), Journal::default());
-        analysis.count_work(&mut journal);
-        let steps = journal.counters().find(|&(name, _)| name == "solver-steps").unwrap().1;
-        (analysis.stop(), analysis.range(returned).and_then(|it| it.unsigned_bounds()), steps)
+    let solve = |limit| {
+        let program = Program::new(&module, &arena).with_budget(Budget::new(limit).into());
+        let range = Analysis::new(&program, &Options::default()).range(returned);
+        let budget = program.budget();
+        (budget.has_run_out(), range.and_then(|it| it.unsigned_bounds()), budget.spent())
     };
-    let (stop, bounds, steps) = solve(None);
-    assert_eq!((stop, bounds), (Stop::Fixpoint, Some((0, 201))));
+    let (ran_out, bounds, steps) = solve(None);
+    assert_eq!((ran_out, bounds), (false, Some((0, 201))));
     assert!(steps > 10_000, "{steps}");
-    let (stop, bounds, steps) = solve(Some(2_000));
-    assert_eq!((stop, bounds), (Stop::BudgetSpent, None));
+    let (ran_out, bounds, steps) = solve(Some(2_000));
+    assert_eq!((ran_out, bounds), (true, None));
     assert!(steps < 3_000, "{steps}");
 }

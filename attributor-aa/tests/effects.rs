@@ -1,7 +1,7 @@
 //! The queries of `Effects` that no output of the optimizer shows.
 
 use attributor_aa::{Analysis, Effects, Options};
-use attributor_core::{Arena, Journal, Position, Program};
+use attributor_core::{Arena, Position, Program};
 use attributor_ir::{AttrFlags, Func, Inst, Module};
 
 const REGIONS: &str = "
@@ -62,10 +62,6 @@ fn harmless_calls_and_the_pads_behind_them_do_not_count() {
         assert!(effects.function(asks).is_removable());
         assert!(!effects.function(keeps).is_removable());
         assert!(!effects.function(unrelated).is_removable());
-
-        let mut journal = Journal::default();
-        effects.plan(&mut journal);
-        assert_eq!(journal.rewrites(), 0);
     });
 }
 

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use attributor_ir::{Func, Inst, Module, SourceLocation};
+use attributor_ir::{Applied, Func, Inst, Module, SourceLocation};
 use rayon::prelude::*;
+
+use crate::Position;
 
 /// A kind of rewrite or observation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +51,18 @@ pub struct Location {
 }
 
 impl Location {
+    /// The place of `position`.
+    pub fn of(module: &Module, position: Position) -> Self {
+        match (position, position.function()) {
+            (_, Some(func)) => Self::new(module, func, position.inst()),
+            (Position::Global(global), _) => {
+                let function = module.display_name(module.global(global).name).into_owned();
+                Self { function, ir_line: None, source: None }
+            }
+            (_, None) => unreachable!("every other position is in a function"),
+        }
+    }
+
     /// The place of `inst` in `func`, or of `func` itself.
     pub fn new(module: &Module, func: Func, inst: Option<Inst>) -> Self {
         Self {
@@ -143,6 +157,7 @@ impl Journal {
         }
         self.rewrites += 1;
         self.count(topic.name, 1);
+        tracing::debug!(topic = topic.name, "rewrite");
         self.remark(|| {
             let (location, message) = describe();
             Remark::new(RemarkKind::Passed, topic, location, message)
@@ -160,6 +175,12 @@ impl Journal {
     /// Adds `amount` to a statistic.
     pub fn count(&mut self, name: &'static str, amount: u64) {
         *self.counters.entry(name).or_default() += amount;
+    }
+
+    /// Adds what a patch removed to the statistics.
+    pub fn count_removed(&mut self, applied: Applied) {
+        self.count("instructions-deleted", applied.instructions_removed.into());
+        self.count("blocks-deleted", applied.blocks_removed.into());
     }
 
     /// Does `work` for each item, and records it as if one came after another.

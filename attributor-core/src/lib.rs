@@ -36,28 +36,45 @@
 //! # Ok::<(), attributor_ir::ParseError>(())
 //! ```
 //!
-//! The crate also has the two hooks through which a runtime library is described:
-//! [`CallSimplifier`], which value analysis asks, and [`HiddenState`], which plugins implement.
+//! A [`Pass`] reads such results through [`Facts`], which runs each analysis once, and asks [`Edits`]
+//! for its rewrites. A [`Schedule`] runs passes in rounds.
+//!
+//! A runtime library is described through [`HiddenState`] and [`CallSimplifier`].
 
-mod hidden_state;
+mod budget;
+mod claims;
+mod edits;
+mod facts;
 mod journal;
 mod lattice;
+mod pass;
+mod plugin;
 mod position;
 mod program;
-mod simplifier;
+mod schedule;
+mod settings;
 mod solver;
-mod term;
 
-pub use hidden_state::{
-    Bracket, Callee, Destination, HiddenState, Properties, Read, Scope, Spawn, StartUp, Status,
-    Touch, Write,
-};
+pub use budget::Budget;
+pub use claims::{Claims, Subject};
+pub use edits::{Edits, Rewrite, Round};
+pub use facts::{Deduced, Facts};
 pub use journal::{Journal, Location, Note, Remark, RemarkKind, Topic};
 pub use lattice::{Bounded, Change, Flat, Holds, Lattice};
+pub use pass::{Pass, Stage};
+pub use plugin::{
+    Bracket, Broker, CallSimplifier, Callee, Destination, HiddenState, Properties, Read, Scope,
+    Simplification, Simplifiers, Spawn, StartUp, Status, Term, Touch, Write,
+};
 pub use position::{CallContext, Position};
 pub use program::{Arena, ControlFlow, Program};
-pub use simplifier::{
-    Assignment, Broker, CallSimplifier, Target, Transfer, Variable, VariableInfo, VariableSet,
-};
-pub use solver::{Attribute, Key, Order, Query, Solution, Solver, Stop};
-pub use term::Term;
+pub use schedule::{Report, Schedule, StepLimit};
+pub use settings::{Groups, Settings};
+pub use solver::{Attribute, Key, Order, Query, Solution, Solver, States, Stop};
+
+/// What the crates of this project share with each other. It may change in any release.
+pub mod internals {
+    pub use crate::plugin::{
+        Assignment, Target, Transfer, Transfers, Variable, VariableInfo, VariableSet,
+    };
+}

@@ -41,6 +41,21 @@ impl Position {
             Self::Global(_) => None,
         }
     }
+
+    /// The instruction that the position is at.
+    pub fn inst(self) -> Option<Inst> {
+        match self {
+            Self::CallSite(_, inst)
+            | Self::CallSiteResult(_, inst)
+            | Self::CallSiteArgument(_, inst, _)
+            | Self::Floating(_, inst) => Some(inst),
+            Self::Function(_)
+            | Self::Returned(_)
+            | Self::Argument(..)
+            | Self::Global(_)
+            | Self::FunctionInContext(..) => None,
+        }
+    }
 }
 
 /// Names a class of calls. The attribute that uses contexts numbers them.

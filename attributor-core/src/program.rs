@@ -1,9 +1,12 @@
 //! A module with the graphs that every analysis needs.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use attributor_ir::{Body, Call, CallGraph, Cfg, Dominators, Func, Module};
 use rayon::prelude::*;
 
-use crate::Broker;
+use crate::{Broker, Budget};
 
 /// The control flow of one function.
 #[non_exhaustive]
@@ -23,9 +26,19 @@ impl ControlFlow {
     }
 }
 
-/// Owns the per-function graphs of a [`Program`], so that they live as long as a solve.
+/// Owns the graphs of a [`Program`] and the results in [`Facts`](crate::Facts). Results are added
+/// while earlier ones are borrowed, and all are freed together when the module is about to change.
 #[derive(Default)]
-pub struct Arena(typed_arena::Arena<Option<ControlFlow>>);
+pub struct Arena {
+    control_flow: typed_arena::Arena<Option<ControlFlow>>,
+    results: typed_arena::Arena<Box<dyn Any>>,
+}
+
+impl Arena {
+    pub(crate) fn keep<T: Any>(&self, result: T) -> &T {
+        self.results.alloc(Box::new(result)).downcast_ref().expect("it was just put there")
+    }
+}
 
 /// A module that does not change, with its call graph and each function's control flow.
 pub struct Program<'m> {
@@ -33,6 +46,7 @@ pub struct Program<'m> {
     call_graph: CallGraph,
     control_flow: &'m [Option<ControlFlow>],
     brokers: Vec<Option<Broker>>,
+    budget: Arc<Budget>,
     instruction_count: usize,
 }
 
@@ -67,10 +81,22 @@ impl<'m> Program<'m> {
         Self {
             module,
             call_graph,
-            control_flow: arena.0.alloc_extend(graphs),
+            control_flow: arena.control_flow.alloc_extend(graphs),
             brokers,
+            budget: Arc::default(),
             instruction_count,
         }
+    }
+
+    /// Makes every solve of this program draw on `budget`.
+    #[must_use]
+    pub fn with_budget(self, budget: Arc<Budget>) -> Self {
+        Self { budget, ..self }
+    }
+
+    /// The steps that its solves share.
+    pub fn budget(&self) -> &Budget {
+        &self.budget
     }
 
     /// The module.

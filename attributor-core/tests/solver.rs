@@ -1,6 +1,8 @@
 //! The solver, as a crate with its own attributes sees it.
 
-use attributor_core::{Arena, Attribute, Flat, Holds, Key, Position, Program, Query, Solver, Stop};
+use attributor_core::{
+    Arena, Attribute, Budget, Flat, Holds, Key, Position, Program, Query, Solver, Stop,
+};
 use attributor_ir::Module;
 
 /// Holds for a function that reaches no declaration.
@@ -47,11 +49,10 @@ fn cycle(length: usize, last_calls: &str) -> Module {
 
 fn stays_in_module(module: &Module, budget: Option<u64>) -> (bool, Stop) {
     let arena = Arena::default();
-    let program = Program::new(module, &arena);
+    let program = Program::new(module, &arena).with_budget(Budget::new(budget).into());
     let start = Position::Function(module.find_function("f0").unwrap());
     let mut attribute = StaysInModule;
     let mut solver = Solver::new(&program);
-    solver.set_budget(budget);
     let key = solver.add(&mut attribute);
     solver.seed(key, start);
     let solution = solver.solve();
@@ -78,7 +79,7 @@ fn a_pushed_state_falls_when_a_pusher_is_abandoned() {
                 define void @b() { call void @g() ret void }";
     let module = Module::parse(text).unwrap();
     let arena = Arena::default();
-    let program = Program::new(&module, &arena);
+    let program = Program::new(&module, &arena).with_budget(Budget::new(Some(1)).into());
     let at = |name| Position::Function(module.find_function(name).unwrap());
     let mut solver = Solver::new(&program);
     let callers = solver.add_pushed();
@@ -86,6 +87,53 @@ fn a_pushed_state_falls_when_a_pusher_is_abandoned() {
     let key = solver.add(&mut attribute);
     solver.seed(key, at("a"));
     solver.seed(key, at("b"));
-    solver.set_budget(Some(1));
     assert_eq!(solver.solve().get(callers, at("g")), Some(&Flat::Many));
+}
+
+/// Holds for a function that is called, directly, only by functions that stay in the module.
+struct HasQuietCallers(Key<Holds>);
+
+impl Attribute for HasQuietCallers {
+    type State = Holds;
+
+    fn update(&mut self, position: Position, query: &mut Query<'_, Holds>) -> Holds {
+        let mut callers = query.program().call_graph().callers(position.function().unwrap()).iter();
+        Holds(callers.all(|call| query.get(self.0, Position::Function(call.caller)).0))
+    }
+}
+
+#[test]
+fn one_attribute_reads_another_in_the_same_solver() {
+    let text = "declare void @outside()
+                define void @quiet() { call void @a() ret void }
+                define void @loud() { call void @b() call void @later() ret void }
+                define void @later() { call void @outside() ret void }
+                define void @a() { ret void }
+                define void @b() { ret void }";
+    let module = Module::parse(text).unwrap();
+    let arena = Arena::default();
+    let program = Program::new(&module, &arena);
+    let at = |name| Position::Function(module.find_function(name).unwrap());
+    let mut first = StaysInModule;
+    let mut solver = Solver::new(&program);
+    let stays = solver.add(&mut first);
+    let mut second = HasQuietCallers(stays);
+    let key = solver.add(&mut second);
+    solver.seed(key, at("a"));
+    solver.seed(key, at("b"));
+    let solution = solver.solve();
+    assert_eq!(solution.get(key, at("a")), Some(&Holds(true)));
+    assert_eq!(solution.get(key, at("b")), Some(&Holds(false)));
+    assert_eq!(solution.get(stays, at("later")), Some(&Holds(false)));
+}
+
+#[test]
+fn solves_of_one_program_share_its_budget() {
+    let (module, arena) = (cycle(9, "f0"), Arena::default());
+    let program = Program::new(&module, &arena).with_budget(Budget::new(Some(12)).into());
+    let start = Position::Function(module.find_function("f0").unwrap());
+    let solve = || Solver::solve_one(&program, &mut StaysInModule, [start]).get(start).unwrap().0;
+    assert!(solve() && !program.budget().has_run_out());
+    assert!(!solve() && program.budget().has_run_out());
+    assert_eq!(program.budget().spent(), 12);
 }

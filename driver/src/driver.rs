@@ -3,19 +3,19 @@
 use std::env;
 use std::process::ExitCode;
 
-use attributor_core::HiddenState;
+use attributor_core::{CallSimplifier, HiddenState, Pass};
 use clap::CommandFactory;
 
 use crate::cli::{Command, CommandLine, FLAGS_VARIABLE, PREFIX_VARIABLE};
 use crate::console::Console;
 use crate::error::Result;
 use crate::session::Session;
-use crate::{commands, launcher, models, output, signals};
+use crate::{Pipeline, commands, launcher, models, output, signals};
 
-/// The `attributor` command, to which a crate can add hidden state of its own.
+/// The `attributor` command, to which a crate can add plugins, passes and simplifiers of its own.
 #[derive(Default)]
 pub struct Driver {
-    plugins: Vec<Box<dyn HiddenState>>,
+    pipeline: Pipeline,
 }
 
 impl Driver {
@@ -27,7 +27,21 @@ impl Driver {
     /// Also tracks the state that `plugin` describes.
     #[must_use]
     pub fn with_plugin(mut self, plugin: impl HiddenState + 'static) -> Self {
-        self.plugins.push(Box::new(plugin));
+        self.pipeline.add_plugin(Box::new(plugin));
+        self
+    }
+
+    /// Also runs `pass`, after the built-in passes of its stage. `--passes` takes its groups.
+    #[must_use]
+    pub fn with_pass(mut self, pass: impl Pass + 'static) -> Self {
+        self.pipeline.add_pass(pass);
+        self
+    }
+
+    /// Also asks `simplifier` what calls return.
+    #[must_use]
+    pub fn with_simplifier(mut self, simplifier: impl CallSimplifier + 'static) -> Self {
+        self.pipeline.add_simplifier(simplifier);
         self
     }
 
@@ -59,7 +73,7 @@ impl Driver {
     }
 
     fn run(self, line: &CommandLine, console: Console) -> Result<ExitCode> {
-        let session = |settings| Session::new(settings, self.plugins, console);
+        let session = |settings| Session::new(settings, self.pipeline, console);
         match &line.command {
             None => commands::optimize(&line.optimize, &session(&line.optimize.settings)?)?,
             Some(Command::Facts(facts)) => commands::facts(facts, &session(&facts.settings)?)?,

@@ -44,13 +44,14 @@ mod output;
 mod pipeline;
 mod report;
 mod response_file;
-mod rounds;
 mod same_file;
 mod scratch;
 mod session;
 mod signals;
 
-pub use attributor_openmp::{IcvSemantics, Linking};
+pub use attributor_core::{Groups, Report};
+pub use attributor_openmp::IcvSemantics;
+pub use attributor_openmp::passes::Linking;
 pub use driver::Driver;
 pub use facts::FactsFormat;
-pub use pipeline::{Passes, Pipeline, Report};
+pub use pipeline::Pipeline;

@@ -1,132 +1,154 @@
-//! The optimizer's settings, and the analysis that they call for.
+//! The optimizer's settings, and its list of passes.
 
-use std::ops::Deref;
-use std::time::Duration;
-
-use attributor_aa::{Analysis, Options, Trust};
-use attributor_core::{Arena, HiddenState, Journal, Program};
-use attributor_ir::Module;
-use attributor_openmp::{
-    Descriptions, IcvSemantics, Linking, Registry, Tracker, anchor_regions, icv_states,
+use attributor_aa::Options;
+use attributor_aa::passes::{self as values, PrivateCopies, ShallowWrappers};
+use attributor_core::{
+    CallSimplifier, Groups, HiddenState, Journal, Pass, Report, Schedule, Settings, Simplifiers,
+    StepLimit,
 };
+use attributor_ir::Module;
+use attributor_openmp::passes::accessors::{
+    CopiesForAccessors, ExplainGetters, PrintsValues, ReportState, RewriteAccessors,
+};
+use attributor_openmp::passes::{self as openmp, Linking};
+use attributor_openmp::{IcvSemantics, Registry, icv_states};
 
-use crate::{checks, rounds};
+use crate::checks;
 
-bitflags::bitflags! {
-    /// The groups of rewrites that a [`Pipeline`] may make.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Passes: u8 {
-        /// Constants, ranges and dead code.
-        const VALUES = 1;
-        /// Attributes of functions, parameters and results.
-        const ATTRIBUTES = 1 << 1;
-        /// Getters and setters of a runtime's state.
-        const HIDDEN_STATE = 1 << 2;
-        /// Parallel regions and execution domains.
-        const OPENMP = 1 << 3;
-    }
-}
-
-/// The optimizer's settings.
-#[non_exhaustive]
+/// The optimizer, for a module in memory.
+///
+/// ```
+/// use attributor_core::Journal;
+/// use attributor_driver::Pipeline;
+/// use attributor_ir::{Module, Printing};
+///
+/// let mut module = Module::parse("define i32 @f() { %sum = add i32 1, 2  ret i32 %sum }")?;
+/// let mut pipeline = Pipeline::default();
+/// pipeline.openmp = false;
+/// pipeline.run(&mut module, &mut Journal::default());
+/// assert!(String::from_utf8_lossy(&module.to_bytes(Printing::Lossless)).contains("ret i32 3"));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
+#[derive(Clone)]
 pub struct Pipeline {
-    /// The rewrites to make.
-    pub passes: Passes,
-    /// What OpenMP's setters are taken to do.
+    /// The groups of passes that run.
+    pub groups: Groups,
+    /// Whether OpenMP's plugin and passes are there at all.
+    pub openmp: bool,
+    /// What may be assumed of the OpenMP runtime.
     pub icv_semantics: IcvSemantics,
+    /// Whether the module is optimized again at link time.
+    pub linking: Linking,
     /// Whether to wrap definitions that the linker may replace.
     pub shallow_wrappers: bool,
     /// The most constants that a value's set may hold.
     pub max_potential_values: usize,
     /// How far call-site contexts follow an argument; 0 turns them off.
     pub context_depth: u32,
-    /// The most solver steps; `None` picks a number from the size of the module.
+    /// The most solver steps of a run; `None` picks a number from the size of the module.
     pub budget: Option<u64>,
     /// Whether to report the values of OpenMP's control variables as remarks.
     pub print_icv_values: bool,
     /// Whether to insert run-time checks of the deduced facts instead of optimizing.
     pub check_facts: bool,
-    /// Hidden state besides OpenMP's.
-    pub plugins: Vec<Box<dyn HiddenState>>,
+    plugins: Registry,
+    simplifiers: Simplifiers,
+    added_passes: Schedule,
 }
 
 impl Default for Pipeline {
     fn default() -> Self {
+        let options = Options::default();
         Self {
-            passes: Passes::all(),
+            groups: Groups::All,
+            openmp: true,
             icv_semantics: IcvSemantics::default(),
+            linking: Linking::default(),
             shallow_wrappers: false,
-            max_potential_values: 7,
-            context_depth: 6,
+            max_potential_values: options.max_potential_values,
+            context_depth: options.context_depth,
             budget: None,
             print_icv_values: false,
             check_facts: false,
-            plugins: Vec::new(),
+            plugins: Registry::default(),
+            simplifiers: Simplifiers::default(),
+            added_passes: Schedule::default(),
         }
     }
-}
-
-/// What a run has to say besides its journal.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Report {
-    /// What the user should hear.
-    pub warnings: Vec<String>,
-    /// The time that each phase took.
-    pub phases: Vec<(&'static str, Duration)>,
 }
 
 impl Pipeline {
-    /// Optimizes `module`, and records each rewrite in `journal`.
-    pub fn run(&self, module: &mut Module, journal: &mut Journal) -> Report {
-        self.run_for(Linking::Separate, module, journal)
+    /// Also tracks the state that `plugin` describes.
+    pub fn add_plugin(&mut self, plugin: Box<dyn HiddenState>) {
+        self.plugins.add_state(plugin);
     }
 
-    /// Like [`Pipeline::run`], for a module that is linked as `linking` says.
-    pub fn run_for(&self, linking: Linking, module: &mut Module, journal: &mut Journal) -> Report {
+    /// Also runs `pass`, after the built-in passes of its stage.
+    pub fn add_pass(&mut self, pass: impl Pass + 'static) {
+        self.added_passes.add(pass);
+    }
+
+    /// Also asks `simplifier` what calls return.
+    pub fn add_simplifier(&mut self, simplifier: impl CallSimplifier + 'static) {
+        self.simplifiers.add(simplifier);
+    }
+
+    /// Optimizes `module`, and records each rewrite in `journal`.
+    pub fn run(&self, module: &mut Module, journal: &mut Journal) -> Report {
         if self.check_facts {
             return checks::insert(self, module, journal);
         }
-        if !self.passes.is_empty() && !journal.is_exhausted() {
-            anchor_regions(module, self.icv_semantics, journal);
+        self.schedule().run(module, &self.settings(), journal)
+    }
+
+    /// Every pass. Each runs in its own stage, and there in this order.
+    pub fn schedule(&self) -> Schedule {
+        let mut schedule = Schedule::default();
+        if self.openmp {
+            schedule.add(openmp::AnchorRegions);
+            schedule.add(openmp::ReportInitialValues);
         }
-        self.with_descriptions(module, self.icv_semantics, |module, descriptions| {
-            rounds::run(self, descriptions, module, linking, journal)
-        })
+        if self.shallow_wrappers {
+            schedule.add(ShallowWrappers);
+        }
+        schedule.add(PrivateCopies::default().with_client(CopiesForAccessors));
+        schedule.add(RewriteAccessors);
+        if self.openmp {
+            schedule.add(openmp::WarnOfMistakes);
+            schedule.add(openmp::FoldThreadNumbers);
+            schedule.add(openmp::DeleteRegions);
+            schedule.add(openmp::ReportOptIns);
+        }
+        values::add_rounds(&mut schedule);
+        schedule.add(ReportState);
+        schedule.add(ExplainGetters);
+        if self.openmp {
+            schedule.add(openmp::HintDivisors);
+            schedule.add(openmp::AnnotateGetters);
+        }
+        schedule.extend(&self.added_passes);
+        schedule
     }
 
-    /// Calls `work` with what the plugins say about `module`.
-    pub(crate) fn with_descriptions<M: Deref<Target = Module>, T>(
-        &self,
-        module: M,
-        semantics: IcvSemantics,
-        work: impl FnOnce(M, &Descriptions<'_>) -> T,
-    ) -> T {
-        let icvs = icv_states(&module, semantics);
-        let mut registry = Registry::default();
-        icvs.iter().chain(&self.plugins).for_each(|state| registry.add_state(&**state));
-        let descriptions = registry.describe(&module);
-        work(module, &descriptions)
-    }
-
-    /// Solves `module`, and calls `work` with the result.
-    pub(crate) fn with_analysis<T>(
-        &self,
-        module: &Module,
-        descriptions: &Descriptions<'_>,
-        trust: Trust,
-        work: impl FnOnce(&Analysis<'_>, &Tracker<'_>) -> T,
-    ) -> T {
+    /// What the passes and their analyses are told.
+    pub fn settings(&self) -> Settings {
         let mut options = Options::default();
         options.max_potential_values = self.max_potential_values;
         options.context_depth = self.context_depth;
-        options.budget = self.budget;
-        options.trust = trust;
-        let (arena, stateless) = (Arena::default(), Descriptions::default());
-        let program = Program::with_brokers(module, &arena, &|func| descriptions.broker(func));
-        let follows_state = self.passes.intersects(Passes::HIDDEN_STATE | Passes::OPENMP);
-        let tracker =
-            Tracker::new(&program, if follows_state { descriptions } else { &stateless }, trust);
-        work(&Analysis::with_simplifier(&program, &options, &tracker), &tracker)
+        let mut settings = Settings::default();
+        settings.set(options);
+        settings.set(self.groups.clone());
+        settings.set(StepLimit(self.budget));
+        settings.set(self.icv_semantics);
+        settings.set(self.linking);
+        settings.set(PrintsValues(self.print_icv_values));
+        settings.set(self.simplifiers.clone());
+        let mut registry = Registry::default();
+        if self.openmp {
+            registry.add_states(icv_states);
+        }
+        registry.extend(&self.plugins);
+        registry.install(&mut settings);
+        settings
     }
 }

@@ -7,10 +7,10 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use attributor_core::{HiddenState, Journal, Remark, RemarkKind};
+use attributor_core::{Journal, Remark, RemarkKind};
 use attributor_ir::{Module, ParseError};
 
-use crate::cli::Settings;
+use crate::cli::{self, Settings};
 use crate::console::{Console, Excerpt};
 use crate::error::{Error, Result};
 use crate::input::Source;
@@ -36,28 +36,30 @@ pub(crate) struct Session<'a> {
 impl<'a> Session<'a> {
     pub(crate) fn new(
         settings: &'a Settings,
-        plugins: Vec<Box<dyn HiddenState>>,
+        mut pipeline: Pipeline,
         console: Console,
     ) -> Result<Self> {
         let Settings { tuning, opt, .. } = settings;
-        let usual = Pipeline::default();
-        let contexts_off = opt.attributor_enable_call_site_specific_deduction == Some(false);
-        let usual_depth = if contexts_off { 0 } else { usual.context_depth };
-        let deduces_icvs = opt.openmp_deduce_icv_values == Some(true);
-        let usual_semantics =
-            if deduces_icvs { IcvSemantics::Runtime } else { usual.icv_semantics };
-        let pipeline = Pipeline {
-            passes: tuning.passes.unwrap_or(usual.passes),
-            icv_semantics: tuning.icv_semantics.unwrap_or(usual_semantics),
-            shallow_wrappers: tuning.shallow_wrappers
-                || opt.attributor_allow_shallow_wrappers == Some(true),
-            max_potential_values: tuning.max_potential_values.unwrap_or(usual.max_potential_values),
-            context_depth: tuning.context_depth.unwrap_or(usual_depth),
-            budget: tuning.budget,
-            print_icv_values: opt.openmp_print_icv_values == Some(true),
-            check_facts: tuning.check_facts,
-            plugins: plugins.into_iter().chain(models::load(&tuning.models)?).collect(),
-        };
+        if let Some(names) = &tuning.passes {
+            pipeline.groups =
+                cli::select_groups(names, &pipeline.schedule()).map_err(Error::Usage)?;
+        }
+        if opt.openmp_deduce_icv_values == Some(true) {
+            pipeline.icv_semantics = IcvSemantics::Runtime;
+        }
+        if opt.attributor_enable_call_site_specific_deduction == Some(false) {
+            pipeline.context_depth = 0;
+        }
+        pipeline.icv_semantics = tuning.icv_semantics.unwrap_or(pipeline.icv_semantics);
+        pipeline.context_depth = tuning.context_depth.unwrap_or(pipeline.context_depth);
+        pipeline.max_potential_values =
+            tuning.max_potential_values.unwrap_or(pipeline.max_potential_values);
+        pipeline.shallow_wrappers =
+            tuning.shallow_wrappers || opt.attributor_allow_shallow_wrappers == Some(true);
+        pipeline.budget = tuning.budget;
+        pipeline.print_icv_values = opt.openmp_print_icv_values == Some(true);
+        pipeline.check_facts = tuning.check_facts;
+        models::load(&tuning.models)?.into_iter().for_each(|state| pipeline.add_plugin(state));
         Ok(Self { settings, console, pipeline: Rc::new(pipeline) })
     }
 
@@ -153,14 +155,15 @@ impl Run<'_> {
 
     pub(crate) fn warn_if_unoptimized(&self) {
         let advice = warnings::unoptimized_build(&self.module, &self.name);
-        if let Some(advice) = advice.filter(|_| !self.session.pipeline.passes.is_empty()) {
+        if let Some(advice) = advice.filter(|_| !self.session.pipeline.groups.is_empty()) {
             self.session.console.warning(&advice);
         }
     }
 
     pub(crate) fn optimize(&mut self) {
-        let report =
-            self.session.pipeline.run_for(self.linking, &mut self.module, &mut self.journal);
+        let mut pipeline = Pipeline::clone(&self.session.pipeline);
+        pipeline.linking = self.linking;
+        let report = pipeline.run(&mut self.module, &mut self.journal);
         for warning in &report.warnings {
             self.session.console.warning(warning);
         }

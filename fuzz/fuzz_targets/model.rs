@@ -40,7 +40,7 @@ fn check(text: &str) {
     let mut models = Models::default();
     models.add(model).expect("one model contradicts no other");
     let mut pipeline = Pipeline::default();
-    pipeline.plugins = models.into_states();
+    models.into_states().into_iter().for_each(|state| pipeline.add_plugin(state));
     let mut module = Module::parse(CALLER.as_bytes().to_vec()).unwrap();
     pipeline.run(&mut module, &mut Journal::default().with_remarks());
 }

@@ -1,41 +1,42 @@
 //! A call simplifier that tracks a runtime's hidden state, with an OpenMP plugin.
 //!
-//! A [`Registry`] holds plugins, which describe a runtime. A [`Tracker`] makes value analysis follow
-//! their state, and then rewrites the getters and setters; its page has a whole example. OpenMP's
-//! control variables are the plugin [`icv_states`], and a [`model`] file is another.
+//! A [`Registry`] holds plugins, which describe a runtime, and makes value analysis follow their
+//! state. The [`passes`] then rewrite the getters and setters. OpenMP's control variables are the
+//! plugin [`icv_states`], and a [`model`] file is another.
 //!
 //! ```
-//! use attributor_ir::Module;
+//! use attributor_core::{Journal, Schedule, Settings};
+//! use attributor_ir::{Module, Printing};
+//! use attributor_openmp::passes::accessors::RewriteAccessors;
 //! use attributor_openmp::{IcvSemantics, Registry, icv_states};
 //!
-//! let module = Module::parse("declare i32 @omp_get_max_threads()")?;
-//! let states = icv_states(&module, IcvSemantics::Runtime);
+//! let mut module = Module::parse(
+//!     "declare void @omp_set_num_threads(i32)
+//!      declare i32 @omp_get_max_threads()
+//!      define i32 @f() {
+//!        call void @omp_set_num_threads(i32 4)
+//!        %n = call i32 @omp_get_max_threads()
+//!        ret i32 %n
+//!      }",
+//! )?;
 //! let mut registry = Registry::default();
-//! states.iter().for_each(|state| registry.add_state(&**state));
+//! registry.add_states(icv_states);
+//! let mut settings = Settings::default().with(IcvSemantics::Runtime);
+//! registry.install(&mut settings);
 //!
-//! let descriptions = registry.describe(&module);
-//! let followed: Vec<&str> = descriptions.states().map(|(_, name)| name).collect();
-//! assert_eq!(followed, ["nthreads"]);
+//! let mut schedule = Schedule::default();
+//! schedule.add(RewriteAccessors);
+//! schedule.run(&mut module, &settings, &mut Journal::default());
+//! assert!(String::from_utf8_lossy(&module.to_bytes(Printing::Lossless)).contains("ret i32 4"));
 //! # Ok::<(), attributor_ir::ParseError>(())
 //! ```
 
-mod divisor_hints;
 mod domains;
 mod engine;
-mod getter_attributes;
 mod icv;
-mod lost_setters;
 pub mod model;
-mod opt_in;
-mod region_anchors;
-mod regions;
+pub mod passes;
 
-pub use divisor_hints::{DivisorHint, apply_divisor_hints, may_hint_divisors};
-pub use domains::{Domain, Domains, fold_thread_numbers};
-pub use engine::{Descriptions, Registry, Rewrites, Tracker};
-pub use getter_attributes::{Linking, annotate_getters};
-pub use icv::{IcvSemantics, icv_states, initial_values, report_initial_values};
-pub use lost_setters::report_lost_setters;
-pub use opt_in::report_opt_ins;
-pub use region_anchors::anchor_regions;
-pub use regions::delete_regions;
+pub use domains::{Domain, Domains};
+pub use engine::Registry;
+pub use icv::{IcvSemantics, icv_states};

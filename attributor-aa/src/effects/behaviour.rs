@@ -91,12 +91,12 @@ impl Behaviour {
         uses
     }
 
-    pub(super) fn writes(&self) -> bool {
+    pub(crate) fn writes(&self) -> bool {
         self.memory.intersects(MemoryEffects::WRITE)
     }
 
     /// Whether nothing but its result can show that it ran.
-    pub(super) fn is_removable(&self) -> bool {
+    pub(crate) fn is_removable(&self) -> bool {
         let visible = Hazards::UNWINDS | Hazards::DIVERGES | Hazards::SYNCHRONISES;
         !self.writes() && !self.hazards.intersects(visible)
     }

@@ -157,7 +157,7 @@ impl<'w> Walk<'w> {
     /// parameter and the store that puts it there.
     fn spilled_parameters(&self) -> Vec<Option<(u32, Inst)>> {
         let (body, func) = (self.body, self.facts.func);
-        let origins = &self.facts.analysis.survey.pointers.of(func).origins;
+        let origins = &self.facts.analysis.results.pointers.of(func).origins;
         let is_slot = |value: Value| origins.spilled_in(value).is_some();
         let mut slots = Vec::new();
         for inst in body.block_insts(Block::ENTRY) {

@@ -12,21 +12,18 @@
 mod behaviour;
 mod declared;
 mod dereferences;
-mod discard;
 mod loops;
 mod non_null;
-mod plan;
 mod recursion;
 mod scan;
 mod solve;
 
-use std::sync::OnceLock;
+use std::sync::Arc;
 
-use attributor_core::Position;
+use attributor_core::{Deduced, Facts, Position};
 use attributor_ir::{AttrFlags, Call, Func, Inst, MemoryEffects, Type};
 
 pub(crate) use declared::known_intrinsic;
-pub use plan::AttributePlan;
 
 use self::behaviour::{Behaviour, CAPTURES, pointer_flags};
 use self::non_null::NonNull;
@@ -54,13 +51,26 @@ use crate::{Analysis, ConstantRange, FunctionFacts};
 /// # Ok::<(), attributor_ir::ParseError>(())
 /// ```
 pub struct Effects<'a> {
-    analysis: &'a Analysis<'a>,
+    pub(crate) analysis: Analysis<'a>,
+    results: Arc<Results>,
+}
+
+/// What [`Effects`] owns.
+struct Results {
     solved: Solved,
-    has_assumptions: bool,
     /// By function index.
     is_non_recursive: Vec<bool>,
-    /// Solved when it is first asked for.
-    non_null: OnceLock<NonNull>,
+    /// `None` under assumptions.
+    non_null: Option<NonNull>,
+}
+
+/// The entry of the attributes in [`Facts`].
+struct Cached(Arc<Results>);
+
+impl Deduced for Cached {
+    fn deduce(facts: &Facts<'_>) -> Self {
+        Self(Effects::new(&Analysis::of(facts)).results)
+    }
 }
 
 /// What calling one function may do.
@@ -103,35 +113,48 @@ fn followed_callee(analysis: &Analysis<'_>, caller: Func, call: &Call<'_>) -> Op
 
 impl<'a> Effects<'a> {
     /// Deduces the attributes of every function.
-    pub fn new(analysis: &'a Analysis<'a>) -> Self {
-        Self::of(analysis, solve::everything(analysis), false)
+    pub fn new(analysis: &Analysis<'a>) -> Self {
+        let solved = solve::everything(analysis);
+        let non_null = NonNull::new(analysis, &solved);
+        Self::from_parts(analysis, solved, Some(non_null))
+    }
+
+    /// The attributes that `facts` keeps.
+    pub fn of(facts: &'a Facts<'_>) -> Self {
+        Self { analysis: Analysis::of(facts), results: facts.get::<Cached>().0.clone() }
     }
 
     /// Deduces what `roots` and the functions that they reach would do if each `harmless` call
     /// returned without doing anything. Other functions have only the attributes that they declare.
     ///
-    /// The results answer a question and justify no attribute, so their plan is empty.
+    /// The results answer a question, and justify no attribute.
     pub fn assuming(
-        analysis: &'a Analysis<'a>,
+        analysis: &Analysis<'a>,
         roots: &[Func],
         harmless: &dyn Fn(Func, Inst) -> bool,
     ) -> Self {
-        Self::of(analysis, solve::reached_from(analysis, roots, harmless), true)
+        Self::from_parts(analysis, solve::reached_from(analysis, roots, harmless), None)
     }
 
-    fn of(analysis: &'a Analysis<'a>, solved: Solved, has_assumptions: bool) -> Self {
+    fn from_parts(analysis: &Analysis<'a>, solved: Solved, non_null: Option<NonNull>) -> Self {
         let is_non_recursive = recursion::find_non_recursive(analysis, &solved);
-        Self { analysis, solved, has_assumptions, is_non_recursive, non_null: OnceLock::new() }
+        let results = Arc::new(Results { solved, is_non_recursive, non_null });
+        Self { analysis: analysis.clone(), results }
+    }
+
+    /// Whether the attributes of `func` were deduced from its body.
+    pub(crate) fn is_solved(&self, func: Func) -> bool {
+        self.results.solved.behaviours[func.index()].is_some()
     }
 
     /// What a call of `func` may do. Of a body that may not run, only the attributes count.
     pub fn function(&self, func: Func) -> FunctionEffects {
         let (module, behaviour) = (self.analysis.module(), self.behaviour(func));
         let never_returns = module.attrs(module.function(func).attrs).has(AttrFlags::NO_RETURN)
-            || believed_facts(self.analysis, func).is_some_and(|facts| !facts.may_return());
+            || believed_facts(&self.analysis, func).is_some_and(|facts| !facts.may_return());
         let mut flags = behaviour.flags();
         flags.set(AttrFlags::NO_RETURN, never_returns);
-        flags.set(AttrFlags::NO_RECURSE, self.is_non_recursive[func.index()]);
+        flags.set(AttrFlags::NO_RECURSE, self.results.is_non_recursive[func.index()]);
         FunctionEffects { behaviour, flags }
     }
 
@@ -155,12 +178,12 @@ impl<'a> Effects<'a> {
         flags.unwrap_or_default() | self.value_flags(position)
     }
 
-    fn behaviour(&self, func: Func) -> Behaviour {
-        self.solved.of_function(self.analysis, func)
+    pub(crate) fn behaviour(&self, func: Func) -> Behaviour {
+        self.results.solved.of_function(&self.analysis, func)
     }
 
-    fn call_behaviour(&self, caller: Func, call: &Call<'_>) -> Behaviour {
-        self.solved.of_call(self.analysis, caller, call)
+    pub(crate) fn call_behaviour(&self, caller: Func, call: &Call<'_>) -> Behaviour {
+        self.results.solved.of_call(&self.analysis, caller, call)
     }
 
     fn call_flags(&self, func: Func, inst: Inst, call: &Call<'_>) -> AttrFlags {
@@ -172,7 +195,10 @@ impl<'a> Effects<'a> {
             }
         }
         let callee = self.analysis.module().callee(call);
-        flags.set(AttrFlags::NO_RECURSE, callee.is_some_and(|f| self.is_non_recursive[f.index()]));
+        flags.set(
+            AttrFlags::NO_RECURSE,
+            callee.is_some_and(|f| self.results.is_non_recursive[f.index()]),
+        );
         flags
     }
 
@@ -210,7 +236,7 @@ impl<'a> Effects<'a> {
             return Some(AttrFlags::READ_ONLY | AttrFlags::NO_CAPTURE);
         }
         let mut flags = present & AttrFlags::RETURNED;
-        if let Some(callee) = followed_callee(self.analysis, func, call) {
+        if let Some(callee) = followed_callee(&self.analysis, func, call) {
             flags |= self.parameter_flags(callee, index)?;
         } else if module.is_pointer(ty) && !present.intersects(AttrFlags::PASSED_BY_COPY) {
             let uses = self.call_behaviour(func, call).parameter(index);
@@ -241,23 +267,15 @@ impl<'a> Effects<'a> {
     /// The fact at `position`, if it holds for every choice of undef and every copy of the body.
     fn certain_fact(&self, position: Position) -> Option<(&crate::fact::Fact, Type)> {
         if let Position::Returned(func) | Position::Argument(func, _) = position {
-            believed_facts(self.analysis, func)?;
+            believed_facts(&self.analysis, func)?;
         }
         self.analysis.fact(position).filter(|(fact, _)| !fact.doubts.contains(Doubts::CHOSEN))
     }
 
     /// The range at `position`, if it says something that an attribute can.
-    fn range(&self, position: Position) -> Option<ConstantRange> {
+    pub(crate) fn range(&self, position: Position) -> Option<ConstantRange> {
         self.certain_fact(position)?;
         self.analysis.range(position).filter(|range| !range.is_empty() && !range.is_full())
-    }
-
-    /// Threads that ask at once each solve it. Waiting for one another could deadlock their pool.
-    fn non_null(&self) -> &NonNull {
-        self.non_null.get().unwrap_or_else(|| {
-            let solved = NonNull::new(self);
-            self.non_null.get_or_init(|| solved)
-        })
     }
 
     /// `nonnull` and `range`.
@@ -266,7 +284,11 @@ impl<'a> Effects<'a> {
         if let Some((_, ty)) = self.analysis.fact(position) {
             let is_non_null = self.analysis.module().is_pointer(ty)
                 && self.analysis.is_live(position)
-                && self.non_null().holds(self.analysis, position);
+                && self
+                    .results
+                    .non_null
+                    .as_ref()
+                    .is_some_and(|it| it.holds(&self.analysis, position));
             flags.set(AttrFlags::NON_NULL, is_non_null);
             flags.set(AttrFlags::RANGE, self.range(position).is_some());
         }

@@ -10,12 +10,14 @@ use attributor_ir::{AttrFlags, Block, Detail, Func, Inst, InstFlags, Opcode, Val
 use hashbrown::HashSet;
 
 use super::dereferences::{Dereferences, excludes_null};
-use super::{Effects, believed_facts, followed_callee};
+use super::solve::Solved;
+use super::{believed_facts, followed_callee};
 use crate::fact::{Doubts, Fact};
 use crate::pointers::gep_offset;
 use crate::{Analysis, FunctionFacts};
 
 /// See the module's documentation.
+#[derive(Default)]
 pub(super) struct NonNull {
     dereferences: Vec<Dereferences>,
     /// Those of the solved positions that are non-null.
@@ -23,14 +25,13 @@ pub(super) struct NonNull {
 }
 
 impl NonNull {
-    pub(super) fn new(effects: &Effects<'_>) -> Self {
-        let (analysis, module) = (effects.analysis, effects.analysis.module());
-        let dereferences = Dereferences::of_module(analysis, &effects.solved);
+    pub(super) fn new(analysis: &Analysis<'_>, solved: &Solved) -> Self {
+        let module = analysis.module();
+        let dereferences = Dereferences::of_module(analysis, solved);
         let mut attribute = Flow { analysis, dereferences: &dereferences, hopeful: Vec::new() };
         let mut solver = Solver::new(analysis.program());
-        solver.set_budget(analysis.options().budget);
         let key = solver.add(&mut attribute);
-        for &func in &effects.solved.postorder {
+        for &func in &solved.postorder {
             let function = module.function(func);
             if module.is_pointer(function.result_type) {
                 solver.seed(key, Position::Returned(func));

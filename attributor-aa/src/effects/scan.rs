@@ -77,7 +77,7 @@ impl Scan {
         let mut scanner = Scanner {
             module,
             facts,
-            origins: &facts.analysis.survey.pointers.of(facts.func).origins,
+            origins: &facts.analysis.results.pointers.of(facts.func).origins,
             assumptions,
             scan,
             opaque_calls: Vec::new(),
@@ -202,7 +202,7 @@ impl Scanner<'_> {
     }
 
     fn origin(&self, pointer: Value) -> Origin {
-        self.origins.of(&self.facts.analysis.survey.pointers.constants, pointer)
+        self.origins.of(&self.facts.analysis.results.pointers.constants, pointer)
     }
 
     fn type_of(&self, value: Value) -> Type {

@@ -118,7 +118,6 @@ fn solve(analysis: &Analysis<'_>, mut scans: Vec<Option<Scan>>, postorder: Vec<F
     }
     let mut attribute = BehaviourAttribute(&scans);
     let mut solver = Solver::new(analysis.program());
-    solver.set_budget(analysis.options().budget);
     let key = solver.add(&mut attribute);
     postorder.iter().for_each(|&func| solver.seed(key, Position::Function(func)));
     let solution = solver.solve();

@@ -1,6 +1,7 @@
 //! The walk down the dominator tree that builds a value graph.
 
-use attributor_core::{ControlFlow, Target, Variable, VariableSet};
+use attributor_core::ControlFlow;
+use attributor_core::internals::{Target, Variable, VariableSet};
 use attributor_ir::{
     AttrFlags, Attrs, Block, Body, Const, Func, Inst, Module, Opcode, Type, Value,
 };
@@ -77,7 +78,7 @@ pub(super) fn build(
 ) -> (Graph, Additions) {
     let Some((body, flow)) = survey.program.body(func) else { return Default::default() };
     let module = survey.program.module();
-    let (tracked, cells) = (survey.simplifier.tracked(func), &survey.cells[func.index()]);
+    let (tracked, cells) = (survey.transfers.tracked(func), &survey.cells[func.index()]);
     let argument_count = module.function(func).parameters.len();
     let parameter_count = argument_count + cells.behind_parameters().len() + tracked.len();
     let call_count = survey.program.call_graph().calls(func).len();
@@ -319,7 +320,7 @@ impl Builder<'_> {
 
     /// What is true of `variable` when nothing else is known.
     pub(super) fn unknown_variable(&mut self, variable: Variable) -> (FactId, Type) {
-        let info = self.survey.simplifier.variables()[variable.index()];
+        let info = self.survey.transfers.variables()[variable.index()];
         let fact = match (info.range, tracked_width(self.module, info.ty)) {
             (Some((low, high)), Some(width)) if low <= high => {
                 let [low, high] =
@@ -401,7 +402,7 @@ impl Builder<'_> {
             }
         };
         for inst in self.body.insts().take_while(|_| !tracked.is_empty()) {
-            let Some(transfer) = self.survey.simplifier.transfer(self.func, inst) else { continue };
+            let Some(transfer) = self.survey.transfers.transfer(self.func, inst) else { continue };
             let assigned = transfer.assignments.iter().filter(|a| a.target == Target::Variable);
             let assigned: VariableSet = assigned.filter_map(|a| a.variable).collect();
             let defined =

@@ -2,7 +2,8 @@
 //!
 //! The call's own node comes last, because the solver stops there until the callee is known to return.
 
-use attributor_core::{Target, Term, Transfer, VariableSet};
+use attributor_core::Term;
+use attributor_core::internals::{Target, Transfer, VariableSet};
 use attributor_ir::{
     AttrFlags, BinaryOp, Call, CallSite, ConstKind, Func, Inst, InstFlags, Opcode, Type, TypeData,
     Value,
@@ -31,7 +32,7 @@ struct Assigned<'t> {
 impl<'a> Builder<'a> {
     pub(super) fn visit_call(&mut self, inst: Inst) {
         let (data, Some(call)) = (self.body.inst(inst), self.body.call(inst)) else { return };
-        let transfer = self.survey.simplifier.transfer(self.func, inst);
+        let transfer = self.survey.transfers.transfer(self.func, inst);
         if data.opcode == Opcode::Call && transfer.is_none() && self.visit_intrinsic(inst, &call) {
             return;
         }
@@ -251,10 +252,10 @@ impl<'a> Builder<'a> {
                 pointer.and_then(|pointer| self.read_for_callee(pointer, cell.offset, cell.ty));
             nodes.push(known.unwrap_or(Node::UNKNOWN));
         }
-        for variable in self.survey.simplifier.tracked(site.callee).iter() {
+        for variable in self.survey.transfers.tracked(site.callee).iter() {
             let entry = assigned.and_then(|assigned| {
                 let mut assignments = assigned.transfer.assignments.iter();
-                let is_entry = |a: &attributor_core::Assignment| {
+                let is_entry = |a: &attributor_core::internals::Assignment| {
                     a.target == Target::CallbackEntry && a.variable == Some(variable)
                 };
                 Some(assigned.nodes[assignments.position(is_entry)?])
@@ -299,7 +300,7 @@ impl<'a> Builder<'a> {
         for assignment in &transfer.assignments {
             let bindings =
                 Bindings { call, variable: assignment.variable, result: assigned.result };
-            let variables = self.survey.simplifier.variables();
+            let variables = self.survey.transfers.variables();
             let variable_type =
                 assignment.variable.map_or(Type::I32, |variable| variables[variable.index()].ty);
             let node = match assignment.target {
@@ -361,7 +362,7 @@ impl<'a> Builder<'a> {
     ) {
         let (transfer, tracked) = (assigned.transfer, self.graph.tracked);
         let callee_tracks =
-            node.follows.map_or(VariableSet::EMPTY, |f| self.survey.simplifier.tracked(f));
+            node.follows.map_or(VariableSet::EMPTY, |f| self.survey.transfers.tracked(f));
         node.outputs = transfer.follows & tracked & callee_tracks;
         let lost = transfer.follows - node.outputs;
         for (position, variable) in tracked.iter().enumerate() {
@@ -380,7 +381,7 @@ impl<'a> Builder<'a> {
                 on_unwind[position] = clobbered.unwrap_or_else(|| self.unknown_version(variable));
             }
         }
-        let variables = self.survey.simplifier.variables();
+        let variables = self.survey.transfers.variables();
         for unwinds in [false, true] {
             for (position, variable) in
                 tracked.iter().enumerate().filter(|&(_, v)| node.outputs.contains(v))

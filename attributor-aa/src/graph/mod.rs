@@ -19,7 +19,8 @@ mod phi_placement;
 mod terms;
 mod use_counts;
 
-use attributor_core::{CallSimplifier, Program, VariableSet};
+use attributor_core::Program;
+use attributor_core::internals::{Transfers, VariableSet};
 use attributor_ir::{
     BinaryOp, Block, CastOp, Const, Exactness, Func, Global, Inst, InstFlags, IntPredicate, Type,
 };
@@ -325,7 +326,7 @@ impl Graph {
 /// What building any function's graph needs to know about the module.
 pub(crate) struct Survey<'a> {
     pub(crate) program: &'a Program<'a>,
-    pub(crate) simplifier: &'a dyn CallSimplifier,
+    pub(crate) transfers: &'a dyn Transfers,
     pub(crate) trust: Trust,
     pub(crate) pointers: Pointers,
     /// By function index.
@@ -336,13 +337,13 @@ pub(crate) struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub(crate) fn new(
         program: &'a Program<'a>,
-        simplifier: &'a dyn CallSimplifier,
+        transfers: &'a dyn Transfers,
         trust: Trust,
     ) -> Self {
-        let pointers = Pointers::new(program, simplifier, trust);
-        let cells = Cells::of_module(program, &pointers, simplifier);
+        let pointers = Pointers::new(program, transfers, trust);
+        let cells = Cells::of_module(program, &pointers, transfers);
         let globals = Globals::new(program, &pointers);
-        Self { program, simplifier, trust, pointers, cells, globals }
+        Self { program, transfers, trust, pointers, cells, globals }
     }
 
     /// Whether every call of `func` is in the call graph.

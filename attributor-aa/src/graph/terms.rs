@@ -3,7 +3,8 @@
 //! Terms come from plugins and not from the module, and model files limit their depth, so these
 //! functions recurse.
 
-use attributor_core::{Term, Variable};
+use attributor_core::Term;
+use attributor_core::internals::Variable;
 use attributor_ir::{BinaryOp, Call, CastOp, Inst, InstFlags, IntPredicate, Type};
 
 use super::builder::Builder;
@@ -69,7 +70,7 @@ impl Builder<'_> {
                 return Some(self.reconsider(version));
             }
             Term::State(name) => {
-                let version = self.hidden_version(self.survey.simplifier.variable_named(name)?);
+                let version = self.hidden_version(self.survey.transfers.variable_named(name)?);
                 return Some(self.reconsider(version));
             }
             Term::Constant(0) => return Some(self.constant(Fact::zero(self.module, ty), ty)),
@@ -150,11 +151,11 @@ impl Builder<'_> {
                 self.module.value_type(self.func, *bindings.call.arguments.get(*index as usize)?),
             ),
             Term::Current | Term::Pointee(_) => {
-                Some(self.survey.simplifier.variables()[bindings.variable?.index()].ty)
+                Some(self.survey.transfers.variables()[bindings.variable?.index()].ty)
             }
             Term::State(name) => {
-                let simplifier = self.survey.simplifier;
-                Some(simplifier.variables()[simplifier.variable_named(name)?.index()].ty)
+                let transfers = self.survey.transfers;
+                Some(transfers.variables()[transfers.variable_named(name)?.index()].ty)
             }
             Term::Result => Some(self.body.inst(self.inst).ty),
             _ => None,

@@ -5,7 +5,8 @@
 //! an extra parameter: a caller passes a fact for it only if the memory stays as it is for the whole
 //! call, and "anything" otherwise.
 
-use attributor_core::{CallSimplifier, Program, Term};
+use attributor_core::internals::Transfers;
+use attributor_core::{Program, Term};
 use attributor_ir::{AttrFlags, Body, Func, Module, Type, Value};
 
 use super::{MemoryIntrinsic, Object, PointerUse, Pointers, Use, UseKind};
@@ -60,11 +61,11 @@ impl Cells {
     pub(crate) fn of_module(
         program: &Program<'_>,
         pointers: &Pointers,
-        simplifier: &dyn CallSimplifier,
+        transfers: &dyn Transfers,
     ) -> Vec<Self> {
         map_in_order(program, program.call_graph().bottom_up(), |func, finished| {
             let Some((body, _)) = program.body(func) else { return Self::default() };
-            Finder { module: program.module(), pointers, simplifier, func, body }.find(finished)
+            Finder { module: program.module(), pointers, transfers, func, body }.find(finished)
         })
     }
 
@@ -119,7 +120,7 @@ pub(crate) fn block_length(module: &Module, body: &Body, found: &Use) -> Option<
 struct Finder<'a> {
     module: &'a Module,
     pointers: &'a Pointers,
-    simplifier: &'a dyn CallSimplifier,
+    transfers: &'a dyn Transfers,
     func: Func,
     body: &'a Body,
 }
@@ -236,12 +237,12 @@ impl Finder<'_> {
                     let behind = &cells.0[cells.in_object(Object::Argument(index))];
                     return behind.iter().for_each(|cell| want(cell.offset, cell.ty));
                 }
-                let transfer = self.simplifier.transfer(self.func, found.inst);
+                let transfer = self.transfers.transfer(self.func, found.inst);
                 for assignment in transfer.iter().flat_map(|transfer| &transfer.assignments) {
                     if let Some(variable) = assignment.variable
                         && assignment.term.mentions(&Term::Pointee(index))
                     {
-                        want(0, self.simplifier.variables()[variable.index()].ty);
+                        want(0, self.transfers.variables()[variable.index()].ty);
                     }
                 }
             }

@@ -6,7 +6,8 @@ mod globals;
 mod origins;
 mod uses;
 
-use attributor_core::{CallSimplifier, Program};
+use attributor_core::Program;
+use attributor_core::internals::Transfers;
 use attributor_ir::Func;
 
 pub(crate) use arguments::PointerUse;
@@ -43,16 +44,12 @@ pub(crate) struct Pointers {
 }
 
 impl Pointers {
-    pub(crate) fn new(
-        program: &Program<'_>,
-        simplifier: &dyn CallSimplifier,
-        trust: Trust,
-    ) -> Self {
+    pub(crate) fn new(program: &Program<'_>, transfers: &dyn Transfers, trust: Trust) -> Self {
         let constants = ConstantOrigins::new(program.module());
         let mut functions = map_functions(program, |uses: &mut Vec<Use>, func| {
             let origins = Origins::new(program, &constants, func);
             uses.clear();
-            uses::collect(program, simplifier, trust, &constants, &origins, func, uses);
+            uses::collect(program, transfers, trust, &constants, &origins, func, uses);
             FunctionPointers { origins, uses: uses.clone() }
         });
         let parameters = arguments::solve(program, &mut functions);

@@ -1,6 +1,7 @@
 //! What each instruction does with the pointers that it is given.
 
-use attributor_core::{CallSimplifier, Program, Target, Term};
+use attributor_core::internals::{Target, Transfers};
+use attributor_core::{Program, Term};
 use attributor_ir::{
     AttrFlags, Call, CastOp, Func, Inst, MemoryEffects, Module, Opcode, Type, Value,
 };
@@ -62,14 +63,14 @@ impl MemoryIntrinsic {
 
 struct Collector<'a> {
     program: &'a Program<'a>,
-    simplifier: &'a dyn CallSimplifier,
+    transfers: &'a dyn Transfers,
     trust: Trust,
     func: Func,
 }
 
 pub(super) fn collect(
     program: &Program<'_>,
-    simplifier: &dyn CallSimplifier,
+    transfers: &dyn Transfers,
     trust: Trust,
     constants: &ConstantOrigins,
     origins: &Origins,
@@ -77,7 +78,7 @@ pub(super) fn collect(
     uses: &mut Vec<Use>,
 ) {
     let (module, Some((body, _))) = (program.module(), program.body(func)) else { return };
-    let collector = Collector { program, simplifier, trust, func };
+    let collector = Collector { program, transfers, trust, func };
     for inst in body.insts() {
         let (data, operands) = (body.inst(inst), body.operands(inst));
         for (position, &operand) in operands.iter().enumerate() {
@@ -169,7 +170,7 @@ impl Collector<'_> {
     /// What the simplifier says about the argument.
     fn described(&self, inst: Inst, index: u32) -> Option<PointerUse> {
         let mut effect = PointerUse::empty();
-        for assignment in &self.simplifier.transfer(self.func, inst)?.assignments {
+        for assignment in &self.transfers.transfer(self.func, inst)?.assignments {
             if assignment.target == Target::Pointee(index) {
                 // A getter that may fail leaves the old contents, which counts as reading them.
                 effect |= PointerUse::READ | PointerUse::WRITE;

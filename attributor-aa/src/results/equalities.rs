@@ -81,14 +81,15 @@ impl FunctionFacts<'_> {
                 [self.instance.handed_back(node)?],
             // A promise could make the result poison where the argument is not.
             Op::Call(index)
-                if self.analysis.pool[self.graph.calls[index as usize].promise].is_unknown() =>
+                if self.analysis.results.pool[self.graph.calls[index as usize].promise]
+                    .is_unknown() =>
             {
                 self.graph.operands(node)[self.instance.handed_back(node)?]
             }
             _ => copied_operand(
                 self.analysis.module(),
                 self.graph,
-                self.instance.facts(&self.analysis.pool),
+                self.instance.facts(&self.analysis.results.pool),
                 node,
             )?,
         };

@@ -192,7 +192,7 @@ impl<'r> FunctionFacts<'r> {
 
     #[inline]
     pub(crate) fn fact(&self, node: Node) -> &'r Fact {
-        &self.analysis.pool[self.instance.fact(node)]
+        &self.analysis.results.pool[self.instance.fact(node)]
     }
 
     /// The type of `node`.

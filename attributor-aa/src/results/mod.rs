@@ -1,10 +1,14 @@
 //! What an analysis has found, once it is final.
 
+mod claims;
 mod equalities;
 mod function;
 mod variables;
 
-use attributor_core::{CallSimplifier, Journal, Position, Program, Stop};
+use std::sync::Arc;
+
+use attributor_core::internals::Transfers;
+use attributor_core::{Deduced, Facts, Journal, Position, Program};
 use attributor_ir::{Func, Module, Operand, Type, Value};
 
 pub use equalities::Equalities;
@@ -15,10 +19,12 @@ use crate::constancy::Pinned;
 use crate::fact::{Doubts, Fact, tracked_width};
 use crate::fact_pool::FactPool;
 use crate::graph::{Graph, Survey};
+use crate::pointers::{Cells, Pointers};
+use crate::simplified::AllTransfers;
 use crate::values::{self, Outcome, Solved};
 use crate::{ConstantRange, PotentialValues, Trust};
 
-/// How an [`Analysis`] runs.
+/// How an [`Analysis`] runs. It is also a [setting](attributor_core::Settings).
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Options {
@@ -27,8 +33,6 @@ pub struct Options {
     /// How many levels an argument may be from a return or a branch, to key a call-site context.
     /// 0 turns contexts off.
     pub context_depth: u32,
-    /// The most solver steps; `None` picks a number from the size of the module.
-    pub budget: Option<u64>,
     /// Which bodies callers learn from.
     pub trust: Trust,
 }
@@ -42,71 +46,89 @@ impl Default for Options {
         Self {
             max_potential_values: Self::DEFAULT_POTENTIAL_VALUES,
             context_depth: 6,
-            budget: None,
             trust: Trust::ExactBodies,
         }
     }
 }
 
-/// The liveness and values of a whole module.
+/// The liveness and values of a whole module. It is a handle, and cheap to clone.
+#[derive(Clone)]
 pub struct Analysis<'a> {
-    pub(crate) survey: Survey<'a>,
-    pub(crate) graphs: Vec<Graph>,
+    program: &'a Program<'a>,
+    pub(crate) results: Arc<Results>,
+}
+
+/// What an [`Analysis`] owns.
+pub(crate) struct Results {
+    pub(crate) pointers: Pointers,
+    /// By function index.
+    pub(crate) cells: Vec<Cells>,
+    graphs: Vec<Graph>,
     pool: FactPool,
     solved: Solved,
     pinned: Pinned,
-    pub(crate) options: Options,
+    options: Options,
+}
+
+/// The entry of value analysis in [`Facts`].
+struct Cached(Arc<Results>);
+
+impl Deduced for Cached {
+    fn deduce(facts: &Facts<'_>) -> Self {
+        let transfers = AllTransfers::new(facts);
+        Self(Analysis::solve(facts.program(), &facts.setting(), &transfers).results)
+    }
 }
 
 impl<'a> Analysis<'a> {
     /// Solves `program`.
     pub fn new(program: &'a Program<'a>, options: &Options) -> Self {
-        Self::with_simplifier(program, options, &())
+        Self::solve(program, options, &())
     }
 
-    /// Solves `program`, and in the same fixpoint the calls that `simplifier` describes.
-    pub fn with_simplifier(
-        program: &'a Program<'a>,
-        options: &Options,
-        simplifier: &'a dyn CallSimplifier,
-    ) -> Self {
-        let survey = Survey::new(program, simplifier, options.trust);
+    /// The analysis that `facts` keeps. It is solved with the [`Options`] among the settings, and in
+    /// one fixpoint with the calls that their simplifiers describe.
+    pub fn of(facts: &'a Facts<'_>) -> Self {
+        Self { program: facts.program(), results: facts.get::<Cached>().0.clone() }
+    }
+
+    fn solve(program: &'a Program<'a>, options: &Options, transfers: &dyn Transfers) -> Self {
+        let survey = Survey::new(program, transfers, options.trust);
         let mut pool = FactPool::new(program, options.max_potential_values);
         let graphs = survey.build_graphs(&mut pool);
         let solved = values::solve(&survey, &graphs, &mut pool, options);
         let pinned = Pinned::new(&survey, &graphs);
-        Self { survey, graphs, pool, solved, pinned, options: *options }
+        let Survey { pointers, cells, .. } = survey;
+        let results = Results { pointers, cells, graphs, pool, solved, pinned, options: *options };
+        Self { program, results: Arc::new(results) }
     }
 
     /// The program that was solved.
     pub fn program(&self) -> &'a Program<'a> {
-        self.survey.program
+        self.program
     }
 
     /// Its module.
     pub fn module(&self) -> &'a Module {
-        self.survey.program.module()
+        self.program.module()
     }
 
     /// The options that it was solved with.
     pub fn options(&self) -> &Options {
-        &self.options
-    }
-
-    /// Why solving ended.
-    pub fn stop(&self) -> Stop {
-        self.solved.stop
+        &self.results.options
     }
 
     /// The facts in `func`; `None` if it has no body, never runs, or was not solved to the end.
     pub fn function(&self, func: Func) -> Option<FunctionFacts<'_>> {
-        let Outcome::Solved(instance) = &self.solved.functions[func.index()] else { return None };
+        let Outcome::Solved(instance) = &self.results.solved.functions[func.index()] else {
+            return None;
+        };
         let body = self.module().function(func).body()?;
         Some(FunctionFacts {
             analysis: self,
             func,
             body,
-            graph: &self.graphs[func.index()],
+            graph: &self.results.graphs[func.index()],
             instance,
         })
     }
@@ -120,7 +142,7 @@ impl<'a> Analysis<'a> {
     pub fn is_live(&self, position: Position) -> bool {
         let Some(func) = position.function() else { return true };
         let Some(facts) = self.function(func) else {
-            return !matches!(self.solved.functions[func.index()], Outcome::Unreached);
+            return !matches!(self.results.solved.functions[func.index()], Outcome::Unreached);
         };
         match position {
             Position::Returned(_) => facts.may_return(),
@@ -143,7 +165,7 @@ impl<'a> Analysis<'a> {
     pub fn potential_values(&self, position: Position) -> Option<PotentialValues> {
         let (fact, ty) = self.fact(position)?;
         let integers = fact.integers(tracked_width(self.module(), ty)?);
-        integers.potential_values(self.options.max_potential_values.max(1))
+        integers.potential_values(self.options().max_potential_values.max(1))
     }
 
     /// Whether the value at `position` may also be undef, so that what is known about it holds only
@@ -176,31 +198,31 @@ impl<'a> Analysis<'a> {
     /// `llvm.objectsize`. No edit may then tell LLVM what is known about it.
     pub fn feeds_constancy_test(&self, position: Position) -> bool {
         let (func, value) = match position {
-            Position::Returned(func) => return self.pinned.has_result(func),
+            Position::Returned(func) => return self.results.pinned.has_result(func),
             Position::Argument(func, index) => (func, Value::Arg(index)),
             Position::CallSiteResult(func, inst) | Position::Floating(func, inst) => {
                 (func, Value::Inst(inst))
             }
             _ => return false,
         };
-        self.pinned.has_value(func, &self.graphs[func.index()], value)
+        self.results.pinned.has_value(func, &self.results.graphs[func.index()], value)
     }
 
     /// The arguments of `func` that key its call-site contexts.
     pub fn argument_pathway(&self, func: Func) -> Vec<u32> {
         let count = self.module().function(func).parameters.len() as u32;
-        let pathway =
-            values::argument_pathway(&self.graphs[func.index()], self.options.context_depth);
+        let pathway = values::argument_pathway(
+            &self.results.graphs[func.index()],
+            self.options().context_depth,
+        );
         pathway.into_iter().map(u32::from).filter(|&index| index < count).collect()
     }
 
-    /// Adds what solving cost to the statistics.
-    pub fn count_work(&self, journal: &mut Journal) {
-        journal.count("solver-steps", self.solved.steps);
-        journal.count("budget-spent", (self.solved.stop == Stop::BudgetSpent).into());
-        journal.count("contexts", self.solved.contexts.made);
-        journal.count("contexts-saved-by-pathway", self.solved.contexts.saved);
-        journal.count("pathway-arguments", self.solved.contexts.pathway_arguments);
+    /// Adds the numbers of call-site contexts to the statistics.
+    pub fn count_contexts(&self, journal: &mut Journal) {
+        journal.count("contexts", self.results.solved.contexts.made);
+        journal.count("contexts-saved-by-pathway", self.results.solved.contexts.saved);
+        journal.count("pathway-arguments", self.results.solved.contexts.pathway_arguments);
     }
 
     pub(crate) fn fact(&self, position: Position) -> Option<(&Fact, Type)> {
@@ -210,7 +232,7 @@ impl<'a> Analysis<'a> {
         };
         Some(match position {
             Position::Returned(func) => (
-                &self.pool[facts.instance.summary.returning.get(0)],
+                &self.results.pool[facts.instance.summary.returning.get(0)],
                 self.module().function(func).result_type,
             ),
             Position::Argument(func, index) => {

@@ -1,7 +1,7 @@
 //! The versions of hidden variables, and what they are made of: what a call simplifier needs in order
 //! to rewrite the calls that it described.
 
-use attributor_core::Variable;
+use attributor_core::internals::Variable;
 use attributor_ir::{BinaryOp, Block, CastOp, Func, Inst, IntPredicate, Type};
 
 use super::FunctionFacts;
@@ -84,7 +84,7 @@ impl FunctionFacts<'_> {
             offset: 0,
             ty,
         };
-        let index = self.analysis.survey.cells[callee.index()].find(cell)?;
+        let index = self.analysis.results.cells[callee.index()].find(cell)?;
         let first = self.analysis.module().function(callee).parameters.len();
         self.graph.operands(node).get(first + index).copied()
     }
@@ -97,7 +97,7 @@ impl FunctionFacts<'_> {
         };
         let Op::Parameter(index) = self.graph.node(version).op else { return None };
         let first = self.analysis.module().function(self.func).parameters.len();
-        let cell = self.analysis.survey.cells[self.func.index()]
+        let cell = self.analysis.results.cells[self.func.index()]
             .all()
             .get(usize::from(index).checked_sub(first)?)?;
         match cell.object {

@@ -28,7 +28,7 @@ mod widening;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use attributor_core::{Attribute, Bounded, Key, Order, Position, Query, Solver, Stop};
+use attributor_core::{Attribute, Bounded, Key, Order, Position, Query, Solver};
 
 pub(crate) use contexts::ContextCounts;
 pub(crate) use evaluate::copied_operand;
@@ -119,8 +119,6 @@ pub(crate) struct Solved {
     /// By function index.
     pub(crate) functions: Vec<Outcome>,
     pub(crate) contexts: ContextCounts,
-    pub(crate) stop: Stop,
-    pub(crate) steps: u64,
 }
 
 pub(crate) fn solve(
@@ -131,7 +129,6 @@ pub(crate) fn solve(
 ) -> Solved {
     let module = survey.program.module();
     let mut solver = Solver::new(survey.program);
-    solver.set_budget(options.budget);
     pool.start_solve(graphs.iter().map(|graph| graph.nodes.len()).sum());
     let shared = Shared {
         survey,
@@ -159,5 +156,5 @@ pub(crate) fn solve(
         }
     }
     let contexts = attribute.shared.contexts.counts;
-    Solved { functions, contexts, stop: solution.stop(), steps: solution.steps() }
+    Solved { functions, contexts }
 }

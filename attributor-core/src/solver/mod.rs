@@ -71,6 +71,7 @@ impl<A: Attribute> Updater for A {
         let (table, position) = nodes.identity(node);
         let own = Key { table, state: PhantomData };
         let state = self.update(position, &mut Query::new(program, nodes, node, own));
+        tracing::trace!(attribute = std::any::type_name::<A>(), ?position, "updated");
         nodes.join(own, node, &state);
     }
 }
@@ -84,19 +85,21 @@ pub struct Solver<'a> {
 }
 
 impl<'a> Solver<'a> {
-    /// A solver with no attributes, and a budget in proportion to the size of the program.
+    /// A solver with no attributes. It draws on the [budget](Program::budget) of `program`.
     pub fn new(program: &'a Program<'a>) -> Self {
-        const STEPS_PER_INSTRUCTION: u64 = 500;
-        const SPARE_STEPS: u64 = 1_000_000;
-        let budget = SPARE_STEPS + STEPS_PER_INSTRUCTION * program.instruction_count() as u64;
-        let mut nodes = Nodes::default();
-        nodes.budget = budget;
-        Self { program, updaters: Vec::new(), nodes }
+        Self { program, updaters: Vec::new(), nodes: Nodes::default() }
     }
 
-    /// Sets the number of steps after which the solver falls back; `None` keeps the default.
-    pub fn set_budget(&mut self, steps: Option<u64>) {
-        self.nodes.budget = steps.unwrap_or(self.nodes.budget);
+    /// Solves one attribute, from the positions in `seeds` and all that they read.
+    pub fn solve_one<A: Attribute>(
+        program: &'a Program<'a>,
+        attribute: &'a mut A,
+        seeds: impl IntoIterator<Item = Position>,
+    ) -> States<A::State> {
+        let mut solver = Self::new(program);
+        let key = solver.add(attribute);
+        seeds.into_iter().for_each(|position| solver.seed(key, position));
+        States { solution: solver.solve(), key }
     }
 
     /// Adds an attribute. Its states come into being when they are seeded or read.
@@ -119,6 +122,8 @@ impl<'a> Solver<'a> {
 
     /// Runs to the fixpoint, or until the budget is spent.
     pub fn solve(mut self) -> Solution {
+        let budget = self.program.budget();
+        self.nodes.budget = budget.left(self.program.instruction_count());
         while self.nodes.steps < self.nodes.budget
             && let Some(node) = self.nodes.pop()
         {
@@ -132,6 +137,8 @@ impl<'a> Solver<'a> {
         if stop == Stop::BudgetSpent {
             self.nodes.abandon();
         }
+        budget.charge(self.nodes.steps, stop == Stop::BudgetSpent);
+        tracing::debug!(steps = self.nodes.steps, ?stop, "solved");
         Solution { nodes: self.nodes, stop }
     }
 }
@@ -172,6 +179,19 @@ impl Solution {
     /// The number of steps taken.
     pub fn steps(&self) -> u64 {
         self.nodes.steps
+    }
+}
+
+/// The final states of one attribute.
+pub struct States<S> {
+    solution: Solution,
+    key: Key<S>,
+}
+
+impl<S: Bounded> States<S> {
+    /// The state at `position`, if it was ever asked for.
+    pub fn get(&self, position: Position) -> Option<&S> {
+        self.solution.get(self.key, position)
     }
 }
 

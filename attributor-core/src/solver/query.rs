@@ -61,11 +61,6 @@ impl<'a, S: Bounded> Query<'a, S> {
         self.nodes.join(key, node, state);
     }
 
-    /// Asks for a state to be solved, without depending on it.
-    pub fn seed<T: Bounded>(&mut self, key: Key<T>, position: Position) {
-        self.nodes.find_or_create(key, position, self.program);
-    }
-
     /// Charges the budget for work done inside this update.
     pub fn spend(&mut self, steps: u64) {
         self.nodes.steps += steps;

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use attributor_aa::{Analysis, Effects, FunctionFacts, returns_twice};
-use attributor_core::{Journal, Position};
+use attributor_aa::internals::returns_twice;
+use attributor_aa::{Analysis, Effects, FunctionFacts};
+use attributor_core::{Facts, Journal, Position, Schedule, Subject};
 use attributor_ir::{
     AttrFlags, BinaryOp, Block, Body, Func, Inst, InstFlags, IntPredicate, Module, Opcode, Operand,
     Patch, Type, Value,
 };
-use attributor_openmp::{Domain, Domains, Tracker};
 
 use super::poison::Suspects;
 use super::runtime::{Messages, Runtime};
@@ -16,15 +16,15 @@ use super::runtime::{Messages, Runtime};
 const FALSE: Operand = Operand::Int(Type::I1, 0);
 
 /// Everything that has been deduced about a module.
-pub(super) struct Claims<'a> {
+pub(super) struct Claims<'a, 'm> {
     pub(super) analysis: &'a Analysis<'a>,
-    pub(super) tracker: &'a Tracker<'a>,
+    pub(super) facts: &'a Facts<'m>,
+    pub(super) schedule: &'a Schedule,
     pub(super) effects: Effects<'a>,
-    pub(super) domains: Domains,
     pub(super) runtime: Runtime,
 }
 
-impl Claims<'_> {
+impl Claims<'_, '_> {
     /// The checks for the function that the optimizer would edit with `rewrites`.
     pub(super) fn check(
         &self,
@@ -63,8 +63,8 @@ impl Claims<'_> {
     }
 }
 
-struct Checker<'a> {
-    claims: &'a Claims<'a>,
+struct Checker<'a, 'm> {
+    claims: &'a Claims<'a, 'm>,
     module: &'a Module,
     func: Func,
     body: &'a Body,
@@ -86,7 +86,7 @@ struct Place {
     about: Inst,
 }
 
-impl Checker<'_> {
+impl Checker<'_, '_> {
     fn run(&mut self) {
         let (analysis, func, body) = (self.claims.analysis, self.func, self.body);
         let entry = self.start_of(Block::ENTRY);
@@ -187,7 +187,12 @@ impl Checker<'_> {
     }
 
     fn check_domain(&mut self, block: Block) {
-        let is_claimed = self.claims.domains.of(self.func, block) == Domain::Primary;
+        let is_claimed = self
+            .claims
+            .schedule
+            .claims(self.claims.facts, Subject::Block(self.func, block))
+            .threads
+            == Some("primary");
         if let Some(is_primary) = self.claims.runtime.is_primary.filter(|_| is_claimed) {
             let place = self.start_of(block);
             let holds = self.patch.before(place.before).call(is_primary, &[]);
@@ -218,7 +223,13 @@ impl Checker<'_> {
         if let Some(choice) = replacement.filter(|_| data.opcode == Opcode::Freeze) {
             return self.patch.replace(value, choice);
         }
-        let reads_state = !self.claims.tracker.state_at(facts, inst).is_empty();
+        let reads_state = data.opcode.is_call()
+            && !self
+                .claims
+                .schedule
+                .claims(self.claims.facts, Subject::At(position))
+                .notes
+                .is_empty();
         let kind = reads_state.then_some("checks-hidden-state");
         self.check_value(place, value, position, "the value", kind);
     }

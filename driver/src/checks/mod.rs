@@ -7,14 +7,15 @@ mod function;
 mod poison;
 mod runtime;
 
-use attributor_aa::{Effects, Trust, may_rewrite};
-use attributor_core::Journal;
+use std::sync::Arc;
+
+use attributor_aa::{Analysis, Effects, may_rewrite};
+use attributor_core::{Arena, Budget, Edits, Facts, Journal, Report, Round, Stage};
 use attributor_ir::{Module, ParseError, Patch, Printing};
-use attributor_openmp::Domains;
 
 use self::function::Claims;
 use self::runtime::{Messages, Runtime};
-use crate::{Pipeline, Report};
+use crate::Pipeline;
 
 /// Adds the checks to `module`. Ids into it do not survive.
 pub(crate) fn insert(pipeline: &Pipeline, module: &mut Module, journal: &mut Journal) -> Report {
@@ -56,26 +57,26 @@ fn plan(
     messages: &mut Messages,
     journal: &mut Journal,
 ) -> Vec<Patch> {
-    pipeline.with_descriptions(module, pipeline.icv_semantics, |module, descriptions| {
-        pipeline.with_analysis(module, descriptions, Trust::ExactBodies, |analysis, tracker| {
-            analysis.count_work(journal);
-            let functions = module.bodies().map(|(func, _)| func);
-            let mut rewrites: Vec<Patch> = functions
-                .filter(|&func| may_rewrite(module, func) && !Runtime::owns(module, func))
-                .map(Patch::new)
-                .collect();
-            // These are never applied. Each replacement in them is a claim that two values are equal.
-            let mut unused = Journal::default();
-            tracker.rewrite(analysis, &mut rewrites, &mut unused);
-            rewrites.iter_mut().for_each(|patch| _ = analysis.simplify(patch, &mut unused));
-            let claims = Claims {
-                analysis,
-                tracker,
-                effects: Effects::new(analysis),
-                domains: Domains::new(analysis, tracker),
-                runtime: Runtime::find(module),
-            };
-            rewrites.iter().filter_map(|patch| claims.check(patch, messages, journal)).collect()
-        })
-    })
+    let (arena, budget) = (Arena::default(), Arc::new(Budget::new(pipeline.budget)));
+    let (schedule, settings) = (pipeline.schedule(), pipeline.settings().with(Round::Repeated));
+    let facts = Facts::new(module, &arena, settings.clone()).with_budget(budget.clone());
+    // These edits are never applied. Each replacement in them is a claim that two values are equal.
+    let mut unused = Journal::default();
+    let mut edits = Edits::new(module, &mut unused);
+    for pass in schedule.selected(Stage::Simplify, &settings) {
+        pass.run(&facts, &mut edits);
+    }
+    let claims = Claims {
+        analysis: &Analysis::of(&facts),
+        facts: &facts,
+        schedule: &schedule,
+        effects: Effects::of(&facts),
+        runtime: Runtime::find(module),
+    };
+    let is_checked =
+        |patch: &&Patch| may_rewrite(module, patch.func()) && !Runtime::owns(module, patch.func());
+    let rewrites = edits.patches().0.iter().filter(is_checked);
+    let checks = rewrites.filter_map(|patch| claims.check(patch, messages, journal)).collect();
+    budget.count(journal);
+    checks
 }

@@ -3,6 +3,7 @@
 mod opt_spellings;
 mod passes;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -11,8 +12,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueHint, value_parser};
 use regex_lite::Regex;
 
+pub(crate) use self::passes::select_groups;
 use crate::response_file::{self, Quoting};
-use crate::{FactsFormat, IcvSemantics, Passes};
+use crate::{FactsFormat, IcvSemantics};
 use opt_spellings::OptSpellings;
 
 /// The variable whose words are read as the first options of `attributor cc`.
@@ -164,7 +166,7 @@ pub(crate) struct Settings {
 pub(crate) struct Tuning {
     /// Any of values, attributes, hidden-state and openmp, with commas; or none [default: all]
     #[arg(long, value_name = "LIST", value_parser = passes::parse)]
-    pub(crate) passes: Option<Passes>,
+    pub(crate) passes: Option<BTreeSet<String>>,
     /// Add a model of a runtime's hidden state; repeatable. OpenMP's is always on
     #[arg(long = "model", value_name = "NAME|FILE")]
     pub(crate) models: Vec<PathBuf>,
@@ -328,7 +330,7 @@ mod tests {
     #[test]
     fn the_command_line_overrides_the_variable() {
         let cc = launcher("attributor cc --passes none clang", "--passes values --model 'a b'");
-        assert_eq!(cc.settings.tuning.passes, Some(Passes::empty()));
+        assert_eq!(cc.settings.tuning.passes, Some(BTreeSet::new()));
         assert_eq!(cc.settings.tuning.models, [PathBuf::from("a b")]);
     }
 }

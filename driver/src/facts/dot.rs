@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use attributor_core::Subject;
 use attributor_ir::Annotator;
 
 use super::Known;
@@ -36,11 +37,8 @@ pub(super) fn write(known: &Known<'_>, out: &mut dyn Write) -> io::Result<()> {
             };
             writeln!(out, "    {} [label=\"{label}\\l\"{style}];", node(block))?;
             for (index, &next) in body.successors(block).iter().enumerate() {
-                let facts = known.analysis.function(func);
-                let is_live = facts.map_or(known.is_block_live(func, block), |facts| {
-                    facts.is_edge_live(block, index)
-                });
-                let style = if is_live { "" } else { " [style=dashed, color=gray]" };
+                let is_dead = known.about(Subject::Edge(func, block, index)).is_dead;
+                let style = if is_dead { " [style=dashed, color=gray]" } else { "" };
                 writeln!(out, "    {} -> {}{style};", node(block), node(next))?;
             }
         }

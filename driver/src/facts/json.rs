@@ -52,11 +52,11 @@ fn function(known: &Known<'_>, func: Func, body: &Body) -> Function {
         name: known.argument_name(func, index),
         facts: known.value(Position::Argument(func, index)),
     };
-    let keywords = known.attributes(Position::Function(func)).into_iter().map(String::from);
+    let claims = known.at(Position::Function(func));
     Function {
         name: known.module.function_name(func).into_owned(),
-        live: known.analysis.is_live(Position::Function(func)),
-        attributes: keywords.chain(known.memory(func)).collect(),
+        live: !claims.is_dead,
+        attributes: claims.attributes,
         arguments: (0..known.module.function(func).parameters.len() as u32).map(argument).collect(),
         returns: known.value(Position::Returned(func)),
         pathway: known.pathway(func),

@@ -5,11 +5,10 @@ mod json;
 mod text;
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
-use attributor_aa::{Analysis, Effects, Trust};
-use attributor_core::{Journal, Position};
-use attributor_ir::{Block, Func, Module, Name, Operand, Value};
-use attributor_openmp::{Domain, Domains, Tracker};
+use attributor_core::{Arena, Budget, Claims, Facts, Journal, Position, Schedule, Subject};
+use attributor_ir::{Block, Func, Module, Name};
 
 use crate::Pipeline;
 
@@ -35,28 +34,24 @@ impl Pipeline {
         out: &mut dyn Write,
         journal: &mut Journal,
     ) -> io::Result<()> {
-        self.with_descriptions(module, self.icv_semantics, |module, descriptions| {
-            self.with_analysis(module, descriptions, Trust::ExactBodies, |analysis, tracker| {
-                analysis.count_work(journal);
-                let (effects, domains) = (Effects::new(analysis), Domains::new(analysis, tracker));
-                let known = Known { module, analysis, tracker, effects, domains };
-                match format {
-                    FactsFormat::Text => text::write(&known, out),
-                    FactsFormat::Json => json::write(&known, out),
-                    FactsFormat::Dot => dot::write(&known, out),
-                }
-            })
-        })
+        let (arena, budget) = (Arena::default(), Arc::new(Budget::new(self.budget)));
+        let facts = Facts::new(module, &arena, self.settings()).with_budget(budget.clone());
+        let known = Known { module, facts, schedule: self.schedule() };
+        match format {
+            FactsFormat::Text => text::write(&known, out)?,
+            FactsFormat::Json => json::write(&known, out)?,
+            FactsFormat::Dot => dot::write(&known, out)?,
+        }
+        budget.count(journal);
+        Ok(())
     }
 }
 
-/// All the results, in the words that every format uses.
+/// What the passes claim, in the words that every format uses.
 struct Known<'a> {
     module: &'a Module,
-    analysis: &'a Analysis<'a>,
-    tracker: &'a Tracker<'a>,
-    effects: Effects<'a>,
-    domains: Domains,
+    facts: Facts<'a>,
+    schedule: Schedule,
 }
 
 /// What is known about one value. Numbers are text, since they may have 128 bits.
@@ -71,7 +66,7 @@ struct ValueFacts {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     undef: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    attributes: Vec<&'static str>,
+    attributes: Vec<String>,
 }
 
 impl ValueFacts {
@@ -82,44 +77,23 @@ impl ValueFacts {
         parts.extend(self.set.iter().map(|set| format!("set {set}")));
         parts.extend(self.range.iter().map(|range| format!("range {range}")));
         parts.extend(self.undef.then(|| "or undef".to_owned()));
-        parts.extend(self.attributes.iter().map(|&keyword| keyword.to_owned()));
+        parts.extend(self.attributes.iter().cloned());
         (!parts.is_empty()).then(|| parts.join(" "))
     }
 }
 
 impl Known<'_> {
-    fn value(&self, position: Position) -> ValueFacts {
-        let (analysis, Some(func)) = (self.analysis, position.function()) else {
-            return ValueFacts::default();
-        };
-        if !analysis.is_live(position) {
-            return ValueFacts::default();
-        }
-        let range = analysis.range(position).filter(|range| !range.is_full() && !range.is_empty());
-        let equals = analysis.simplified(position).and_then(|operand| match operand {
-            Operand::Value(Value::Arg(index)) => {
-                Some(format!("%{}", self.argument_name(func, index)))
-            }
-            Operand::Value(Value::Const(constant)) => Some(self.module.display_constant(constant)),
-            Operand::Null(_) => Some("null".to_owned()),
-            _ => None,
-        });
-        let mut attributes = self.attributes(position);
-        attributes.retain(|&keyword| keyword != "range");
-        if analysis.is_non_null(position) && !attributes.contains(&"nonnull") {
-            attributes.push("nonnull");
-        }
-        ValueFacts {
-            equals,
-            set: range.and(analysis.potential_values(position)).map(|set| set.to_string()),
-            range: range.map(|range| range.to_string()),
-            undef: range.is_some() && analysis.includes_undef(position),
-            attributes,
-        }
+    fn about(&self, subject: Subject) -> Claims {
+        self.schedule.claims(&self.facts, subject)
     }
 
-    fn attributes(&self, position: Position) -> Vec<&'static str> {
-        self.effects.attributes(position).keywords().collect()
+    fn at(&self, position: Position) -> Claims {
+        self.about(Subject::At(position))
+    }
+
+    fn value(&self, position: Position) -> ValueFacts {
+        let Claims { equals, set, range, may_be_undef, attributes, .. } = self.at(position);
+        ValueFacts { equals, set, range, undef: may_be_undef, attributes }
     }
 
     fn name(&self, name: Option<Name>, index: usize) -> String {
@@ -138,50 +112,15 @@ impl Known<'_> {
     }
 
     fn pathway(&self, func: Func) -> Vec<String> {
-        self.analysis
-            .argument_pathway(func)
-            .into_iter()
-            .map(|index| self.argument_name(func, index))
-            .collect()
+        let indices = self.at(Position::Function(func)).pathway;
+        indices.into_iter().map(|index| self.argument_name(func, index)).collect()
     }
 
     fn is_block_live(&self, func: Func, block: Block) -> bool {
-        let facts = self.analysis.function(func);
-        facts.map_or_else(
-            || self.analysis.is_live(Position::Function(func)),
-            |facts| facts.is_block_live(block),
-        )
+        !self.about(Subject::Block(func, block)).is_dead
     }
 
     fn threads(&self, func: Func, block: Block) -> &'static str {
-        match self.domains.of(func, block) {
-            Domain::Primary => "primary",
-            Domain::One => "one",
-            _ => "any",
-        }
-    }
-
-    /// The `memory(...)` that holds for `func`, unless it says nothing.
-    fn memory(&self, func: Func) -> Option<String> {
-        use attributor_ir::MemoryEffects as Memory;
-        let effects = self.effects.function(func).memory();
-        let access = |location: Memory| match (
-            effects.intersects(location & Memory::READ),
-            effects.intersects(location & Memory::WRITE),
-        ) {
-            (true, true) => "readwrite",
-            (true, false) => "read",
-            (false, true) => "write",
-            (false, false) => "none",
-        };
-        let mut text = format!("memory({}", access(Memory::OTHER));
-        for (name, location) in
-            [("argmem", Memory::ARGUMENT), ("inaccessiblemem", Memory::INACCESSIBLE)]
-        {
-            if access(location) != access(Memory::OTHER) {
-                text += &format!(", {name}: {}", access(location));
-            }
-        }
-        (!effects.is_all()).then(|| text + ")")
+        self.about(Subject::Block(func, block)).threads.unwrap_or("any")
     }
 }

@@ -2,40 +2,31 @@
 
 use std::io::{self, Write};
 
-use attributor_core::{Journal, Position};
+use attributor_core::{Position, Subject};
 use attributor_ir::{Annotator, Block, Func, Inst};
-use attributor_openmp::{IcvSemantics, icv_states, initial_values};
 
 use super::Known;
 
 pub(super) fn write(known: &Known<'_>, mut out: &mut dyn Write) -> io::Result<()> {
     known.module.write_annotated(&mut out, known)?;
-    if !icv_states(known.module, IcvSemantics::Runtime).is_empty() {
+    for note in known.about(Subject::Module).notes {
         writeln!(out)?;
-        initial_values().try_for_each(|line| writeln!(out, "; {line}"))?;
+        note.lines().try_for_each(|line| writeln!(out, "; {line}"))?;
     }
-    let mut work = Journal::default();
-    known.analysis.count_work(&mut work);
-    let count = |wanted: &str| {
-        work.counters().find(|&(name, _)| name == wanted).map_or(0, |(_, count)| count)
-    };
-    let (made, saved) = (count("contexts"), count("contexts-saved-by-pathway"));
-    writeln!(out, "\n; {made} call-site contexts; the argument pathway saved {saved} more")
+    Ok(())
 }
 
 impl Annotator for Known<'_> {
     fn function(&self, func: Func) -> Option<String> {
         let body = self.module.function(func).body()?;
-        if !self.analysis.is_live(Position::Function(func)) {
+        let claims = self.at(Position::Function(func));
+        if claims.is_dead {
             return Some("dead".to_owned());
         }
-        let mut attributes: Vec<String> =
-            self.attributes(Position::Function(func)).into_iter().map(String::from).collect();
-        attributes.extend(self.memory(func));
-        let mut lines: Vec<String> = Vec::new();
-        lines.extend(
-            (!attributes.is_empty()).then(|| format!("attributes: {}", attributes.join(" "))),
-        );
+        let mut lines: Vec<String> = claims.notes;
+        if !claims.attributes.is_empty() {
+            lines.insert(0, format!("attributes: {}", claims.attributes.join(" ")));
+        }
         for index in 0..self.module.function(func).parameters.len() as u32 {
             let summary = self.value(Position::Argument(func, index)).summary();
             lines.extend(
@@ -65,15 +56,16 @@ impl Annotator for Known<'_> {
     }
 
     fn inst(&self, func: Func, inst: Inst) -> Option<String> {
-        let facts = self.analysis.function(func)?;
-        let data = facts.body().inst(inst);
-        if !facts.is_live(inst) {
-            return (facts.is_block_live(data.block) && !data.is_debug())
-                .then(|| "dead".to_owned());
+        let data = self.module.function(func).body()?.inst(inst);
+        let position = Position::Floating(func, inst);
+        let claims = self.at(position);
+        if claims.is_dead {
+            // A dead block says so once, at its top.
+            let is_news = self.is_block_live(func, data.block) && !data.is_debug();
+            return is_news.then(|| "dead".to_owned());
         }
-        let mut parts: Vec<String> =
-            self.value(Position::Floating(func, inst)).summary().into_iter().collect();
-        parts.extend(self.tracker.state_at(&facts, inst));
+        let mut parts: Vec<String> = self.value(position).summary().into_iter().collect();
+        parts.extend(claims.notes);
         (!parts.is_empty()).then(|| parts.join("; "))
     }
 }

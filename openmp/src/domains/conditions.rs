@@ -1,7 +1,8 @@
 //! Reads from each branch which threads can take its edges.
 
-use attributor_aa::{Definition, Equalities, FunctionFacts, Node};
-use attributor_core::Variable;
+use attributor_aa::FunctionFacts;
+use attributor_aa::internals::{Definition, Equalities, Node};
+use attributor_core::internals::Variable;
 use attributor_ir::{BinaryOp, Block, CastOp, IntPredicate, Opcode, Type, Value};
 use hashbrown::HashMap;
 

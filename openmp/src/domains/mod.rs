@@ -12,22 +12,19 @@
 //! **Why it ends.** Each block's domain can get worse three times.
 
 mod conditions;
-mod fold;
-mod remarks;
 mod roles;
-mod teams;
 
 use attributor_aa::{Analysis, FunctionFacts};
+use attributor_core::internals::Variable;
 use attributor_core::{
-    Attribute, Bounded, Change, Key, Lattice, Order, Position, Query, Solver, Variable,
+    Attribute, Bounded, Change, Deduced, Facts, Key, Lattice, Order, Position, Query, Solver,
 };
 use attributor_ir::{Block, Func, Inst};
 use hashbrown::HashMap;
 
 use self::conditions::{Tests, find_tests};
-pub use self::fold::fold_thread_numbers;
-use self::roles::{Role, Roles};
-use crate::Tracker;
+pub(crate) use self::roles::{Role, Roles};
+use crate::engine::Tracker;
 use crate::icv::{Icv, TABLE};
 
 /// Which threads of each team may run some code, from the fewest to the most.
@@ -64,29 +61,30 @@ impl Bounded for Domain {
 pub struct Domains {
     /// For each function that was solved, by block: the domain at its start.
     blocks: HashMap<Func, Vec<Domain>>,
-    calls: Vec<DomainCall>,
+    pub(crate) calls: Vec<DomainCall>,
 }
 
 /// A live call that has a role, and who runs it.
 #[derive(Clone, Copy)]
-struct DomainCall {
-    func: Func,
-    inst: Inst,
-    role: Role,
-    domain: Domain,
+pub(crate) struct DomainCall {
+    pub(crate) func: Func,
+    pub(crate) inst: Inst,
+    pub(crate) role: Role,
+    pub(crate) domain: Domain,
+}
+
+impl Deduced for Domains {
+    fn deduce(facts: &Facts<'_>) -> Self {
+        let functions: Vec<Func> = facts.module().bodies().map(|(func, _)| func).collect();
+        Self::solve(&Analysis::of(facts), facts.get(), Roles::new(facts.module()), &functions)
+    }
 }
 
 impl Domains {
-    /// Solves the domains. `analysis` must have been solved with `tracker`.
-    pub fn new(analysis: &Analysis<'_>, tracker: &Tracker<'_>) -> Self {
-        let functions: Vec<Func> = analysis.module().bodies().map(|(func, _)| func).collect();
-        Self::solve(analysis, tracker, Roles::new(analysis.module()), &functions)
-    }
-
     /// Solves `functions`. They must include the callers of each whose callers are all known.
-    fn solve(
+    pub(crate) fn solve(
         analysis: &Analysis<'_>,
-        tracker: &Tracker<'_>,
+        tracker: &Tracker,
         roles: Roles<'_>,
         functions: &[Func],
     ) -> Self {
@@ -96,7 +94,6 @@ impl Domains {
             return domains;
         }
         let mut solver = Solver::new(analysis.program());
-        solver.set_budget(analysis.options().budget);
         let mut attribute = DomainAttribute {
             analysis,
             tracker,
@@ -136,7 +133,7 @@ struct Found {
 
 struct DomainAttribute<'a> {
     analysis: &'a Analysis<'a>,
-    tracker: &'a Tracker<'a>,
+    tracker: &'a Tracker,
     roles: Roles<'a>,
     thread_number: Option<Variable>,
     /// What the call sites of each function share.

@@ -1,6 +1,7 @@
 //! The calls that matter to execution domains.
 
-use attributor_aa::{FunctionFacts, returns_twice};
+use attributor_aa::FunctionFacts;
+use attributor_aa::internals::returns_twice;
 use attributor_ir::{Func, GlobalKind, Inst, Module, Name, Type, Value};
 use hashbrown::HashMap;
 
@@ -8,7 +9,7 @@ use crate::icv::{Entry, Icv, Routine, routine};
 
 /// A call that matters to domains.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     /// It returns the thread's number.
     ThreadNumber,
     /// It returns the thread's index in a GPU block, whose thread 0 has the number 0.
@@ -48,13 +49,13 @@ fn role_of(module: &Module, func: Func) -> Option<Role> {
 }
 
 /// The role of each function of a module.
-pub(super) struct Roles<'m> {
+pub(crate) struct Roles<'m> {
     pub(super) module: &'m Module,
     by_function: HashMap<Func, Role>,
 }
 
 impl<'m> Roles<'m> {
-    pub(super) fn new(module: &'m Module) -> Self {
+    pub(crate) fn new(module: &'m Module) -> Self {
         let roles = module.functions().filter_map(|func| Some((func, role_of(module, func)?)));
         Self { module, by_function: roles.collect() }
     }
@@ -67,7 +68,7 @@ impl<'m> Roles<'m> {
     }
 
     /// The functions that have `role`, in any order.
-    pub(super) fn functions(&self, role: Role) -> impl Iterator<Item = Func> {
+    pub(crate) fn functions(&self, role: Role) -> impl Iterator<Item = Func> {
         self.by_function.iter().filter(move |&(_, &own)| own == role).map(|(&func, _)| func)
     }
 

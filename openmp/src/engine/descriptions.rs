@@ -1,48 +1,49 @@
-//! The registry of plugins, and what they say about the declarations of one module.
+//! What the plugins say about the declarations of one module.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use attributor_aa::{LibraryKind, is_builtin_call, is_library_name};
+use attributor_aa::internals::{LibraryKind, is_builtin_call, is_library_name};
+use attributor_core::internals::{Variable, VariableInfo, VariableSet};
 use attributor_core::{
-    Bracket, Broker, CallSimplifier, Callee, Destination, HiddenState, Properties, Read, Scope,
-    Spawn, Term, Touch, Variable, VariableInfo, VariableSet, Write,
+    Bracket, Broker, Callee, Deduced, Destination, Facts, HiddenState, Properties, Read, Scope,
+    Spawn, Term, Touch, Write,
 };
 use attributor_ir::{Call, Func, Function, Linkage, Module, Type};
 
-use super::start_up::Stage;
+use super::{Registry, Stage};
 
-/// The plugins that describe calls.
-#[derive(Default)]
-pub struct Registry<'p> {
-    states: Vec<&'p dyn HiddenState>,
-    simplifiers: Vec<&'p dyn CallSimplifier>,
+/// The entry of the descriptions in [`Facts`].
+struct Cached(Arc<Descriptions>);
+
+impl Deduced for Cached {
+    fn deduce(facts: &Facts<'_>) -> Self {
+        let states = facts.setting::<Registry>().states(facts);
+        let states: Vec<&dyn HiddenState> = states.iter().map(Arc::as_ref).collect();
+        Self(Arc::new(Descriptions::ask(&states, facts.module())))
+    }
 }
 
-impl<'p> Registry<'p> {
-    /// Adds one piece of hidden state.
-    pub fn add_state(&mut self, state: &'p dyn HiddenState) {
-        self.states.push(state);
-    }
-
-    /// Adds a simplifier for the results of calls that involve no state. Its variables are ignored.
-    pub fn add_simplifier(&mut self, simplifier: &'p dyn CallSimplifier) {
-        self.simplifiers.push(simplifier);
+impl Descriptions {
+    /// What the registered plugins say about the module.
+    pub(crate) fn of_module<'m>(facts: &Facts<'m>) -> &'m Arc<Self> {
+        &facts.get::<Cached>().0
     }
 
     /// Asks every plugin about every declaration in `module`.
-    ///
-    /// The answers stay valid while the module is edited, as long as it gains no declaration.
-    pub fn describe(&self, module: &Module) -> Descriptions<'p> {
+    fn ask(states: &[&dyn HiddenState], module: &Module) -> Self {
+        let mut descriptions = Self::default();
+        if states.is_empty() {
+            return descriptions;
+        }
         let callees: Vec<Callee<'_>> =
             module.functions().filter_map(|func| Callee::new(module, func)).collect();
-        let mut descriptions =
-            Descriptions { simplifiers: self.simplifiers.clone(), ..Descriptions::default() };
-        descriptions.functions.resize_with(module.function_count(), || None);
-        let followed = descriptions.follow_states(&self.states, module, &callees);
+        descriptions.functions.resize(module.function_count(), None);
+        let followed = descriptions.follow_states(states, module, &callees);
         for callee in &callees {
-            let description = self.describe_function(&descriptions, &followed, callee);
-            descriptions.functions[callee.func().index()] = Some(description);
-            for warning in self.states.iter().filter_map(|state| state.warning(callee)) {
+            let description = descriptions.describe(states, &followed, callee);
+            descriptions.functions[callee.func().index()] = Some(Arc::new(description));
+            for warning in states.iter().filter_map(|state| state.warning(callee)) {
                 if !descriptions.warnings.contains(&warning) {
                     descriptions.warnings.push(warning);
                 }
@@ -51,35 +52,32 @@ impl<'p> Registry<'p> {
         descriptions
     }
 
-    fn describe_function(
+    fn describe(
         &self,
-        all: &Descriptions<'_>,
+        states: &[&dyn HiddenState],
         followed: &[Option<Variable>],
         callee: &Callee<'_>,
     ) -> Description {
-        let mut description = Description {
-            is_removable: true,
-            has_library_name: is_library_name(callee.name()),
-            ..Description::default()
-        };
+        let has_library_name = is_library_name(callee.name());
+        let mut description = Description { has_library_name, ..Description::default() };
         let is_self_contained =
-            !is_weak(callee) && self.states.iter().any(|state| state.is_self_contained(callee));
-        let class = Class::of(callee, is_self_contained);
-        for (&state, &variable) in self.states.iter().zip(followed) {
+            !is_weak(callee) && states.iter().any(|state| state.is_self_contained(callee));
+        let (class, mut does_more) = (Class::of(callee, is_self_contained), false);
+        for (&state, &variable) in states.iter().zip(followed) {
             let answers = Answers::of(state, callee);
             if description.broker.is_none() {
                 description.broker = answers.spawn.as_ref().map(|spawn| spawn.broker.clone());
             }
             let counts_start_up =
-                variable.is_some_and(|variable| all.properties[variable.index()].counts_start_up);
+                variable.is_some_and(|variable| self.properties[variable.index()].counts_start_up);
             if !counts_start_up && !answers.allow_removal(variable.is_some()) {
-                description.is_removable = false;
+                does_more = true;
             }
             if let Some(variable) = variable {
-                description.add(all, variable, answers, class);
+                description.add(self, variable, answers, class);
             }
         }
-        description.is_removable &= description.is_accessor();
+        description.is_removable = description.is_accessor() && !does_more;
         description
     }
 }
@@ -264,7 +262,7 @@ pub(crate) struct Description {
 
 impl Description {
     /// Takes in what the plugin of `variable` says.
-    fn add(&mut self, all: &Descriptions<'_>, variable: Variable, answers: Answers, class: Class) {
+    fn add(&mut self, all: &Descriptions, variable: Variable, answers: Answers, class: Class) {
         let properties = &all.properties[variable.index()];
         let is_silent = answers.is_silent();
         match if is_silent { class.touch(properties) } else { answers.touch } {
@@ -342,7 +340,7 @@ impl Description {
 
 /// What the plugins say about one module.
 #[derive(Default)]
-pub struct Descriptions<'p> {
+pub(crate) struct Descriptions {
     /// By variable.
     pub(crate) properties: Vec<Properties>,
     pub(crate) variables: Vec<VariableInfo>,
@@ -351,25 +349,24 @@ pub struct Descriptions<'p> {
     /// The states that others name.
     consultable: BTreeMap<String, Variable>,
     /// By function index, for declarations.
-    functions: Vec<Option<Description>>,
-    pub(crate) simplifiers: Vec<&'p dyn CallSimplifier>,
+    functions: Vec<Option<Arc<Description>>>,
     warnings: Vec<String>,
 }
 
-impl Descriptions<'_> {
+impl Descriptions {
     /// How the declaration `func` runs a callback, for
     /// [`Program::with_brokers`](attributor_core::Program::with_brokers).
-    pub fn broker(&self, func: Func) -> Option<Broker> {
+    pub(crate) fn broker(&self, func: Func) -> Option<Broker> {
         self.of(func)?.broker.clone()
     }
 
     /// What the user should hear.
-    pub fn warnings(&self) -> &[String] {
+    pub(crate) fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
     /// Whether the module declares a getter or a setter.
-    pub fn has_state(&self) -> bool {
+    pub(crate) fn has_state(&self) -> bool {
         !self.variables.is_empty()
     }
 
@@ -384,7 +381,7 @@ impl Descriptions<'_> {
     }
 
     /// Each piece of state that is followed, with its name.
-    pub fn states(&self) -> impl Iterator<Item = (Variable, &str)> {
+    pub(crate) fn states(&self) -> impl Iterator<Item = (Variable, &str)> {
         (0..).map(Variable).zip(self.properties.iter().map(|properties| properties.name.as_str()))
     }
 
@@ -398,7 +395,7 @@ impl Descriptions<'_> {
         self.consultable.get(name).copied()
     }
 
-    pub(crate) fn of(&self, func: Func) -> Option<&Description> {
+    pub(crate) fn of(&self, func: Func) -> Option<&Arc<Description>> {
         self.functions.get(func.index())?.as_ref()
     }
 
@@ -408,7 +405,7 @@ impl Descriptions<'_> {
         module: &Module,
         caller: Func,
         call: &Call<'_>,
-    ) -> Option<&Description> {
+    ) -> Option<&Arc<Description>> {
         let description = self.of(module.callee(call)?)?;
         (!description.has_library_name || is_builtin_call(module, caller, call))
             .then_some(description)

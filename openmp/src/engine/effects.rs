@@ -3,10 +3,11 @@
 //! The summary ignores values and the order of instructions. It lets the many functions that call no
 //! getter or setter go without SSA variables. Its sets only grow, so the solve ends.
 
-use attributor_aa::{Trust, has_effectful_bundle, returns_twice};
+use attributor_aa::Trust;
+use attributor_aa::internals::{has_effectful_bundle, returns_twice};
+use attributor_core::internals::VariableSet;
 use attributor_core::{
     Attribute, Bounded, Change, Lattice, Position, Program, Query, Scope, Solver, Touch,
-    VariableSet,
 };
 use attributor_ir::{
     AttrFlags, Attrs, Body, Call, CastOp, Detail, Func, Inst, InstFlags, MemoryEffects, Module,
@@ -74,7 +75,7 @@ impl Site {
 /// Sorts instructions by what they do.
 pub(crate) struct Classifier<'a> {
     module: &'a Module,
-    descriptions: &'a Descriptions<'a>,
+    descriptions: &'a Descriptions,
     trust: Trust,
     all: VariableSet,
     shared: VariableSet,
@@ -87,11 +88,7 @@ pub(crate) struct Classifier<'a> {
 }
 
 impl<'a> Classifier<'a> {
-    pub(crate) fn new(
-        module: &'a Module,
-        descriptions: &'a Descriptions<'a>,
-        trust: Trust,
-    ) -> Self {
+    pub(crate) fn new(module: &'a Module, descriptions: &'a Descriptions, trust: Trust) -> Self {
         let is_spelled = |name: &str| module.find_symbol(name.as_bytes()).is_some();
         Self {
             has_assumptions: is_spelled("llvm.assume")

@@ -4,8 +4,9 @@
 //! where the program runs it. A plugin counts the stages of start-up in hidden variables, and value
 //! analysis gives them a lower bound at every call.
 
-use attributor_aa::{FunctionFacts, Node};
-use attributor_core::{Variable, VariableSet};
+use attributor_aa::FunctionFacts;
+use attributor_aa::internals::Node;
+use attributor_core::internals::{Variable, VariableSet};
 use attributor_ir::{Block, Inst};
 
 /// A stage of start-up. It has been reached where any of `counters` is at least `least`.

@@ -1,28 +1,36 @@
 //! The transfers that make value analysis follow the hidden variables.
 
-use attributor_aa::{Trust, has_effectful_bundle};
-use attributor_core::{
-    Assignment, Bracket, CallSimplifier, Destination, Program, Status, Target, Term, Transfer,
-    Variable, VariableInfo, VariableSet,
+use std::sync::Arc;
+
+use attributor_aa::internals::has_effectful_bundle;
+use attributor_aa::{Options, Trust};
+use attributor_core::internals::{
+    Assignment, Target, Transfer, Transfers, Variable, VariableInfo, VariableSet,
 };
+use attributor_core::{Bracket, Deduced, Destination, Facts, Program, Round, Status, Term};
 use attributor_ir::{Func, Inst};
 
 use super::brackets::{self, Pairs};
 use super::descriptions::{Description, Descriptions};
 use super::effects::{Classifier, Effect, Site, summarise};
+use crate::passes::{HIDDEN_STATE, OPENMP};
 
 /// An instruction that matters, in a function that follows some variable.
-pub(crate) struct Step<'a> {
+pub(crate) struct Step {
     pub(crate) inst: Inst,
     pub(crate) effect: Effect,
     /// What the plugins say about its callee.
-    pub(crate) description: Option<&'a Description>,
+    description: Option<Arc<Description>>,
     /// The body that says what it does.
     pub(crate) callee: Option<Func>,
     pub(crate) transfer: Transfer,
 }
 
-impl Step<'_> {
+impl Step {
+    pub(crate) fn description(&self) -> Option<&Description> {
+        self.description.as_deref()
+    }
+
     /// The index of the assignment that gives `target` a value for `variable`.
     pub(crate) fn assignment(&self, target: Target, variable: Variable) -> Option<usize> {
         self.transfer
@@ -32,45 +40,12 @@ impl Step<'_> {
     }
 }
 
-/// Describes one state of a module to value analysis, and rewrites it afterwards.
-///
-/// ```
-/// use attributor_aa::{Analysis, Options, Trust};
-/// use attributor_core::{Arena, Journal, Program};
-/// use attributor_ir::{Module, Patch, Printing};
-/// use attributor_openmp::{IcvSemantics, Registry, Tracker, icv_states};
-///
-/// let mut module = Module::parse(
-///     "declare void @omp_set_num_threads(i32)
-///      declare i32 @omp_get_max_threads()
-///      define i32 @f() {
-///        call void @omp_set_num_threads(i32 4)
-///        %n = call i32 @omp_get_max_threads()
-///        ret i32 %n
-///      }",
-/// )?;
-/// let states = icv_states(&module, IcvSemantics::Runtime);
-/// let mut registry = Registry::default();
-/// states.iter().for_each(|state| registry.add_state(&**state));
-/// let descriptions = registry.describe(&module);
-///
-/// let mut patches: Vec<Patch> = module.bodies().map(|(func, _)| Patch::new(func)).collect();
-/// {
-///     let arena = Arena::default();
-///     let program = Program::with_brokers(&module, &arena, &|func| descriptions.broker(func));
-///     let tracker = Tracker::new(&program, &descriptions, Trust::ExactBodies);
-///     let analysis = Analysis::with_simplifier(&program, &Options::default(), &tracker);
-///     tracker.rewrite(&analysis, &mut patches, &mut Journal::default());
-/// }
-/// module.apply_all(patches);
-/// assert!(String::from_utf8(module.to_bytes(Printing::Lossless)).unwrap().contains("ret i32 4"));
-/// # Ok::<(), attributor_ir::ParseError>(())
-/// ```
-pub struct Tracker<'a> {
-    pub(crate) descriptions: &'a Descriptions<'a>,
+/// The transfers of one state of a module.
+pub(crate) struct Tracker {
+    pub(crate) descriptions: Arc<Descriptions>,
     /// By function index.
     pub(crate) summaries: Vec<Effect>,
-    steps: Vec<Vec<Step<'a>>>,
+    steps: Vec<Vec<Step>>,
     /// By function index, then by instruction: its position in `steps`, or a number past their end.
     positions: Vec<Vec<u32>>,
     /// By function index: the instructions that may write a variable which the function does not
@@ -78,11 +53,21 @@ pub struct Tracker<'a> {
     pub(crate) writers: Vec<Vec<(Inst, Option<Func>)>>,
 }
 
-impl<'a> Tracker<'a> {
-    /// Prepares the transfers for `program`. `trust` must be that of the analysis.
-    pub fn new(program: &Program<'_>, descriptions: &'a Descriptions<'a>, trust: Trust) -> Self {
+impl Deduced for Tracker {
+    fn deduce(facts: &Facts<'_>) -> Self {
+        // What a runtime's state goes through cannot be seen in a part of the module.
+        let follows_state =
+            (facts.runs(HIDDEN_STATE) || facts.runs(OPENMP)) && facts.round() != Round::Partial;
+        let descriptions =
+            if follows_state { Descriptions::of_module(facts).clone() } else { Arc::default() };
+        Self::new(facts.program(), &descriptions, facts.setting::<Options>().trust)
+    }
+}
+
+impl Tracker {
+    fn new(program: &Program<'_>, descriptions: &Arc<Descriptions>, trust: Trust) -> Self {
         let mut tracker = Self {
-            descriptions,
+            descriptions: descriptions.clone(),
             summaries: Vec::new(),
             steps: Vec::new(),
             positions: Vec::new(),
@@ -98,7 +83,7 @@ impl<'a> Tracker<'a> {
             sites[func.index()] = classifier.sites(func, body);
         }
         tracker.summaries = summarise(program, &sites);
-        let mut steps: Vec<Vec<Step<'a>>> = sites.iter().map(|_| Vec::new()).collect();
+        let mut steps: Vec<Vec<Step>> = sites.iter().map(|_| Vec::new()).collect();
         for (func, _) in module.bodies().filter(|&(func, _)| !tracker.tracked(func).is_empty()) {
             steps[func.index()] =
                 sites[func.index()].iter().map(|site| tracker.step(program, func, site)).collect();
@@ -118,11 +103,11 @@ impl<'a> Tracker<'a> {
         Self { steps, positions, writers: writers.collect(), ..tracker }
     }
 
-    pub(crate) fn steps(&self, func: Func) -> &[Step<'a>] {
+    pub(crate) fn steps(&self, func: Func) -> &[Step] {
         self.steps.get(func.index()).map_or(&[], Vec::as_slice)
     }
 
-    pub(crate) fn step_at(&self, func: Func, inst: Inst) -> Option<&Step<'a>> {
+    pub(crate) fn step_at(&self, func: Func, inst: Inst) -> Option<&Step> {
         let position = *self.positions.get(func.index())?.get(inst.index())?;
         self.steps(func).get(position as usize)
     }
@@ -136,7 +121,7 @@ impl<'a> Tracker<'a> {
             .is_some_and(|step| (step.effect.writes | step.effect.unwind_writes).contains(variable))
     }
 
-    fn step(&self, program: &Program<'_>, func: Func, site: &Site) -> Step<'a> {
+    fn step(&self, program: &Program<'_>, func: Func, site: &Site) -> Step {
         let module = program.module();
         let effect = site.effect(|callee| self.summaries[callee.index()]);
         let call = program.body(func).and_then(|(body, _)| body.call(site.inst));
@@ -161,11 +146,17 @@ impl<'a> Tracker<'a> {
         }
         transfer.clobbers = effect.writes - assigned;
         transfer.unwind_clobbers = effect.unwind_writes - transfer.follows;
-        Step { inst: site.inst, effect, description, callee: site.callee, transfer }
+        Step {
+            inst: site.inst,
+            effect,
+            description: description.cloned(),
+            callee: site.callee,
+            transfer,
+        }
     }
 }
 
-fn positions_of(steps: &[Step<'_>]) -> Vec<u32> {
+fn positions_of(steps: &[Step]) -> Vec<u32> {
     let mut positions = vec![u32::MAX; steps.last().map_or(0, |last| last.inst.index() + 1)];
     (0..).zip(steps).for_each(|(position, step)| positions[step.inst.index()] = position);
     positions
@@ -225,9 +216,9 @@ fn assignments(description: &Description) -> Vec<Assignment> {
 
 /// Makes each closing call restore what its opening call found. If any function leaves a scope open
 /// or closes its caller's, no pairing can be trusted, and closing calls go on clobbering.
-fn close_brackets(program: &Program<'_>, steps: &mut [Vec<Step<'_>>], variable: Variable) {
+fn close_brackets(program: &Program<'_>, steps: &mut [Vec<Step>], variable: Variable) {
     let bracket_of =
-        |step: &Step<'_>| Some(step.description?.brackets.iter().find(|(v, _)| *v == variable)?.1);
+        |step: &Step| Some(step.description()?.brackets.iter().find(|(v, _)| *v == variable)?.1);
     let mut paired: Vec<(Func, Pairs)> = Vec::new();
     for (func, _) in program.module().bodies() {
         let steps = &steps[func.index()];
@@ -241,10 +232,8 @@ fn close_brackets(program: &Program<'_>, steps: &mut [Vec<Step<'_>>], variable: 
     }
     for (func, pairs) in paired {
         for step in &mut steps[func.index()] {
-            let Some((&opening, description)) = pairs.get(&step.inst).zip(step.description) else {
-                continue;
-            };
-            if !description.clobbers.contains(variable) {
+            let Some(&opening) = pairs.get(&step.inst) else { continue };
+            if step.description().is_some_and(|it| !it.clobbers.contains(variable)) {
                 step.transfer.clobbers = step.transfer.clobbers - variable.into();
                 step.transfer.assignments.push(Assignment::new(
                     Target::Variable,
@@ -256,17 +245,14 @@ fn close_brackets(program: &Program<'_>, steps: &mut [Vec<Step<'_>>], variable: 
     }
 }
 
-impl CallSimplifier for Tracker<'_> {
+impl Transfers for Tracker {
     fn transfer(&self, func: Func, inst: Inst) -> Option<&Transfer> {
         // An instruction that only reads needs none, unless its callee must be told the state.
-        let matters = |step: &&Step<'_>| {
+        let matters = |step: &&Step| {
             let writes = (step.effect.writes | step.effect.unwind_writes) & self.tracked(func);
             !(writes | step.effect.accesses).is_empty() || !step.transfer.assignments.is_empty()
         };
-        let own = self.step_at(func, inst).filter(matters).map(|step| &step.transfer);
-        own.or_else(|| {
-            self.descriptions.simplifiers.iter().find_map(|other| other.transfer(func, inst))
-        })
+        self.step_at(func, inst).filter(matters).map(|step| &step.transfer)
     }
 
     fn variables(&self) -> &[VariableInfo] {

@@ -9,8 +9,8 @@ mod table;
 mod tests;
 
 use attributor_core::{
-    Bracket, Callee, HiddenState, Journal, Location, Properties, Read, Remark, RemarkKind, Spawn,
-    StartUp, Status, Term, Topic, Touch, Write,
+    Bracket, Callee, Facts, HiddenState, Properties, Read, Spawn, StartUp, Status, Term, Touch,
+    Write,
 };
 use attributor_ir::{BinaryOp, Func, IntPredicate, MetadataItem, Module, Type};
 
@@ -19,7 +19,7 @@ pub(crate) use self::runtime::{Entry, Routine, is_for_gpu, routine};
 use self::start_up::{Counter, Stage};
 pub(crate) use self::table::{Icv, Owner, TABLE};
 
-/// What OpenMP's routines are taken to do.
+/// The [setting](attributor_core::Settings) that says what OpenMP's routines are taken to do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum IcvSemantics {
@@ -33,26 +33,31 @@ pub enum IcvSemantics {
     Strict,
 }
 
-/// The state of the OpenMP runtime, for a [`Registry`](crate::Registry).
+/// The state of the OpenMP runtime, for [`Registry::add_states`](crate::Registry::add_states).
 ///
 /// It is empty if `module` holds part of the runtime itself, whose stores no plugin would see. Under
 /// [`IcvSemantics::Strict`] it is also empty for a module that was built without `-fopenmp`, since
 /// its routines may be stubs.
-pub fn icv_states(module: &Module, semantics: IcvSemantics) -> Vec<Box<dyn HiddenState>> {
-    let is_strict = semantics == IcvSemantics::Strict;
-    if !uses_runtime(module) || (is_strict && !is_built_with_openmp(module)) {
+pub fn icv_states(facts: &Facts<'_>) -> Vec<Box<dyn HiddenState>> {
+    let (module, semantics) = (facts.module(), facts.setting::<IcvSemantics>());
+    if !follows_icvs(module, semantics) {
         return Vec::new();
     }
     let mut states: Vec<Box<dyn HiddenState>> = Vec::new();
     for (icv, _) in TABLE.iter() {
         states.push(Box::new(IcvState { icv, semantics }));
     }
-    if is_strict && !is_for_gpu(module) {
+    if semantics == IcvSemantics::Strict && !is_for_gpu(module) {
         for counter in Counter::ALL {
             states.push(Box::new(counter));
         }
     }
     states
+}
+
+/// Whether [`icv_states`] has any state for `module`.
+pub(crate) fn follows_icvs(module: &Module, semantics: IcvSemantics) -> bool {
+    uses_runtime(module) && (semantics != IcvSemantics::Strict || is_built_with_openmp(module))
 }
 
 /// Whether `module` declares a routine of the runtime, and defines none that changes its state.
@@ -93,28 +98,6 @@ pub(crate) fn may_start(module: &Module, func: Func) -> bool {
     match routine(module, func) {
         Some(Routine::Getter(icv, _)) => Stage::of_getter(icv, module).is_some(),
         _ => true,
-    }
-}
-
-/// A sentence on how each variable with an environment variable starts out.
-pub fn initial_values() -> impl Iterator<Item = String> {
-    TABLE.values().filter_map(|row| {
-        let value = row.initial.map_or("implementation-defined".to_owned(), |v| v.to_string());
-        let mut text =
-            format!("{} starts as {value}, unless {} is set", row.name, row.environment?);
-        text.extend(row.clause.map(|name| format!("; the {name} clause overrides it")));
-        Some(text)
-    })
-}
-
-/// Adds an analysis remark, in each function, for each of the [`initial_values`].
-pub fn report_initial_values(module: &Module, journal: &mut Journal) {
-    const INITIAL: Topic = Topic::new("openmp", "icv-initial-value");
-    for (func, _) in module.bodies() {
-        for message in initial_values() {
-            let place = || Location::new(module, func, None);
-            journal.remark(|| Remark::new(RemarkKind::Analysis, INITIAL, place(), message));
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reads the top level of a model file: its version, targets, constants and states.
 
-use attributor_core::{Properties, Scope, Touch, VariableSet};
+use attributor_core::internals::VariableSet;
+use attributor_core::{Properties, Scope, Touch};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 

@@ -1,0 +1,229 @@
+//! Deletes parallel regions that only read and always return.
+//!
+//! A `num_threads` or `proc_bind` clause is a call that leaves a request for the next region. It goes
+//! with its region, and a region stays unless every request that can reach it reaches no other.
+
+use attributor_aa::internals::LibraryKind;
+use attributor_aa::{Analysis, Effects, FunctionFacts, may_rewrite};
+use attributor_core::{
+    Callee, Edits, Facts, Journal, Location, Pass, Remark, RemarkKind, Round, Topic,
+};
+use attributor_ir::{AttrFlags, CallSite, Func, Inst, MemoryEffects, Module, Opcode, Patch, Value};
+use hashbrown::{HashMap, HashSet};
+
+use super::OPENMP;
+use super::anchor_regions::is_anchor;
+use crate::IcvSemantics;
+use crate::icv::{Entry, Routine};
+
+pub(super) const DELETED: Topic = Topic::new("openmp", "regions-deleted");
+const KEPT: Topic = Topic::new("openmp", "region-kept");
+
+/// How many instructions may lie between a request and its region.
+const MAX_DISTANCE: usize = 500;
+
+/// The runtime's declarations.
+struct Routines(HashMap<Func, Routine>);
+
+impl Routines {
+    fn called_by(&self, module: &Module, func: Func, inst: Inst) -> Option<(Routine, Func)> {
+        let callee = module.callee(&module.function(func).body()?.call(inst)?)?;
+        Some((*self.0.get(&callee)?, callee))
+    }
+
+    /// Whether the call changes nothing that outlives the region that it is in.
+    fn is_harmless(&self, module: &Module, func: Func, inst: Inst) -> bool {
+        let Some(((routine, callee), body)) =
+            self.called_by(module, func, inst).zip(module.function(func).body())
+        else {
+            return false;
+        };
+        let arguments = body.call(inst).map_or(&[][..], |call| call.arguments);
+        // Only the source location, which comes first, may point anywhere but to this frame.
+        let writes_own_frame = |skipped: usize| {
+            let is_slot = |value: &Value| matches!(value, Value::Inst(slot) if body.inst(*slot).opcode == Opcode::Alloca);
+            arguments
+                .iter()
+                .skip(skipped)
+                .all(|value| !module.is_pointer(module.value_type(func, *value)) || is_slot(value))
+        };
+        let name = module.function_name(callee);
+        let has_location = usize::from(name.starts_with("__kmpc_"));
+        match routine {
+            Routine::Getter(..) | Routine::Quiet => writes_own_frame(has_location),
+            Routine::Entry(entry) => {
+                matches!(entry, Entry::Master | Entry::Masked | Entry::Single | Entry::InParallel)
+            }
+            // The region has made no task that a barrier could run.
+            Routine::Scheduling => name == "__kmpc_barrier",
+            _ => false,
+        }
+    }
+}
+
+/// Deletes regions without effect, unless the semantics are [strict](IcvSemantics::Strict).
+pub struct DeleteRegions;
+
+impl Pass for DeleteRegions {
+    fn name(&self) -> &'static str {
+        "regions"
+    }
+
+    fn groups(&self) -> Vec<&'static str> {
+        vec![OPENMP]
+    }
+
+    fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
+        // Even an empty region starts the runtime and its team.
+        if facts.setting::<IcvSemantics>() == IcvSemantics::Strict
+            || matches!(facts.round(), Round::Last | Round::Partial)
+        {
+            return;
+        }
+        let (patches, journal) = edits.patches();
+        if delete_regions(&Analysis::of(facts), patches, journal) {
+            edits.repeat_round();
+        }
+    }
+}
+
+/// Adds the edits to `patches`, which are sorted by function, and says whether there are any.
+pub(super) fn delete_regions(
+    analysis: &Analysis<'_>,
+    patches: &mut [Patch],
+    journal: &mut Journal,
+) -> bool {
+    let (module, graph) = (analysis.module(), analysis.program().call_graph());
+    let declared = module
+        .functions()
+        .filter_map(|func| Some((func, Routine::of(&Callee::new(module, func)?))));
+    let routines = Routines(declared.filter(|&(_, routine)| routine != Routine::Foreign).collect());
+    let is_fork = |func: &Func| {
+        matches!(routines.0.get(func), Some(Routine::Entry(Entry::Fork | Entry::ForkIf)))
+    };
+    let forks = module.functions().filter(is_fork).flat_map(|fork| graph.callers(fork));
+    let mut regions: Vec<CallSite> =
+        forks.flat_map(|fork| graph.calls_at(fork.caller, fork.inst)).copied().collect();
+    regions.retain(|site| {
+        site.is_callback()
+            && may_rewrite(module, site.caller)
+            && analysis.function(site.caller).is_some_and(|facts| facts.is_live(site.inst))
+    });
+    if regions.is_empty() {
+        return false;
+    }
+    let bodies: Vec<Func> = regions.iter().map(|site| site.callee).collect();
+    let harmless = |func: Func, inst: Inst| {
+        routines.is_harmless(module, func, inst) || is_anchor(module, func, inst)
+    };
+    let effects = Effects::assuming(analysis, &bodies, &harmless);
+    // No exception may leave a region (OpenMP 5.1, section 2.6), so unwinding need not be ruled out.
+    regions.retain(|site| {
+        let body = effects.function(site.callee);
+        body.flags().contains(AttrFlags::WILL_RETURN)
+            && !body.memory().intersects(MemoryEffects::WRITE)
+    });
+    let (requests, before) =
+        (regions.first().and_then(|_| Requests::find(analysis, &routines)), journal.rewrites());
+    for site in regions {
+        let place = || Location::new(module, site.caller, Some(site.inst));
+        let Some(own) = requests.as_ref().and_then(|requests| requests.only_for(site)) else {
+            let why = "this parallel region has no effect, but stays: a clause for it may be meant for another".to_owned();
+            journal.remark(|| Remark::new(RemarkKind::Missed, KEPT, place(), why));
+            continue;
+        };
+        if let Ok(index) = patches.binary_search_by_key(&site.caller, Patch::func)
+            && journal.permit(DELETED, || {
+                (place(), "this parallel region has no effect, and is deleted".to_owned())
+            })
+        {
+            own.iter().chain([&site.inst]).for_each(|&inst| patches[index].delete(inst));
+        }
+    }
+    journal.rewrites() > before
+}
+
+/// For each region: the requests that can reach it, or `None` if one of them cannot go with it.
+struct Requests(HashMap<(Func, Inst), Option<Vec<Inst>>>);
+
+impl Requests {
+    /// `None` if a request may be left for a region in another function.
+    fn find(analysis: &Analysis<'_>, routines: &Routines) -> Option<Self> {
+        let (module, mut requests) = (analysis.module(), Self(HashMap::new()));
+        for push in module
+            .functions()
+            .filter(|&func| module.function_name(func).starts_with("__kmpc_push_"))
+        {
+            let is_plain = matches!(
+                routines.0.get(&push),
+                Some(Routine::Entry(Entry::PushNumThreads | Entry::PushProcBind))
+            );
+            for site in analysis.program().call_graph().callers(push) {
+                if !analysis.is_live(attributor_core::Position::CallSite(site.caller, site.inst)) {
+                    continue;
+                }
+                let consumers =
+                    consumers(module, routines, &analysis.function(site.caller)?, site.inst)?;
+                for &consumer in &consumers {
+                    let list =
+                        requests.0.entry((site.caller, consumer)).or_insert(Some(Vec::new()));
+                    match list {
+                        Some(list) if is_plain && consumers.len() == 1 => list.push(site.inst),
+                        _ => *list = None,
+                    }
+                }
+            }
+        }
+        Some(requests)
+    }
+
+    fn only_for(&self, region: CallSite) -> Option<&[Inst]> {
+        self.0.get(&(region.caller, region.inst)).map_or(Some(&[]), Option::as_deref)
+    }
+}
+
+/// The regions that may obey the request made by `push`; `None` if it may get out of sight.
+fn consumers(
+    module: &Module,
+    routines: &Routines,
+    facts: &FunctionFacts<'_>,
+    push: Inst,
+) -> Option<Vec<Inst>> {
+    let (body, mut found, mut distance) = (facts.body(), Vec::new(), 0);
+    let (mut pending, mut seen) = (vec![(body.inst(push).block, Some(push))], HashSet::new());
+    'paths: while let Some((block, start)) = pending.pop() {
+        for inst in facts.live_insts_after(block, start) {
+            distance += 1;
+            let call = body.call(inst);
+            let callee = call.and_then(|call| module.callee(&call));
+            let library = call.and_then(|call| LibraryKind::of_call(module, facts.func(), &call));
+            let opens_nothing = |callee: Func| {
+                module.intrinsic_name(callee).is_some()
+                    || library.is_some()
+                    || module.function_name(callee).starts_with("__kmpc_push_")
+            };
+            match (routines.called_by(module, facts.func(), inst), body.inst(inst).opcode) {
+                _ if distance > MAX_DISTANCE => return None,
+                // The other arm of an `if` clause drops the request.
+                (Some((Routine::Entry(Entry::BeginSerialized), _)), _) => continue 'paths,
+                (Some((Routine::Entry(Entry::Fork | Entry::ForkIf | Entry::ForkTeams), _)), _) => {
+                    found.extend((!found.contains(&inst)).then_some(inst));
+                    continue 'paths;
+                }
+                (Some((Routine::Getter(..) | Routine::Quiet, _)), _) => {}
+                (_, Opcode::Ret | Opcode::Resume) => return None,
+                (_, opcode) if opcode.is_call() && !callee.is_some_and(opens_nothing) => {
+                    return None;
+                }
+                _ => {}
+            }
+        }
+        let live = body
+            .successors(block)
+            .iter()
+            .enumerate()
+            .filter(|&(index, _)| facts.is_edge_live(block, index));
+        pending.extend(live.filter(|&(_, &next)| seen.insert(next)).map(|(_, &next)| (next, None)));
+    }
+    Some(found)
+}

@@ -1,0 +1,42 @@
+//! The rewrites and remarks that rest on hidden state.
+//!
+//! Those of [`accessors`] serve every plugin, and name no runtime. The others are OpenMP's.
+
+pub mod accessors;
+mod anchor_regions;
+mod annotate_getters;
+mod delete_regions;
+mod domain_remarks;
+mod fold_thread_numbers;
+mod hint_divisors;
+mod initial_values;
+mod lost_setters;
+mod mistakes;
+mod opt_in;
+mod teams;
+
+use attributor_aa::{Options, Trust};
+use attributor_core::{Facts, Settings};
+
+pub use anchor_regions::AnchorRegions;
+pub use annotate_getters::{AnnotateGetters, Linking};
+pub use delete_regions::DeleteRegions;
+pub use fold_thread_numbers::FoldThreadNumbers;
+pub use hint_divisors::HintDivisors;
+pub use initial_values::ReportInitialValues;
+pub use mistakes::WarnOfMistakes;
+pub use opt_in::ReportOptIns;
+
+use crate::IcvSemantics;
+
+/// The group of the passes about a runtime's getters and setters.
+pub const HIDDEN_STATE: &str = "hidden-state";
+/// The group of the passes about parallel regions and execution domains.
+pub const OPENMP: &str = "openmp";
+
+/// The settings of `facts`, for a trial under `semantics` that believes the bodies which `trust` does.
+fn trial_settings(facts: &Facts<'_>, semantics: IcvSemantics, trust: Trust) -> Settings {
+    let mut options: Options = facts.setting();
+    options.trust = trust;
+    facts.settings().with(semantics).with(options)
+}
