@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use attributor_ir::{Func, Module, Patch};
+use attributor_ir::{AttrOwner, AttrPosition, Func, IrAttribute, Module, Patch};
 
 use crate::{Journal, Location, Position, Remark, RemarkKind, Topic};
 
@@ -27,8 +27,8 @@ pub enum Round {
     Partial,
 }
 
-/// What passes have asked for. The [`Schedule`](crate::Schedule) applies the patches of bodies first,
-/// and then the edits of the module in the order asked.
+/// What passes have asked for. The [`Schedule`](crate::Schedule) writes the attributes first, then
+/// applies the patches of bodies, and then makes the edits of the module in the order asked.
 pub struct Edits<'a> {
     module: &'a Module,
     journal: &'a mut Journal,
@@ -40,6 +40,7 @@ pub struct Edits<'a> {
 pub(crate) struct Wanted {
     /// Empty, or one for each body in the order of the functions.
     patches: Vec<Patch>,
+    attributes: Vec<(AttrOwner, AttrPosition, IrAttribute)>,
     module_edits: Vec<ModuleEdit>,
     pub(crate) revisits: BTreeSet<Func>,
     pub(crate) repeats_round: bool,
@@ -155,6 +156,29 @@ impl Rewrite<'_, '_> {
         &mut patches[index.expect("only a function with a body has a patch")]
     }
 
+    /// Writes `attribute` at `position`, unless what is there says as much, or it does not fit the
+    /// position or the module's dialect.
+    ///
+    /// # Panics
+    ///
+    /// If `position` is not on a function or on a call.
+    pub fn annotate(&mut self, position: Position, attribute: IrAttribute) {
+        let (owner, place) = match position {
+            Position::Function(func) => (func.into(), AttrPosition::Function),
+            Position::Returned(func) => (func.into(), AttrPosition::Result),
+            Position::Argument(func, index) => (func.into(), AttrPosition::Parameter(index)),
+            Position::CallSite(func, inst) => (AttrOwner::Call(func, inst), AttrPosition::Function),
+            Position::CallSiteResult(func, inst) => {
+                (AttrOwner::Call(func, inst), AttrPosition::Result)
+            }
+            Position::CallSiteArgument(func, inst, index) => {
+                (AttrOwner::Call(func, inst), AttrPosition::Parameter(index))
+            }
+            _ => panic!("{position:?} cannot have attributes"),
+        };
+        self.edits.wanted.attributes.push((owner, place, attribute));
+    }
+
     /// Changes the module as a whole, once the patches have been applied.
     pub fn module(&mut self, edit: impl FnOnce(&mut Module) + 'static) {
         self.edits.edit_module(|module, _| edit(module));
@@ -170,6 +194,9 @@ impl Rewrite<'_, '_> {
 impl Wanted {
     /// Makes the edits, and returns the functions whose bodies the patches changed.
     pub(crate) fn apply(&mut self, module: &mut Module, journal: &mut Journal) -> Vec<Func> {
+        for (owner, position, attribute) in self.attributes.drain(..) {
+            module.annotate(owner, position, &attribute);
+        }
         let patches = std::mem::take(&mut self.patches);
         let functions: Vec<Func> = patches.iter().map(Patch::func).collect();
         let mut changed: Vec<Func> = Vec::new();

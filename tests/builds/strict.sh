@@ -37,3 +37,15 @@ done
 launch --remarks-output both.yaml clang-22 -O2 -fopenmp -c first.c second.c
 has first.c both.yaml
 has second.c both.yaml
+
+# clang makes a `cmpxchg` of 80 bits for this, which it would not read back. That is not our failure.
+cat >wide.c <<'END'
+long double shared;
+void replace(long double old) {
+#pragma omp atomic compare
+  shared = shared == old ? 2 : shared;
+}
+END
+launch clang-22 -O2 -fopenmp -c wide.c 2>messages
+has "does not pass LLVM's verifier" messages
+test -s wide.o

@@ -95,12 +95,29 @@ impl<'a> Build<'a> {
         self.keep_remarks(job, optimized.remarks);
 
         let back_half = halves.back(self.scratch).map_err(Failure::Optimizer)?;
-        let back = self.execute(&back_half).map_err(failure_of_back_half)?;
+        let back =
+            self.execute(&back_half).map_err(|error| self.blame(error, &halves, &back_half))?;
         let messages =
             self.messages(&halves, &front.stderr, &back.stderr).map_err(Failure::Compiler)?;
         self.printed.stdout.extend(front.stdout.iter().chain(&back.stdout));
         self.printed.stderr.extend(messages);
         Ok(())
+    }
+
+    /// Finds out why the back half has failed with `error`.
+    fn blame(&self, error: Error, halves: &Halves<'_>, back_half: &Job) -> Failure {
+        let message = error.to_string();
+        if message.contains("[-Werror") {
+            return Failure::Obstacle("its back end warns under -Werror".into());
+        }
+        // A compiler verifies IR that it reads, and not IR that it has just made.
+        if message.contains("invalid LLVM IR input")
+            && self.execute(&halves.front(Lines::AsTheJobAsks)).is_ok()
+            && self.execute(back_half).is_err()
+        {
+            return Failure::Obstacle("its own IR does not pass LLVM's verifier".into());
+        }
+        Failure::Compiler(error)
     }
 
     /// What to show of the messages of the two halves. Any jobs that this runs write nothing that lasts.
@@ -202,12 +219,4 @@ impl<'a> Build<'a> {
         }
         Ok(done)
     }
-}
-
-/// Whether a warning is an error depends on pragmas and system headers, which only the source shows.
-fn failure_of_back_half(error: Error) -> Failure {
-    if error.to_string().contains("[-Werror") {
-        return Failure::Obstacle("its back end warns under -Werror".into());
-    }
-    Failure::Compiler(error)
 }
