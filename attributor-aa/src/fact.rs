@@ -20,7 +20,7 @@ pub(crate) const MAX_FIELDS: usize = 4;
 pub(crate) enum Values {
     /// It is unreached, poison or undef.
     #[default]
-    Nothing,
+    NoneDefined,
     /// Neither empty nor full.
     Integers(Integers),
     Null,
@@ -42,7 +42,7 @@ bitflags::bitflags! {
         const UNDEFINED = 1;
         /// The values hold for some choice of an undef, not for all. That justifies folding a use,
         /// and never an attribute, which would turn the other choices into poison.
-        const CHOSEN = 2;
+        const INCLUDES_UNDEF = 2;
     }
 }
 
@@ -56,9 +56,9 @@ pub(crate) struct Fact {
 }
 
 impl Fact {
-    pub(crate) const UNREACHED: Self = Self::new(Values::Nothing, Doubts::empty());
-    pub(crate) const POISON: Self = Self::new(Values::Nothing, Doubts::UNDEFINED);
-    pub(crate) const UNDEF: Self = Self::new(Values::Nothing, Doubts::all());
+    pub(crate) const UNREACHED: Self = Self::new(Values::NoneDefined, Doubts::empty());
+    pub(crate) const POISON: Self = Self::new(Values::NoneDefined, Doubts::UNDEFINED);
+    pub(crate) const UNDEF: Self = Self::new(Values::NoneDefined, Doubts::all());
     pub(crate) const UNKNOWN: Self = Self::new(Values::Anything, Doubts::UNDEFINED);
 
     pub(crate) const fn new(values: Values, doubts: Doubts) -> Self {
@@ -67,9 +67,12 @@ impl Fact {
 
     pub(crate) fn from_integers(integers: Integers, doubts: Doubts) -> Self {
         if integers.is_full() {
-            Self::new(Values::Anything, (doubts - Doubts::CHOSEN) | Self::undefined_if(doubts))
+            Self::new(
+                Values::Anything,
+                (doubts - Doubts::INCLUDES_UNDEF) | Self::undefined_if(doubts),
+            )
         } else if integers.is_empty() {
-            Self::new(Values::Nothing, doubts | Self::undefined_if(doubts))
+            Self::new(Values::NoneDefined, doubts | Self::undefined_if(doubts))
         } else {
             Self::new(Values::Integers(integers), doubts)
         }
@@ -154,8 +157,8 @@ impl Fact {
 
     /// Whether no value but poison has arrived.
     #[inline]
-    pub(crate) fn is_void(&self) -> bool {
-        matches!(self.values, Values::Nothing) && !self.doubts.contains(Doubts::CHOSEN)
+    pub(crate) fn is_unreached_or_poison(&self) -> bool {
+        matches!(self.values, Values::NoneDefined) && !self.doubts.contains(Doubts::INCLUDES_UNDEF)
     }
 
     /// Whether it says nothing about the value's bits.
@@ -183,7 +186,7 @@ impl Fact {
             Values::Address(constant) | Values::Constant(constant) => {
                 Some(Operand::Value(Value::Const(*constant)))
             }
-            Values::Nothing | Values::NonNull | Values::Fields(_) | Values::Anything => None,
+            Values::NoneDefined | Values::NonNull | Values::Fields(_) | Values::Anything => None,
         }
     }
 
@@ -192,8 +195,10 @@ impl Fact {
     pub(crate) fn integers(&self, width: u32) -> Cow<'_, Integers> {
         match &self.values {
             Values::Integers(integers) => Cow::Borrowed(integers),
-            Values::Nothing if self.is_void() => Cow::Owned(Integers::empty(width)),
-            Values::Nothing => Cow::Owned(Integers::constant(width, 0)),
+            Values::NoneDefined if self.is_unreached_or_poison() => {
+                Cow::Owned(Integers::empty(width))
+            }
+            Values::NoneDefined => Cow::Owned(Integers::constant(width, 0)),
             _ => Cow::Owned(Integers::full(width)),
         }
     }
@@ -204,7 +209,7 @@ impl Fact {
             Values::Fields(fields) if index < fields.len() => {
                 Self { doubts: fields[index].doubts | self.doubts, ..fields[index].clone() }
             }
-            Values::Nothing => self.detached(),
+            Values::NoneDefined => self.detached(),
             _ => Self::new(Values::Anything, Self::undefined_if(self.doubts)),
         }
     }
@@ -226,7 +231,10 @@ impl Fact {
 
     /// Makes `self` cover `other` too, keeping sets of up to `cap` integers. Says whether it moved.
     pub(crate) fn join(&mut self, other: &Self, cap: usize) -> bool {
-        let equals = match (self.is_void() && self.equals.is_none(), other.is_void()) {
+        let equals = match (
+            self.is_unreached_or_poison() && self.equals.is_none(),
+            other.is_unreached_or_poison(),
+        ) {
             (true, _) => other.equals,
             (false, true) if other.equals.is_none() => self.equals,
             (false, _) => self.equals.filter(|_| self.equals == other.equals),
@@ -240,7 +248,10 @@ impl Fact {
             doubts = if had_fields { Doubts::UNDEFINED } else { Self::undefined_if(doubts) };
         }
         // Two different parameters that are both poison so far must not read as "nothing yet".
-        if self.is_void() && equals.is_none() && (self.equals.is_some() || other.equals.is_some()) {
+        if self.is_unreached_or_poison()
+            && equals.is_none()
+            && (self.equals.is_some() || other.equals.is_some())
+        {
             doubts = Doubts::all();
         }
         let changed = moved || doubts != self.doubts || equals != self.equals;
@@ -249,10 +260,10 @@ impl Fact {
     }
 
     fn join_values(&mut self, other: &Values, cap: usize) -> bool {
-        use Values::{Address, Anything, Fields, NonNull, Nothing};
+        use Values::{Address, Anything, Fields, NonNull, NoneDefined};
         self.values = match (&mut self.values, other) {
-            (_, Nothing) | (Anything, _) | (NonNull, NonNull | Address(_)) => return false,
-            (Nothing, _) => other.clone(),
+            (_, NoneDefined) | (Anything, _) | (NonNull, NonNull | Address(_)) => return false,
+            (NoneDefined, _) => other.clone(),
             (Values::Integers(mine), Values::Integers(theirs)) => {
                 let changed = mine.join(theirs, cap);
                 if !mine.is_full() {
@@ -274,7 +285,7 @@ impl Fact {
     /// Applies a promise whose breach makes the value poison, such as `range` or `nonnull`.
     /// A `promise` without doubts is `noundef`: the breach is then undefined behaviour.
     pub(crate) fn restricted(mut self, promise: &Self) -> Self {
-        if !promise.is_unknown() && !matches!(self.values, Values::Nothing) {
+        if !promise.is_unknown() && !matches!(self.values, Values::NoneDefined) {
             let values = match (&self.values, &promise.values) {
                 (Values::Anything, _) => promise.values.clone(),
                 (Values::Integers(mine), Values::Integers(bound)) => {
@@ -287,7 +298,7 @@ impl Fact {
                 self.values = values;
             }
         }
-        if promise.doubts.is_empty() && !self.doubts.contains(Doubts::CHOSEN) {
+        if promise.doubts.is_empty() && !self.doubts.contains(Doubts::INCLUDES_UNDEF) {
             self.doubts = Doubts::empty();
         }
         self

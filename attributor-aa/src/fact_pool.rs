@@ -33,7 +33,7 @@ impl FactId {
     #[inline]
     fn fixed(fact: &Fact) -> Option<Self> {
         let kind = match fact.values {
-            Values::Nothing => 0,
+            Values::NoneDefined => 0,
             Values::Anything => 1,
             Values::NonNull => 2,
             _ => return None,
@@ -93,7 +93,7 @@ impl FactPool {
         };
         let mut facts: Vec<Fact> = Vec::with_capacity(instructions / 4 + 16);
         facts.extend(
-            [Values::Nothing, Values::Anything, Values::NonNull]
+            [Values::NoneDefined, Values::Anything, Values::NonNull]
                 .map(with_doubts)
                 .into_iter()
                 .flatten(),

@@ -7,7 +7,7 @@ use attributor_ir::{Body, Func, Inst, Opcode, Type, Value};
 use hashbrown::HashMap;
 
 use super::{Source, Walk};
-use crate::graph::Survey;
+use crate::graph::PreAnalysis;
 use crate::pointers::{MemoryIntrinsic, Object, Origin, Sources};
 
 /// A scalar in memory, as one function sees it.
@@ -45,7 +45,7 @@ pub(super) type Writes = HashMap<Option<Object>, Vec<(Inst, usize)>>;
 impl Walk<'_> {
     /// Pins what may decide the scalar of type `ty` at `offset` past `pointer`.
     pub(super) fn pin_read(&mut self, func: Func, pointer: Value, offset: Option<i32>, ty: Type) {
-        let origin = self.survey.pointers.origin(func, pointer);
+        let origin = self.pre_analysis.pointers.origin(func, pointer);
         self.pin(func, Source::Read(Place::new(origin, offset, ty)));
         // The address counts if it may turn out to be a constant's. Chasing others leads everywhere.
         let graph = &self.graphs[func.index()];
@@ -60,17 +60,18 @@ impl Walk<'_> {
         let Some(Object::Argument(parameter)) = place.object else { return };
         let offset = place.offset.filter(|_| self.keeps_offsets(func));
         for (caller, pointer) in self.arguments_for(func, parameter as usize) {
-            let origin = self.survey.pointers.origin(caller, pointer);
+            let origin = self.pre_analysis.pointers.origin(caller, pointer);
             self.pin(caller, Source::Read(Place::new(origin, offset, place.ty)));
         }
     }
 
     pub(super) fn visit_written(&mut self, func: Func, body: &Body, place: Place) {
-        let (survey, module) = (self.survey, self.survey.program.module());
-        let writes = self.writes.entry(func).or_insert_with(|| find_writes(survey, func, body));
+        let (pre_analysis, module) = (self.pre_analysis, self.pre_analysis.program.module());
+        let writes =
+            self.writes.entry(func).or_insert_with(|| find_writes(pre_analysis, func, body));
         for (inst, position) in writes.get(&place.object).cloned().unwrap_or_default() {
             let operands = body.operands(inst);
-            let offset = place.offset_from(survey.pointers.origin(func, operands[position]));
+            let offset = place.offset_from(pre_analysis.pointers.origin(func, operands[position]));
             let Some(call) = body.call(inst) else {
                 if offset.unwrap_or(0) == 0 && module.value_type(func, operands[0]) == place.ty {
                     self.pin(func, Source::Value(operands[0]));
@@ -95,13 +96,13 @@ impl Walk<'_> {
 
     /// Round a recursion an offset could move for ever.
     fn keeps_offsets(&self, func: Func) -> bool {
-        !self.survey.program.call_graph().is_recursive(func)
+        !self.pre_analysis.program.call_graph().is_recursive(func)
     }
 }
 
 /// The writes in `func` that LLVM could see through, after inlining.
-fn find_writes(survey: &Survey<'_>, func: Func, body: &Body) -> Writes {
-    let (module, mut writes) = (survey.program.module(), Writes::new());
+fn find_writes(pre_analysis: &PreAnalysis<'_>, func: Func, body: &Body) -> Writes {
+    let (module, mut writes) = (pre_analysis.program.module(), Writes::new());
     let has_body = |callee: Func| module.function(callee).body().is_some();
     for inst in body.insts() {
         let positions = match body.call(inst) {
@@ -118,10 +119,10 @@ fn find_writes(survey: &Survey<'_>, func: Func, body: &Body) -> Writes {
             if !module.is_pointer(module.value_type(func, pointer)) {
                 continue;
             }
-            let object = survey.pointers.origin(func, pointer).object;
+            let object = pre_analysis.pointers.origin(func, pointer).object;
             writes.entry(object).or_default().push((inst, position));
             // A pointer of unknown origin may point into it too.
-            if object.is_some_and(|it| survey.cells[func.index()].in_object(it).is_empty()) {
+            if object.is_some_and(|it| pre_analysis.cells[func.index()].in_object(it).is_empty()) {
                 writes.entry(None).or_default().push((inst, position));
             }
         }

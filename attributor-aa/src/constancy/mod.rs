@@ -19,7 +19,7 @@ use attributor_ir::{Block, Body, Func, Global, Inst, Opcode, Value};
 use hashbrown::{HashMap, HashSet};
 
 use self::memory::{Place, Writes};
-use crate::graph::{Graph, MAX_PARAMETERS, Node, Op, Survey};
+use crate::graph::{Graph, MAX_PARAMETERS, Node, Op, PreAnalysis};
 
 /// Something in a function that flows into a test.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -41,15 +41,15 @@ enum Source {
 pub(crate) struct Pinned(HashSet<(Func, Source)>);
 
 impl Pinned {
-    pub(crate) fn new(survey: &Survey<'_>, graphs: &[Graph]) -> Self {
-        let (module, calls) = (survey.program.module(), survey.program.call_graph());
+    pub(crate) fn new(pre_analysis: &PreAnalysis<'_>, graphs: &[Graph]) -> Self {
+        let (module, calls) = (pre_analysis.program.module(), pre_analysis.program.call_graph());
         let is_test = |&func: &Func| {
             module.intrinsic_name(func).is_some_and(|name| {
                 name.starts_with("is.constant") || name.starts_with("objectsize")
             })
         };
         let mut walk = Walk {
-            survey,
+            pre_analysis,
             graphs,
             pinned: HashSet::new(),
             pending: Vec::new(),
@@ -98,7 +98,7 @@ fn is_followed(graph: &Graph, node: Node) -> bool {
 }
 
 struct Walk<'w> {
-    survey: &'w Survey<'w>,
+    pre_analysis: &'w PreAnalysis<'w>,
     graphs: &'w [Graph],
     pinned: HashSet<(Func, Source)>,
     pending: Vec<(Func, Source)>,
@@ -116,7 +116,7 @@ struct Walk<'w> {
 
 impl<'w> Walk<'w> {
     fn body(&self, func: Func) -> Option<&'w Body> {
-        self.survey.program.module().function(func).body()
+        self.pre_analysis.program.module().function(func).body()
     }
 
     fn pin(&mut self, func: Func, source: Source) {
@@ -165,14 +165,14 @@ impl<'w> Walk<'w> {
         if let (Opcode::Load, &[pointer]) = (data.opcode, body.operands(inst)) {
             // The node of a followed slot leads to just the stores that reach this load.
             if !is_followed(graph, graph.results[inst.index()])
-                || !self.survey.pointers.origin(func, pointer).is_in_frame()
+                || !self.pre_analysis.pointers.origin(func, pointer).is_in_frame()
             {
                 self.pin_read(func, pointer, Some(0), data.ty);
             }
             return;
         }
         self.pin_operands(func, inst);
-        let module = self.survey.program.module();
+        let module = self.pre_analysis.program.module();
         if data.opcode == Opcode::Phi {
             self.pin_branches_before(func, data.block);
         } else if let Some(callee) = body.call(inst).and_then(|call| module.callee(&call)) {
@@ -182,7 +182,8 @@ impl<'w> Walk<'w> {
 
     /// What each call passes for a parameter of `func`, with the caller.
     fn arguments_for(&self, func: Func, parameter: usize) -> Vec<(Func, Value)> {
-        let (module, calls) = (self.survey.program.module(), self.survey.program.call_graph());
+        let (module, calls) =
+            (self.pre_analysis.program.module(), self.pre_analysis.program.call_graph());
         let passed = calls.callers(func).iter().filter_map(|&site| {
             let index = calls.argument(module, site, parameter)?;
             Some((site.caller, self.body(site.caller)?.operands(site.inst)[index]))
@@ -208,7 +209,7 @@ impl<'w> Walk<'w> {
             Op::LoadGlobal(global, _) => self.visit_global(global),
             // It may be the contents of a cell after a write that is not followed.
             Op::Opaque(_) if graph.results[data.inst.index()] != node => {
-                for found in self.survey.pointers.of(func).uses_at(data.inst) {
+                for found in self.pre_analysis.pointers.of(func).uses_at(data.inst) {
                     self.pin(func, Source::Read(Place::new(found.origin, None, data.ty)));
                 }
             }
@@ -219,10 +220,10 @@ impl<'w> Walk<'w> {
 
     /// A parameter of the value graph, which may be the memory behind an argument.
     fn visit_parameter(&mut self, func: Func, index: usize) {
-        if index < self.survey.program.module().function(func).parameters.len() {
+        if index < self.pre_analysis.program.module().function(func).parameters.len() {
             return self.pin(func, Source::Value(Value::Arg(index as u32)));
         }
-        for site in self.survey.program.call_graph().callers(func) {
+        for site in self.pre_analysis.program.call_graph().callers(func) {
             let graph = &self.graphs[site.caller.index()];
             if let Some(node) = graph.call_node(site.inst)
                 && let Op::Call(call) = graph.node(node).op
@@ -237,7 +238,7 @@ impl<'w> Walk<'w> {
     fn visit_global(&mut self, global: Global) {
         let stores = self.global_stores.get_or_insert_with(|| {
             let mut stores: HashMap<Global, Vec<(Func, Node)>> = HashMap::new();
-            for (func, _) in self.survey.program.module().bodies() {
+            for (func, _) in self.pre_analysis.program.module().bodies() {
                 for (node, data) in (0..).map(Node).zip(&self.graphs[func.index()].nodes) {
                     if let Op::StoreGlobal(global, _) = data.op {
                         stores.entry(global).or_default().push((func, node));
@@ -269,7 +270,7 @@ impl<'w> Walk<'w> {
 
     /// Pins the branches that choose the way into `join`: those from its immediate dominator on.
     fn pin_branches_before(&mut self, func: Func, join: Block) {
-        let Some((body, flow)) = self.survey.program.body(func) else { return };
+        let Some((body, flow)) = self.pre_analysis.program.body(func) else { return };
         let Some(top) = flow.dominators.immediate(join) else { return };
         let depth = flow.dominators.depth(top);
         let mut pending = vec![join];

@@ -141,7 +141,7 @@ impl Cycle<'_> {
         let data = self.facts.graph.node(counter);
         if data.op != Op::Phi
             || data.block != self.header
-            || self.facts.fact(counter).doubts.contains(Doubts::CHOSEN)
+            || self.facts.fact(counter).doubts.contains(Doubts::INCLUDES_UNDEF)
             || self.facts.graph.operands(counter).len() > MAX_STEPS
         {
             return None;
@@ -163,7 +163,8 @@ impl Cycle<'_> {
         };
         let constant = |node: Node| {
             let fact = self.facts.fact(node);
-            fact.as_integer().filter(|&amount| amount != 0 && !fact.doubts.contains(Doubts::CHOSEN))
+            fact.as_integer()
+                .filter(|&amount| amount != 0 && !fact.doubts.contains(Doubts::INCLUDES_UNDEF))
         };
         let (from, amount) = match (constant(right), constant(left)) {
             (Some(amount), _) => (left, amount),
@@ -211,7 +212,7 @@ impl Cycle<'_> {
     fn range(&self, node: Node) -> Option<ConstantRange> {
         let width = tracked_width(self.facts.analysis.module(), self.facts.ty(node))?;
         let fact = self.facts.fact(node);
-        (!fact.doubts.contains(Doubts::CHOSEN)).then(|| fact.integers(width).range())
+        (!fact.doubts.contains(Doubts::INCLUDES_UNDEF)).then(|| fact.integers(width).range())
     }
 
     /// The node that `node` is only a narrower name for.

@@ -269,7 +269,9 @@ impl<'a> Effects<'a> {
         if let Position::Returned(func) | Position::Argument(func, _) = position {
             believed_facts(&self.analysis, func)?;
         }
-        self.analysis.fact(position).filter(|(fact, _)| !fact.doubts.contains(Doubts::CHOSEN))
+        self.analysis
+            .fact(position)
+            .filter(|(fact, _)| !fact.doubts.contains(Doubts::INCLUDES_UNDEF))
     }
 
     /// The range at `position`, if it says something that an attribute can.

@@ -66,7 +66,7 @@ impl NonNull {
 }
 
 fn is_certain(fact: &Fact) -> bool {
-    fact.is_non_null() && !fact.doubts.contains(Doubts::CHOSEN)
+    fact.is_non_null() && !fact.doubts.contains(Doubts::INCLUDES_UNDEF)
 }
 
 struct Flow<'f> {

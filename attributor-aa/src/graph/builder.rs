@@ -8,8 +8,8 @@ use attributor_ir::{
 use hashbrown::HashMap;
 
 use super::anonymous::anonymous_parameters;
-use super::phi_placement::{self, Definition};
-use super::{Edge, Edges, Graph, Node, NodeData, Op, Parameter, Survey, UseCounts};
+use super::phi_placement::{self, DefinitionSite};
+use super::{Edge, Edges, Graph, Node, NodeData, Op, Parameter, PreAnalysis, UseCounts};
 use crate::fact::{Doubts, Fact, Values, is_scalar, small_struct, tracked_width};
 use crate::fact_pool::{Additions, FactId, FactPool};
 use crate::integer::{ConstantRange, Integers};
@@ -39,7 +39,7 @@ enum PhiSource {
 }
 
 pub(super) struct Builder<'a> {
-    pub(super) survey: &'a Survey<'a>,
+    pub(super) pre_analysis: &'a PreAnalysis<'a>,
     pub(super) module: &'a Module,
     pub(super) func: Func,
     pub(super) body: &'a Body,
@@ -71,17 +71,18 @@ pub(super) struct Builder<'a> {
 }
 
 pub(super) fn build(
-    survey: &Survey<'_>,
+    pre_analysis: &PreAnalysis<'_>,
     pool: &FactPool,
     func: Func,
     buffers: &mut Buffers,
 ) -> (Graph, Additions) {
-    let Some((body, flow)) = survey.program.body(func) else { return Default::default() };
-    let module = survey.program.module();
-    let (tracked, cells) = (survey.transfers.tracked(func), &survey.cells[func.index()]);
+    let Some((body, flow)) = pre_analysis.program.body(func) else { return Default::default() };
+    let module = pre_analysis.program.module();
+    let (tracked, cells) =
+        (pre_analysis.transfers.tracked(func), &pre_analysis.cells[func.index()]);
     let argument_count = module.function(func).parameters.len();
     let parameter_count = argument_count + cells.behind_parameters().len() + tracked.len();
-    let call_count = survey.program.call_graph().calls(func).len();
+    let call_count = pre_analysis.program.call_graph().calls(func).len();
     let Buffers { nodes, operands, names, undo, constants, first_phi, phis, incoming_values } =
         std::mem::take(buffers);
     let graph = Graph {
@@ -98,11 +99,11 @@ pub(super) fn build(
         ..Graph::default()
     };
     let mut builder = Builder {
-        survey,
+        pre_analysis,
         module,
         func,
         body,
-        pointers: survey.pointers.of(func),
+        pointers: pre_analysis.pointers.of(func),
         cells,
         graph,
         pool,
@@ -320,7 +321,7 @@ impl Builder<'_> {
 
     /// What is true of `variable` when nothing else is known.
     pub(super) fn unknown_variable(&mut self, variable: Variable) -> (FactId, Type) {
-        let info = self.survey.transfers.variables()[variable.index()];
+        let info = self.pre_analysis.transfers.variables()[variable.index()];
         let fact = match (info.range, tracked_width(self.module, info.ty)) {
             (Some((low, high)), Some(width)) if low <= high => {
                 let [low, high] =
@@ -364,7 +365,8 @@ impl Builder<'_> {
     }
 
     fn declare_parameters(&mut self) {
-        self.graph.anonymous_parameters = anonymous_parameters(self.survey.program, self.func);
+        self.graph.anonymous_parameters =
+            anonymous_parameters(self.pre_analysis.program, self.func);
         for parameter in self.module.function(self.func).parameters.iter().take(MAX_PARAMETERS) {
             let promise = self.literal(self.promise(parameter.attrs, parameter.ty));
             self.add_parameter(parameter.ty, promise, promise);
@@ -387,22 +389,27 @@ impl Builder<'_> {
     }
 
     /// Every place where a variable gets a new value.
-    fn definitions(&self, flow: &ControlFlow) -> Vec<(u32, Definition)> {
+    fn definitions(&self, flow: &ControlFlow) -> Vec<(u32, DefinitionSite)> {
         let (mut definitions, tracked) = (Vec::new(), self.graph.tracked);
         let mut add = |variable: u32, inst: Inst| {
             let data = self.body.inst(inst);
-            definitions.push((variable, Definition::In(data.block)));
+            definitions.push((variable, DefinitionSite::In(data.block)));
             // The two edges of an invoke may carry different values.
             for &target in self.body.targets(inst).iter().filter(|_| data.opcode == Opcode::Invoke)
             {
                 let is_join = flow.cfg.predecessors(target).len() > 1;
-                let place =
-                    if is_join { Definition::Entering(target) } else { Definition::In(target) };
+                let place = if is_join {
+                    DefinitionSite::Entering(target)
+                } else {
+                    DefinitionSite::In(target)
+                };
                 definitions.push((variable, place));
             }
         };
         for inst in self.body.insts().take_while(|_| !tracked.is_empty()) {
-            let Some(transfer) = self.survey.transfers.transfer(self.func, inst) else { continue };
+            let Some(transfer) = self.pre_analysis.transfers.transfer(self.func, inst) else {
+                continue;
+            };
             let assigned = transfer.assignments.iter().filter(|a| a.target == Target::Variable);
             let assigned: VariableSet = assigned.filter_map(|a| a.variable).collect();
             let defined =

@@ -32,7 +32,7 @@ struct Assigned<'t> {
 impl<'a> Builder<'a> {
     pub(super) fn visit_call(&mut self, inst: Inst) {
         let (data, Some(call)) = (self.body.inst(inst), self.body.call(inst)) else { return };
-        let transfer = self.survey.transfers.transfer(self.func, inst);
+        let transfer = self.pre_analysis.transfers.transfer(self.func, inst);
         if data.opcode == Opcode::Call && transfer.is_none() && self.visit_intrinsic(inst, &call) {
             return;
         }
@@ -41,7 +41,7 @@ impl<'a> Builder<'a> {
         let mut node = self.describe(inst, &call);
         node.may_unwind &= !transfer.is_some_and(|transfer| transfer.never_unwinds);
         let mut actuals = None;
-        for &site in self.survey.program.call_graph().calls_at(self.func, inst) {
+        for &site in self.pre_analysis.program.call_graph().calls_at(self.func, inst) {
             if site.is_callback() {
                 self.visit_callback(site, &call, assigned.as_ref());
             } else if node.informs.or(node.follows).is_some() {
@@ -183,9 +183,9 @@ impl<'a> Builder<'a> {
         };
         CallNode {
             actual_count: 0,
-            informs: callee.filter(|&callee| self.survey.knows_all_callers(callee)),
+            informs: callee.filter(|&callee| self.pre_analysis.knows_all_callers(callee)),
             follows: self
-                .survey
+                .pre_analysis
                 .trust
                 .followed_callee(self.module, self.func, call)
                 .filter(|_| is_ordinary),
@@ -228,7 +228,7 @@ impl<'a> Builder<'a> {
         call: &Call<'_>,
         assigned: Option<&Assigned<'_>>,
     ) -> Nodes {
-        let (module, graph) = (self.module, self.survey.program.call_graph());
+        let (module, graph) = (self.module, self.pre_analysis.program.call_graph());
         let parameters = &module.function(site.callee).parameters;
         // The callee gets a copy of what a `byval` argument points to, and so another pointer.
         let passed = |parameter: usize| {
@@ -242,7 +242,7 @@ impl<'a> Builder<'a> {
         for parameter in 0..parameters.len().min(MAX_PARAMETERS) {
             nodes.push(passed(parameter).map_or(Node::UNKNOWN, |value| self.value(value)));
         }
-        for cell in self.survey.cells[site.callee.index()].behind_parameters() {
+        for cell in self.pre_analysis.cells[site.callee.index()].behind_parameters() {
             let Object::Argument(parameter) = cell.object else { continue };
             let index = parameter as usize;
             let is_copied = !site.is_callback()
@@ -252,7 +252,7 @@ impl<'a> Builder<'a> {
                 pointer.and_then(|pointer| self.read_for_callee(pointer, cell.offset, cell.ty));
             nodes.push(known.unwrap_or(Node::UNKNOWN));
         }
-        for variable in self.survey.transfers.tracked(site.callee).iter() {
+        for variable in self.pre_analysis.transfers.tracked(site.callee).iter() {
             let entry = assigned.and_then(|assigned| {
                 let mut assignments = assigned.transfer.assignments.iter();
                 let is_entry = |a: &attributor_core::internals::Assignment| {
@@ -271,7 +271,7 @@ impl<'a> Builder<'a> {
 
     fn visit_callback(&mut self, site: CallSite, call: &Call<'_>, assigned: Option<&Assigned<'_>>) {
         let callee: Func = site.callee;
-        if !self.survey.knows_all_callers(callee) {
+        if !self.pre_analysis.knows_all_callers(callee) {
             return;
         }
         let operands = self.actuals(site, call, assigned);
@@ -300,7 +300,7 @@ impl<'a> Builder<'a> {
         for assignment in &transfer.assignments {
             let bindings =
                 Bindings { call, variable: assignment.variable, result: assigned.result };
-            let variables = self.survey.transfers.variables();
+            let variables = self.pre_analysis.transfers.variables();
             let variable_type =
                 assignment.variable.map_or(Type::I32, |variable| variables[variable.index()].ty);
             let node = match assignment.target {
@@ -362,7 +362,7 @@ impl<'a> Builder<'a> {
     ) {
         let (transfer, tracked) = (assigned.transfer, self.graph.tracked);
         let callee_tracks =
-            node.follows.map_or(VariableSet::EMPTY, |f| self.survey.transfers.tracked(f));
+            node.follows.map_or(VariableSet::EMPTY, |f| self.pre_analysis.transfers.tracked(f));
         node.outputs = transfer.follows & tracked & callee_tracks;
         let lost = transfer.follows - node.outputs;
         for (position, variable) in tracked.iter().enumerate() {
@@ -381,7 +381,7 @@ impl<'a> Builder<'a> {
                 on_unwind[position] = clobbered.unwrap_or_else(|| self.unknown_version(variable));
             }
         }
-        let variables = self.survey.transfers.variables();
+        let variables = self.pre_analysis.transfers.variables();
         for unwinds in [false, true] {
             for (position, variable) in
                 tracked.iter().enumerate().filter(|&(_, v)| node.outputs.contains(v))

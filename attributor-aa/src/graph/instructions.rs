@@ -18,7 +18,7 @@ impl Builder<'_> {
             return self.visit_call(inst);
         }
         if !self.graph.tracked.is_empty()
-            && let Some(transfer) = self.survey.transfers.transfer(self.func, inst)
+            && let Some(transfer) = self.pre_analysis.transfers.transfer(self.func, inst)
         {
             self.clobber(transfer);
         }

@@ -12,7 +12,7 @@ use crate::pointers::{
 
 impl Builder<'_> {
     pub(super) fn origin(&self, pointer: Value) -> Origin {
-        self.pointers.origins.of(&self.survey.pointers.constants, pointer)
+        self.pointers.origins.of(&self.pre_analysis.pointers.constants, pointer)
     }
 
     /// The scalar of type `ty` at `offset` bytes past `pointer`, if it is followed.
@@ -28,7 +28,7 @@ impl Builder<'_> {
                 _ => version,
             });
         };
-        let contents = self.survey.globals.contents(global)?;
+        let contents = self.pre_analysis.globals.contents(global)?;
         let initial = read_constant(self.module, contents.initializer, cell.offset.into(), ty);
         match contents.written.iter().position(|written| *written == cell) {
             _ if initial.is_unknown() => None,
@@ -121,7 +121,8 @@ impl Builder<'_> {
         let Detail::Indexed(source) = self.body.inst(address).detail else { return None };
         let (&base, indices) = self.body.operands(address).split_first()?;
         let (Object::Global(global), start) = self.origin(base).exact()? else { return None };
-        let contents = self.survey.globals.contents(global).filter(|c| c.written.is_empty())?;
+        let contents =
+            self.pre_analysis.globals.contents(global).filter(|c| c.written.is_empty())?;
         let variable = indices.iter().position(|index| !matches!(index, Value::Const(_)))?;
         let offset_at = |chosen: i128| {
             gep_offset(self.module, source, indices.len(), |position| match indices[position] {
@@ -147,7 +148,8 @@ impl Builder<'_> {
         let ty = self.module.value_type(self.func, value);
         match origin.object {
             Some(object @ Object::Global(global)) => {
-                let written = self.survey.globals.contents(global).map_or(&[][..], |c| &c.written);
+                let written =
+                    self.pre_analysis.globals.contents(global).map_or(&[][..], |c| &c.written);
                 let is_it = |cell: &Cell| {
                     Some(*cell) == origin.offset.map(|offset| Cell { object, offset, ty })
                 };

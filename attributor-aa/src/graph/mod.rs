@@ -324,7 +324,7 @@ impl Graph {
 }
 
 /// What building any function's graph needs to know about the module.
-pub(crate) struct Survey<'a> {
+pub(crate) struct PreAnalysis<'a> {
     pub(crate) program: &'a Program<'a>,
     pub(crate) transfers: &'a dyn Transfers,
     pub(crate) trust: Trust,
@@ -334,7 +334,7 @@ pub(crate) struct Survey<'a> {
     pub(crate) globals: Globals,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> PreAnalysis<'a> {
     pub(crate) fn new(
         program: &'a Program<'a>,
         transfers: &'a dyn Transfers,

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 /// Where a variable gets a new value.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Definition {
+pub(super) enum DefinitionSite {
     In(Block),
     /// On an edge into a block that has other edges too.
     Entering(Block),
@@ -23,11 +23,11 @@ pub(super) struct Placement {
 pub(super) fn place(
     body: &Body,
     flow: &ControlFlow,
-    mut definitions: Vec<(u32, Definition)>,
+    mut definitions: Vec<(u32, DefinitionSite)>,
     required: u32,
 ) -> Placement {
     let mut placement = Placement { phis: Vec::new(), first_lost: u32::MAX };
-    definitions.retain(|&(_, definition)| definition != Definition::In(Block::ENTRY));
+    definitions.retain(|&(_, definition)| definition != DefinitionSite::In(Block::ENTRY));
     if definitions.is_empty() {
         return placement;
     }
@@ -57,8 +57,8 @@ pub(super) fn place(
         };
         for &(_, definition) in group {
             match definition {
-                Definition::In(block) => pending.push(block),
-                Definition::Entering(block) => add(block, &mut pending),
+                DefinitionSite::In(block) => pending.push(block),
+                DefinitionSite::Entering(block) => add(block, &mut pending),
             }
         }
         while let Some(block) = pending.pop() {

@@ -70,7 +70,8 @@ impl Builder<'_> {
                 return Some(self.reconsider(version));
             }
             Term::State(name) => {
-                let version = self.hidden_version(self.survey.transfers.variable_named(name)?);
+                let version =
+                    self.hidden_version(self.pre_analysis.transfers.variable_named(name)?);
                 return Some(self.reconsider(version));
             }
             Term::Constant(0) => return Some(self.constant(Fact::zero(self.module, ty), ty)),
@@ -151,10 +152,10 @@ impl Builder<'_> {
                 self.module.value_type(self.func, *bindings.call.arguments.get(*index as usize)?),
             ),
             Term::Current | Term::Pointee(_) => {
-                Some(self.survey.transfers.variables()[bindings.variable?.index()].ty)
+                Some(self.pre_analysis.transfers.variables()[bindings.variable?.index()].ty)
             }
             Term::State(name) => {
-                let transfers = self.survey.transfers;
+                let transfers = self.pre_analysis.transfers;
                 Some(transfers.variables()[transfers.variable_named(name)?.index()].ty)
             }
             Term::Result => Some(self.body.inst(self.inst).ty),

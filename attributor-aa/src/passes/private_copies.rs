@@ -171,7 +171,7 @@ impl<'r> CopyPlanner<'r> {
         while let Some((facts, node)) = pending.pop() {
             let says_nothing = matches!(
                 facts.fact(node).values,
-                Values::Anything | Values::NonNull | Values::Nothing
+                Values::Anything | Values::NonNull | Values::NoneDefined
             );
             if says_nothing || !seen.insert((facts.func, node)) {
                 continue;

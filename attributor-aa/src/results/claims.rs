@@ -10,7 +10,7 @@ impl Analysis<'_> {
     pub(crate) fn add_claims(&self, subject: Subject, claims: &mut Claims) {
         match subject {
             Subject::Module => {
-                let contexts = &self.results.solved.contexts;
+                let contexts = &self.results.fixpoint.contexts;
                 claims.notes.push(format!(
                     "{} call-site contexts; the argument pathway saved {} more",
                     contexts.made, contexts.saved

@@ -18,10 +18,10 @@ pub use variables::{Definition, Exit};
 use crate::constancy::Pinned;
 use crate::fact::{Doubts, Fact, tracked_width};
 use crate::fact_pool::FactPool;
-use crate::graph::{Graph, Survey};
+use crate::graph::{Graph, PreAnalysis};
 use crate::pointers::{Cells, Pointers};
 use crate::simplified::AllTransfers;
-use crate::values::{self, Outcome, Solved};
+use crate::values::{self, Fixpoint, FunctionResult};
 use crate::{ConstantRange, PotentialValues, Trust};
 
 /// How an [`Analysis`] runs. It is also a [setting](attributor_core::Settings).
@@ -65,7 +65,7 @@ pub(crate) struct Results {
     pub(crate) cells: Vec<Cells>,
     graphs: Vec<Graph>,
     pool: FactPool,
-    solved: Solved,
+    fixpoint: Fixpoint,
     pinned: Pinned,
     options: Options,
 }
@@ -93,13 +93,14 @@ impl<'a> Analysis<'a> {
     }
 
     fn solve(program: &'a Program<'a>, options: &Options, transfers: &dyn Transfers) -> Self {
-        let survey = Survey::new(program, transfers, options.trust);
+        let pre_analysis = PreAnalysis::new(program, transfers, options.trust);
         let mut pool = FactPool::new(program, options.max_potential_values);
-        let graphs = survey.build_graphs(&mut pool);
-        let solved = values::solve(&survey, &graphs, &mut pool, options);
-        let pinned = Pinned::new(&survey, &graphs);
-        let Survey { pointers, cells, .. } = survey;
-        let results = Results { pointers, cells, graphs, pool, solved, pinned, options: *options };
+        let graphs = pre_analysis.build_graphs(&mut pool);
+        let fixpoint = values::solve(&pre_analysis, &graphs, &mut pool, options);
+        let pinned = Pinned::new(&pre_analysis, &graphs);
+        let PreAnalysis { pointers, cells, .. } = pre_analysis;
+        let results =
+            Results { pointers, cells, graphs, pool, fixpoint, pinned, options: *options };
         Self { program, results: Arc::new(results) }
     }
 
@@ -120,7 +121,8 @@ impl<'a> Analysis<'a> {
 
     /// The facts in `func`; `None` if it has no body, never runs, or was not solved to the end.
     pub fn function(&self, func: Func) -> Option<FunctionFacts<'_>> {
-        let Outcome::Solved(instance) = &self.results.solved.functions[func.index()] else {
+        let FunctionResult::Solved(instance) = &self.results.fixpoint.functions[func.index()]
+        else {
             return None;
         };
         let body = self.module().function(func).body()?;
@@ -142,7 +144,10 @@ impl<'a> Analysis<'a> {
     pub fn is_live(&self, position: Position) -> bool {
         let Some(func) = position.function() else { return true };
         let Some(facts) = self.function(func) else {
-            return !matches!(self.results.solved.functions[func.index()], Outcome::Unreached);
+            return !matches!(
+                self.results.fixpoint.functions[func.index()],
+                FunctionResult::Unreached
+            );
         };
         match position {
             Position::Returned(_) => facts.may_return(),
@@ -171,7 +176,7 @@ impl<'a> Analysis<'a> {
     /// Whether the value at `position` may also be undef, so that what is known about it holds only
     /// for some choice of that undef.
     pub fn includes_undef(&self, position: Position) -> bool {
-        self.fact(position).is_some_and(|(fact, _)| fact.doubts.contains(Doubts::CHOSEN))
+        self.fact(position).is_some_and(|(fact, _)| fact.doubts.contains(Doubts::INCLUDES_UNDEF))
     }
 
     /// Whether the value at `position` is known to be neither undef nor poison.
@@ -220,9 +225,9 @@ impl<'a> Analysis<'a> {
 
     /// Adds the numbers of call-site contexts to the statistics.
     pub fn count_contexts(&self, journal: &mut Journal) {
-        journal.count("contexts", self.results.solved.contexts.made);
-        journal.count("contexts-saved-by-pathway", self.results.solved.contexts.saved);
-        journal.count("pathway-arguments", self.results.solved.contexts.pathway_arguments);
+        journal.count("contexts", self.results.fixpoint.contexts.made);
+        journal.count("contexts-saved-by-pathway", self.results.fixpoint.contexts.saved);
+        journal.count("pathway-arguments", self.results.fixpoint.contexts.pathway_arguments);
     }
 
     pub(crate) fn fact(&self, position: Position) -> Option<(&Fact, Type)> {

@@ -4,11 +4,11 @@ use attributor_core::Position;
 use attributor_ir::Func;
 use smallvec::SmallVec;
 
-use super::instance::{Exits, Run};
+use super::instance::{Exits, SparseSolver};
 use crate::fact_pool::FactId;
 use crate::graph::Node;
 
-impl Run<'_, '_, '_> {
+impl SparseSolver<'_, '_, '_> {
     /// Evaluates the call with this index, and says whether control goes on in the same block.
     pub(super) fn visit_call(&mut self, node: Node, index: usize) -> bool {
         let graph = self.graph;
@@ -56,7 +56,7 @@ impl Run<'_, '_, '_> {
         let actuals = &self.graph.operands(node)[..call.actual_count as usize];
         let position = self.choose_context(index, callee, actuals);
         self.query.watch(self.query.own_key(), position, node.0);
-        let summary = &self.shared.board.at(position).summary;
+        let summary = &self.shared.interfaces.at(position).summary;
         let (returning, unwinding) = (&summary.returning.arrivals, &summary.unwinding.arrivals);
         let mut exits = Exits::empty();
         exits.set(Exits::RETURNS, returning.reached);

@@ -10,7 +10,7 @@ use attributor_ir::Func;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::instance::Run;
+use super::instance::SparseSolver;
 use super::pathway::argument_pathway;
 use crate::fact::Values;
 use crate::fact_pool::FactId;
@@ -91,7 +91,7 @@ impl Contexts {
     }
 }
 
-impl Run<'_, '_, '_> {
+impl SparseSolver<'_, '_, '_> {
     /// The position whose summary the call with this index should read.
     pub(super) fn choose_context(
         &mut self,
@@ -117,7 +117,7 @@ impl Run<'_, '_, '_> {
     fn may_gain(&mut self, index: usize, callee: Func) -> bool {
         let (graph, contexts) = (&self.shared.graphs[callee.index()], &mut self.shared.contexts);
         let call = &self.graph.calls[index];
-        let callers = self.shared.survey.program.call_graph().callers(callee).len();
+        let callers = self.shared.pre_analysis.program.call_graph().callers(callee).len();
         // The only call already has the callee to itself.
         let is_only_call = callers == 1 && call.informs.is_some() && !self.is_context;
         if contexts.depth == 0

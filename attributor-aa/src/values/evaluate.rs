@@ -95,9 +95,9 @@ pub(super) fn evaluate(module: &Module, graph: &Graph, facts: NodeFacts<'_>, nod
         | Op::Intrinsic(_)
         | Op::Checked(..)
         | Op::Offset
-            if (0..operands.len()).any(|index| fact(index).is_void()) =>
+            if (0..operands.len()).any(|index| fact(index).is_unreached_or_poison()) =>
         {
-            Fact::new(Values::Nothing, doubts() - Doubts::CHOSEN)
+            Fact::new(Values::NoneDefined, doubts() - Doubts::INCLUDES_UNDEF)
         }
         Op::Binary(BinaryOp::Sub | BinaryOp::Xor, _) if are_twins() => of_twins(0),
         Op::Binary(op, flags) => Fact {
@@ -199,8 +199,8 @@ fn refine(
     cap: usize,
 ) -> Fact {
     let values = match width {
-        _ if matches!(subject.values, Values::Nothing) => return subject.clone(),
-        _ if bound.is_void() => Values::Nothing,
+        _ if matches!(subject.values, Values::NoneDefined) => return subject.clone(),
+        _ if bound.is_unreached_or_poison() => Values::NoneDefined,
         Some(width) => {
             let narrowed =
                 subject.integers(width).satisfying(predicate, &bound.integers(width), cap);
@@ -208,14 +208,15 @@ fn refine(
         }
         None => match (&subject.values, predicate, &bound.values) {
             (Values::Anything, IntPredicate::Ne, Values::Null) => Values::NonNull,
-            (Values::Null, IntPredicate::Ne, Values::Null) => Values::Nothing,
+            (Values::Null, IntPredicate::Ne, Values::Null) => Values::NoneDefined,
             _ => subject.values.clone(),
         },
     };
-    if values == Values::Nothing {
+    if values == Values::NoneDefined {
         return Fact::UNREACHED;
     }
-    let doubts = if bound.doubts.contains(Doubts::CHOSEN) { Doubts::all() } else { subject.doubts };
+    let doubts =
+        if bound.doubts.contains(Doubts::INCLUDES_UNDEF) { Doubts::all() } else { subject.doubts };
     Fact { values, doubts, equals: subject.equals }
 }
 
@@ -275,7 +276,7 @@ pub(crate) fn copied_operand(
             // `max(undef, 1)` is at least 1 whatever the choice, and its operand is not.
             let always_wins = |a: Node, b: Node| {
                 let (a, b) = (facts.of(a), facts.of(b));
-                !(a.doubts | b.doubts).contains(Doubts::CHOSEN)
+                !(a.doubts | b.doubts).contains(Doubts::INCLUDES_UNDEF)
                     && integer::compare(wins, &a.integers(width), &b.integers(width)).as_constant()
                         == Some(1)
             };

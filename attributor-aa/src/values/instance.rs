@@ -102,7 +102,7 @@ impl Instance {
 }
 
 /// One update of an instance.
-pub(super) struct Run<'r, 'a, 'q> {
+pub(super) struct SparseSolver<'r, 'a, 'q> {
     pub(super) shared: &'r mut Shared<'a>,
     pub(super) query: &'r mut Query<'q, Revision>,
     module: &'a Module,
@@ -115,7 +115,7 @@ pub(super) struct Run<'r, 'a, 'q> {
     summary_grew: bool,
 }
 
-impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
+impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
     /// Takes in what has changed outside, solves to a local fixpoint, and publishes the summary.
     pub(super) fn resume(
         shared: &'r mut Shared<'a>,
@@ -124,7 +124,7 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         position: Position,
         slot: &'r mut Option<Box<Instance>>,
     ) -> Revision {
-        let (module, graph) = (shared.survey.program.module(), &shared.graphs[func.index()]);
+        let (module, graph) = (shared.pre_analysis.program.module(), &shared.graphs[func.index()]);
         let wakeups = query.wakeups();
         let arguments = (slot.is_none() || wakeups.contains(&ARGUMENTS))
             .then(|| read_arguments(shared, query, func, position))
@@ -136,7 +136,7 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         };
         let instance = slot.get_or_insert_with(|| Box::new(Instance::new(graph)));
         let is_context = position != Position::Function(func);
-        let mut run = Run {
+        let mut run = SparseSolver {
             shared,
             query,
             module,
@@ -159,7 +159,7 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
         if !run.summary_grew {
             return Revision::default();
         }
-        run.shared.board.at(position).summary.publish(run.shared.pool, &run.instance.summary)
+        run.shared.interfaces.at(position).summary.publish(run.shared.pool, &run.instance.summary)
     }
 
     /// Takes in what callers pass for the parameter `index`.
@@ -188,8 +188,8 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
 
     /// Joins the outgoing facts into what arrives at `position`.
     pub(super) fn send(&mut self, position: Position) {
-        let Shared { pool, board, outgoing, arrivals, .. } = &mut *self.shared;
-        let arrived = &mut board.at(position).arrived;
+        let Shared { pool, interfaces, outgoing, arrivals, .. } = &mut *self.shared;
+        let arrived = &mut interfaces.at(position).arrived;
         if arrived.add(pool, outgoing) {
             self.query.push(*arrivals, position, &arrived.revision);
         }
@@ -258,7 +258,7 @@ impl<'r, 'a, 'q> Run<'r, 'a, 'q> {
             Op::LoadGlobal(global, cell) => {
                 let (position, initial) = (Position::Global(global), first_operand(self));
                 self.query.watch(self.shared.arrivals, position, node.0);
-                let stored = self.shared.board.at(position).arrived.arrivals.get(cell.into());
+                let stored = self.shared.interfaces.at(position).arrived.arrivals.get(cell.into());
                 let fact = self.shared.pool.join(initial, stored);
                 self.update(node, fact);
             }
@@ -435,9 +435,9 @@ fn read_arguments(
     position: Position,
 ) -> Option<SmallVec<[FactId; 8]>> {
     let parameters = &shared.graphs[func.index()].parameters;
-    let mut facts: SmallVec<[FactId; 8]> = if shared.survey.knows_all_callers(func) {
+    let mut facts: SmallVec<[FactId; 8]> = if shared.pre_analysis.knows_all_callers(func) {
         query.watch(shared.arrivals, Position::Function(func), ARGUMENTS);
-        let arrivals = &shared.board.at(Position::Function(func)).arrived.arrivals;
+        let arrivals = &shared.interfaces.at(Position::Function(func)).arrived.arrivals;
         arrivals
             .reached
             .then(|| (0..parameters.len()).map(|index| arrivals.get(index)).collect())?
@@ -446,7 +446,7 @@ fn read_arguments(
     };
     if position != Position::Function(func) {
         query.watch(shared.arrivals, position, ARGUMENTS);
-        let arrivals = &shared.board.at(position).arrived.arrivals;
+        let arrivals = &shared.interfaces.at(position).arrived.arrivals;
         for (rank, &parameter) in shared.contexts.pathway(func).iter().enumerate() {
             facts[usize::from(parameter)] = arrivals.get(rank);
         }

@@ -38,23 +38,23 @@ pub(crate) use states::Summary;
 
 use self::contexts::Contexts;
 use self::evaluate::Operation;
-use self::instance::Run;
-use self::states::{Board, Revision};
+use self::instance::SparseSolver;
+use self::states::{Interfaces, Revision};
 use crate::Options;
 use crate::fact_pool::{FactId, FactPool};
-use crate::graph::{Graph, Node, Survey};
+use crate::graph::{Graph, Node, PreAnalysis};
 use crate::memo::Memo;
 
 /// What all instances share during the solve.
 struct Shared<'a> {
-    survey: &'a Survey<'a>,
+    pre_analysis: &'a PreAnalysis<'a>,
     graphs: &'a [Graph],
     pool: &'a mut FactPool,
     results: Memo<Operation, FactId>,
     /// By function index, then by context number. `None` until it is reached, and while it runs.
     instances: Vec<Option<Box<Instance>>>,
-    board: Board,
-    /// Stands for what has arrived at a position of the board.
+    interfaces: Interfaces,
+    /// Stands for what has arrived at a position of the interfaces.
     arrivals: Key<Revision>,
     contexts: Contexts,
     /// The nodes to visit in the running instance, lowest first: a topological order but for loops.
@@ -67,14 +67,16 @@ impl Shared<'_> {
     /// Frees the facts that nothing has any more. No id may be in flight.
     fn collect_garbage(&mut self, running: &Instance) {
         let instances = self.instances.iter().flatten().map(Box::as_ref).chain([running]);
-        let held =
-            instances.flat_map(Instance::held).chain(self.board.held()).chain(self.contexts.held());
+        let held = instances
+            .flat_map(Instance::held)
+            .chain(self.interfaces.held())
+            .chain(self.contexts.held());
         self.pool.keep_only(held);
         self.results.clear();
     }
 }
 
-/// Its state stands for the summary on the board.
+/// Its state stands for the summary on the interfaces.
 struct ValueAttribute<'a> {
     shared: Shared<'a>,
 }
@@ -94,7 +96,7 @@ impl Attribute for ValueAttribute<'_> {
             self.shared.instances.resize_with(slot + 1, || None);
         }
         let mut instance = self.shared.instances[slot].take();
-        let revision = Run::resume(&mut self.shared, query, func, position, &mut instance);
+        let revision = SparseSolver::resume(&mut self.shared, query, func, position, &mut instance);
         self.shared.instances[slot] = instance;
         revision
     }
@@ -106,7 +108,7 @@ impl Attribute for ValueAttribute<'_> {
 }
 
 /// What became of one function.
-pub(crate) enum Outcome {
+pub(crate) enum FunctionResult {
     /// It never runs.
     Unreached,
     /// It has no body, or the budget ran out.
@@ -115,28 +117,28 @@ pub(crate) enum Outcome {
 }
 
 /// The fixpoint.
-pub(crate) struct Solved {
+pub(crate) struct Fixpoint {
     /// By function index.
-    pub(crate) functions: Vec<Outcome>,
+    pub(crate) functions: Vec<FunctionResult>,
     pub(crate) contexts: ContextCounts,
 }
 
 pub(crate) fn solve(
-    survey: &Survey<'_>,
+    pre_analysis: &PreAnalysis<'_>,
     graphs: &[Graph],
     pool: &mut FactPool,
     options: &Options,
-) -> Solved {
-    let module = survey.program.module();
-    let mut solver = Solver::new(survey.program);
+) -> Fixpoint {
+    let module = pre_analysis.program.module();
+    let mut solver = Solver::new(pre_analysis.program);
     pool.start_solve(graphs.iter().map(|graph| graph.nodes.len()).sum());
     let shared = Shared {
-        survey,
+        pre_analysis,
         graphs,
         pool,
-        results: Memo::new(survey.program.instruction_count()),
+        results: Memo::new(pre_analysis.program.instruction_count()),
         instances: Vec::new(),
-        board: Board::new(module),
+        interfaces: Interfaces::new(module),
         arrivals: solver.add_pushed(),
         contexts: Contexts::new(graphs, options.context_depth),
         queue: BinaryHeap::new(),
@@ -148,13 +150,15 @@ pub(crate) fn solve(
         solver.seed(key, Position::Function(func));
     }
     let solution = solver.solve();
-    let mut functions: Vec<Outcome> = graphs.iter().map(|_| Outcome::Unknown).collect();
+    let mut functions: Vec<FunctionResult> =
+        graphs.iter().map(|_| FunctionResult::Unknown).collect();
     for (func, _) in module.bodies() {
         if solution.is_final(key, Position::Function(func)) {
             let instance = attribute.shared.instances[func.index()].take();
-            functions[func.index()] = instance.map_or(Outcome::Unreached, Outcome::Solved);
+            functions[func.index()] =
+                instance.map_or(FunctionResult::Unreached, FunctionResult::Solved);
         }
     }
     let contexts = attribute.shared.contexts.counts;
-    Solved { functions, contexts }
+    Fixpoint { functions, contexts }
 }

@@ -1,6 +1,6 @@
 //! The states that cross from one function to another.
 //!
-//! Joining facts takes their pool, which the solver does not have. So the facts stay on a [`Board`],
+//! Joining facts takes their pool, which the solver does not have. So the facts stay on a [`Interfaces`],
 //! and the solver's state for each is a [`Revision`] that tells its readers to look again.
 
 use attributor_core::{Bounded, CallContext, Change, Lattice, Position};
@@ -117,40 +117,40 @@ impl Summary<Published> {
 
 /// What is known outside about one function, context or global.
 #[derive(Clone, Default)]
-pub(super) struct Notice {
+pub(super) struct Interface {
     /// The arguments, or for a global, what is stored.
     pub(super) arrived: Published,
     pub(super) summary: Summary<Published>,
 }
 
 /// The notice for every position that is solved.
-pub(super) struct Board {
-    functions: Vec<Notice>,
-    contexts: Vec<Notice>,
-    globals: HashMap<Position, Notice>,
+pub(super) struct Interfaces {
+    functions: Vec<Interface>,
+    contexts: Vec<Interface>,
+    globals: HashMap<Position, Interface>,
 }
 
-impl Board {
+impl Interfaces {
     pub(super) fn new(module: &Module) -> Self {
-        let functions = vec![Notice::default(); module.function_count()];
+        let functions = vec![Interface::default(); module.function_count()];
         Self { functions, contexts: Vec::new(), globals: HashMap::new() }
     }
 
     /// The facts that it holds.
     pub(super) fn held(&self) -> impl Iterator<Item = FactId> {
-        let notices = self.functions.iter().chain(&self.contexts).chain(self.globals.values());
+        let all = self.functions.iter().chain(&self.contexts).chain(self.globals.values());
         let published =
-            notices.flat_map(|it| [&it.arrived, &it.summary.returning, &it.summary.unwinding]);
+            all.flat_map(|it| [&it.arrived, &it.summary.returning, &it.summary.unwinding]);
         published.flat_map(|published| published.arrivals.held())
     }
 
     #[inline]
-    pub(super) fn at(&mut self, position: Position) -> &mut Notice {
+    pub(super) fn at(&mut self, position: Position) -> &mut Interface {
         match position {
             Position::Function(func) => &mut self.functions[func.index()],
             Position::FunctionInContext(_, CallContext(number)) => {
                 if number as usize >= self.contexts.len() {
-                    self.contexts.resize_with(number as usize + 1, Notice::default);
+                    self.contexts.resize_with(number as usize + 1, Interface::default);
                 }
                 &mut self.contexts[number as usize]
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use attributor_ir::BinaryOp;
 use smallvec::SmallVec;
 
-use super::instance::Run;
+use super::instance::SparseSolver;
 use crate::fact::{Fact, Values, truncate};
 use crate::fact_pool::FactId;
 use crate::graph::{Node, Op};
@@ -19,7 +19,7 @@ const THRESHOLD_STEPS: u8 = 8;
 /// How many users are searched for thresholds.
 const MAX_SEARCHED: usize = 48;
 
-impl Run<'_, '_, '_> {
+impl SparseSolver<'_, '_, '_> {
     /// Widens the fact of `node`, which has grown from `previous`, so that it can change only a few times.
     #[inline]
     pub(super) fn limit_growth(&mut self, node: Node, previous: FactId) {
