@@ -30,27 +30,27 @@ mod fact;
 mod fact_pool;
 mod graph;
 mod integer;
-mod library;
 mod memo;
 pub mod passes;
 mod per_function;
 mod pointers;
 mod results;
+mod semantics;
 mod simplified;
-mod trust;
 mod values;
 
 pub use effects::{Effects, FunctionEffects};
 pub use integer::{ConstantRange, PotentialValues};
 pub use results::{Analysis, FunctionFacts, Options};
-pub use trust::{Trust, may_rewrite};
+pub use semantics::{Trust, may_rewrite};
 
 pub(crate) use internals::*;
 
 /// What the crates of this project share with each other. It may change in any release.
 pub mod internals {
     pub use crate::graph::Node;
-    pub use crate::library::{LibraryKind, is_builtin_call, is_library_name, returns_twice};
     pub use crate::results::{Definition, Equalities, Exit};
-    pub use crate::trust::has_effectful_bundle;
+    pub use crate::semantics::{
+        LibraryKind, has_effectful_bundle, is_builtin_call, is_library_name, returns_twice,
+    };
 }

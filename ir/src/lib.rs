@@ -119,6 +119,7 @@ mod lex;
 mod metadata;
 mod model;
 mod read;
+mod semantics;
 mod write;
 
 pub use edit::*;
@@ -128,4 +129,5 @@ pub use import::{ImportError, Imported};
 pub use metadata::{MetadataItem, SourceLocation};
 pub use model::*;
 pub use read::{MAX_NESTING, ParseError};
+pub use semantics::{IntegerIntrinsic, Intrinsic, IntrinsicFlags, IntrinsicKind};
 pub use write::{Annotator, Printing};

@@ -8,7 +8,8 @@ use hashbrown::HashMap;
 
 use super::{Source, Walk};
 use crate::graph::PreAnalysis;
-use crate::pointers::{MemoryIntrinsic, Object, Origin, Sources};
+use crate::pointers::{Object, Origin, Sources};
+use crate::semantics::MemoryIntrinsic;
 
 /// A scalar in memory, as one function sees it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

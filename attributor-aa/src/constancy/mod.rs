@@ -15,7 +15,7 @@
 
 mod memory;
 
-use attributor_ir::{Block, Body, Func, Global, Inst, Opcode, Value};
+use attributor_ir::{Block, Body, Func, Global, Inst, IntrinsicKind, Opcode, Value};
 use hashbrown::{HashMap, HashSet};
 
 use self::memory::{Place, Writes};
@@ -44,9 +44,7 @@ impl Pinned {
     pub(crate) fn new(pre_analysis: &PreAnalysis<'_>, graphs: &[Graph]) -> Self {
         let (module, calls) = (pre_analysis.program.module(), pre_analysis.program.call_graph());
         let is_test = |&func: &Func| {
-            module.intrinsic_name(func).is_some_and(|name| {
-                name.starts_with("is.constant") || name.starts_with("objectsize")
-            })
+            module.intrinsic(func).is_some_and(|it| it.kind == IntrinsicKind::ConstancyTest)
         };
         let mut walk = Walk {
             pre_analysis,

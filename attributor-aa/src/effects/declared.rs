@@ -1,54 +1,44 @@
 //! What attributes and the names of intrinsics say, without a look at any body.
 
 use attributor_core::Bounded;
-use attributor_ir::{AttrFlags, Call, ConstKind, Func, MemoryEffects, Module, Value};
+use attributor_ir::{
+    AttrFlags, Call, ConstKind, Func, IntrinsicKind, MemoryEffects, Module, Value,
+};
 
 use super::behaviour::{Behaviour, CAPTURES, DENIALS, Hazards};
-use crate::library::called_intrinsic;
-use crate::pointers::{MemoryIntrinsic, PointerUse};
-use crate::trust::{has_effectful_bundle, pointer_promises};
+use crate::pointers::PointerUse;
+use crate::semantics::{
+    has_effectful_bundle, is_known_intrinsic, is_volatile_transfer, pointer_promises,
+};
 
 /// The behaviour of a call of an intrinsic whose meaning is known. LLVM gives intrinsics their
 /// attributes whatever the text says, so the text often says nothing.
-pub(crate) fn known_intrinsic(module: &Module, call: &Call<'_>) -> Option<Behaviour> {
-    of_intrinsic(module, called_intrinsic(module, call)?, call)
-}
-
-/// The name of an intrinsic up to its first dot.
-fn family(name: &[u8]) -> &[u8] {
-    &name[..name.iter().position(|&byte| byte == b'.').unwrap_or(name.len())]
-}
-
-fn of_intrinsic(module: &Module, name: &[u8], call: &Call<'_>) -> Option<Behaviour> {
+fn of_intrinsic(module: &Module, call: &Call<'_>) -> Option<Behaviour> {
+    if !is_known_intrinsic(module, call) {
+        return None;
+    }
     let mut behaviour = Behaviour::best();
-    let mut accesses = |arguments: u32, uses: PointerUse, memory: MemoryEffects| {
-        behaviour.add_uses(arguments, uses);
-        behaviour.memory |= memory;
-    };
-    match family(name) {
-        // LLVM says that an assumption writes, but only so that it stays where it is.
-        b"assume" | b"dbg" | b"donothing" => {}
-        b"abs" | b"smax" | b"smin" | b"umax" | b"umin" | b"scmp" | b"ucmp" | b"bswap"
-        | b"bitreverse" | b"ctpop" | b"ctlz" | b"cttz" | b"fshl" | b"fshr" | b"sadd" | b"uadd"
-        | b"ssub" | b"usub" | b"smul" | b"umul" | b"sshl" | b"ushl" | b"expect" | b"fabs"
-        | b"sqrt" | b"fma" | b"fmuladd" | b"floor" | b"ceil" | b"trunc" | b"round"
-        | b"roundeven" | b"copysign" | b"minnum" | b"maxnum" | b"minimum" | b"maximum" | b"sin"
-        | b"cos" | b"pow" | b"powi" | b"exp" | b"exp2" | b"log" | b"log2" | b"log10" => {}
-        // These are declared `memory(none)`, and become a load from a virtual table.
-        b"type" if name.starts_with(b"type.checked.load") => {
-            let uses = PointerUse::READ | PointerUse::COMPARE;
-            accesses(0b01, uses, MemoryEffects::READ_ARGUMENT);
+    match module.intrinsic_kind(call)? {
+        IntrinsicKind::VirtualLoad => {
+            behaviour.add_uses(0b01, PointerUse::READ | PointerUse::COMPARE);
+            behaviour.memory = MemoryEffects::READ_ARGUMENT;
         }
-        b"prefetch" => behaviour.hazards = Hazards::PREFETCHES,
+        IntrinsicKind::Prefetch => behaviour.hazards = Hazards::PREFETCHES,
         // A marker makes the contents undefined, which is a write.
-        b"lifetime" => accesses(u32::MAX, PointerUse::WRITE, MemoryEffects::WRITE_ARGUMENT),
-        b"memset" | b"memcpy" | b"memmove" => {
-            if MemoryIntrinsic::of(module, call)? == MemoryIntrinsic::Copy {
-                accesses(0b10, PointerUse::READ, MemoryEffects::READ_ARGUMENT);
-            }
-            accesses(0b01, PointerUse::WRITE, MemoryEffects::WRITE_ARGUMENT);
+        IntrinsicKind::Lifetime => {
+            behaviour.add_uses(u32::MAX, PointerUse::WRITE);
+            behaviour.memory = MemoryEffects::WRITE_ARGUMENT;
         }
-        _ => return None,
+        IntrinsicKind::SetMemory => {
+            behaviour.add_uses(0b01, PointerUse::WRITE);
+            behaviour.memory = MemoryEffects::WRITE_ARGUMENT;
+        }
+        IntrinsicKind::CopyMemory => {
+            behaviour.add_uses(0b01, PointerUse::WRITE);
+            behaviour.add_uses(0b10, PointerUse::READ);
+            behaviour.memory = MemoryEffects::ARGUMENT;
+        }
+        _ => {}
     }
     Some(behaviour)
 }
@@ -77,9 +67,9 @@ pub(super) fn of_function(module: &Module, func: Func) -> Behaviour {
 /// What the attributes of `call` and of its callee allow it to do.
 pub(super) fn of_call(module: &Module, call: &Call<'_>) -> Behaviour {
     let (callee, flags) = (module.callee(call), module.call_flags(call));
-    let name = called_intrinsic(module, call);
+    let kind: Option<IntrinsicKind> = module.intrinsic_kind(call);
     let is_volatile = match call.callee {
-        _ if let Some(name) = name => is_volatile_transfer(module, name, call),
+        _ if kind.is_some() => is_volatile_transfer(module, call),
         Value::Const(constant) => matches!(&module.constant(constant).kind,
             ConstKind::InlineAsm(asm) if asm.side_effect),
         _ => false,
@@ -87,33 +77,23 @@ pub(super) fn of_call(module: &Module, call: &Call<'_>) -> Behaviour {
     if is_volatile
         || module.becomes_hook(call)
         || flags.contains(AttrFlags::RETURNS_TWICE)
-        || (has_effectful_bundle(module, call) && name != Some(b"assume"))
+        || (has_effectful_bundle(module, call) && kind != Some(IntrinsicKind::Assume))
     {
         let mut behaviour = Behaviour::worst();
         behaviour.hazards.set(Hazards::UNWINDS, !flags.contains(AttrFlags::NO_UNWIND));
         return behaviour;
     }
-    if let Some(known) = name.and_then(|name| of_intrinsic(module, name, call)) {
+    if let Some(known) = of_intrinsic(module, call) {
         return known;
     }
-    let declared = callee.map(|callee| module.attrs(module.function(callee).attrs).memory());
-    let memory =
-        module.attrs(call.function_attrs).memory() & declared.unwrap_or(MemoryEffects::all());
-    let mut behaviour = allowed_by(flags, memory);
+    let mut behaviour = allowed_by(flags, module.call_memory(call));
     // Before LLVM 15 had the word, these attributes marked an intrinsic that calls nothing.
     let is_leaf = flags.contains(AttrFlags::NO_CALLBACK)
-        || (name.is_some() && flags.contains(AttrFlags::NO_SYNC | AttrFlags::WILL_RETURN));
+        || (kind.is_some() && flags.contains(AttrFlags::NO_SYNC | AttrFlags::WILL_RETURN));
     if is_leaf && callee.is_some_and(|callee| module.function(callee).is_declaration()) {
         behaviour.hazards -= Hazards::CALLS_BACK | Hazards::RECURSES;
     }
     behaviour
-}
-
-/// Whether `call` is a `memcpy` or its kin that is volatile or atomic.
-fn is_volatile_transfer(module: &Module, name: &[u8], call: &Call<'_>) -> bool {
-    matches!(family(name), b"memset" | b"memcpy" | b"memmove")
-        && !matches!(call.arguments.last(),
-            Some(&Value::Const(volatile)) if module.integer(volatile) == Some(0))
 }
 
 /// What `call` may do with an argument that has the attributes `flags`.

@@ -12,7 +12,7 @@ use attributor_ir::{
 use super::followed_callee;
 use super::solve::Solved;
 use crate::per_function::map_in_order;
-use crate::pointers::MemoryIntrinsic;
+use crate::semantics::MemoryIntrinsic;
 use crate::{Analysis, FunctionFacts};
 
 /// See the module's documentation.

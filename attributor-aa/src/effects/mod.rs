@@ -23,8 +23,6 @@ use std::sync::Arc;
 use attributor_core::{Deduced, Facts, Position};
 use attributor_ir::{AttrFlags, Call, Func, Inst, MemoryEffects, Type};
 
-pub(crate) use declared::known_intrinsic;
-
 use self::behaviour::{Behaviour, CAPTURES, pointer_flags};
 use self::non_null::NonNull;
 use self::solve::Solved;

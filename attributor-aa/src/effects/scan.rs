@@ -14,7 +14,8 @@ use super::loops::{self, Termination};
 use crate::FunctionFacts;
 use crate::fact::Values;
 use crate::graph::Op;
-use crate::pointers::{MemoryIntrinsic, Origin, Origins, PointerUse, Sources};
+use crate::pointers::{Origin, Origins, PointerUse, Sources};
+use crate::semantics::MemoryIntrinsic;
 
 /// Where a pointer of unknown origin may point. It may be an escaped copy of a parameter.
 const ADDRESSABLE: MemoryEffects = MemoryEffects::ARGUMENT.union(MemoryEffects::OTHER);

@@ -5,19 +5,17 @@
 use attributor_core::Term;
 use attributor_core::internals::{Target, Transfer, VariableSet};
 use attributor_ir::{
-    AttrFlags, BinaryOp, Call, CallSite, ConstKind, Func, Inst, InstFlags, Opcode, Type, TypeData,
-    Value,
+    AttrFlags, Call, CallSite, ConstKind, Func, Inst, InstFlags, IntrinsicKind, Opcode, Type,
+    TypeData, Value,
 };
 use smallvec::SmallVec;
 
 use super::builder::{Builder, MAX_PARAMETERS, NO_PROMISE};
 use super::terms::Bindings;
 use super::{CallNode, Node, Op, Snapshot};
-use crate::effects::known_intrinsic;
 use crate::fact::{small_struct, tracked_width};
-use crate::integer::Intrinsic;
-use crate::pointers::{MemoryIntrinsic, Object};
-use crate::trust::has_effectful_bundle;
+use crate::pointers::Object;
+use crate::semantics::{MemoryIntrinsic, has_effectful_bundle, is_known_intrinsic};
 
 type Nodes = SmallVec<[Node; 8]>;
 
@@ -116,10 +114,7 @@ impl<'a> Builder<'a> {
             });
             return true;
         }
-        let Some(name) = self.module.callee(call).and_then(|func| self.module.intrinsic_name(func))
-        else {
-            return false;
-        };
+        let Some(kind) = self.module.intrinsic_kind(call) else { return false };
         let ty = self.body.inst(inst).ty;
         let Some(first) =
             call.arguments.first().map(|&first| self.module.value_type(self.func, first))
@@ -129,19 +124,19 @@ impl<'a> Builder<'a> {
         if tracked_width(self.module, first).is_none() {
             return false;
         }
-        if name == "assume" {
+        if kind == IntrinsicKind::Assume {
             let condition = self.value(call.arguments[0]);
             self.assume(condition);
             return true;
         }
-        let op = match (Intrinsic::from_name(name), checked_operator(name)) {
-            _ if name.starts_with("expect.") && first == ty => Op::Restrict(NO_PROMISE),
-            (Some(intrinsic), _) if first == ty => Op::Intrinsic(intrinsic),
-            (_, Some((op, signed)))
+        let op = match kind {
+            IntrinsicKind::Expect if first == ty => Op::Restrict(NO_PROMISE),
+            IntrinsicKind::Integer(intrinsic) if first == ty => Op::Intrinsic(intrinsic),
+            IntrinsicKind::WithOverflow { op, is_signed }
                 if call.arguments.len() == 2
                     && small_struct(self.module, ty) == Some(&[first, Type::I1]) =>
             {
-                Op::Checked(op, signed)
+                Op::Checked(op, is_signed)
             }
             _ => return false,
         };
@@ -194,7 +189,7 @@ impl<'a> Builder<'a> {
             may_return: !flags.contains(AttrFlags::NO_RETURN) || !is_ordinary,
             may_unwind: !flags.contains(AttrFlags::NO_UNWIND)
                 && !is_quiet_asm
-                && known_intrinsic(self.module, call).is_none(),
+                && !is_known_intrinsic(self.module, call),
             unwinds_past: !pad
                 .is_some_and(|pad| pad.is_some_and(|pad| self.catches_everything(pad))),
             is_invoke: pad.is_some(),
@@ -396,16 +391,4 @@ impl<'a> Builder<'a> {
         }
         node.is_used |= !node.outputs.is_empty();
     }
-}
-
-/// The operator of `sadd.with.overflow.i32` and its kin, and whether it is signed.
-fn checked_operator(name: &str) -> Option<(BinaryOp, bool)> {
-    let (operator, _) = name.split_once(".with.overflow.")?;
-    let op = match operator.get(1..)? {
-        "add" => BinaryOp::Add,
-        "sub" => BinaryOp::Sub,
-        "mul" => BinaryOp::Mul,
-        _ => return None,
-    };
-    Some((op, operator.starts_with('s')))
 }

@@ -2,6 +2,8 @@
 
 use attributor_ir::{BinaryOp, InstFlags};
 
+pub(crate) use attributor_ir::IntegerIntrinsic as Intrinsic;
+
 use super::binary::binary;
 use super::bitwise::add_matching;
 use super::concrete::{self, Evaluation, Overflowing, Signedness};
@@ -11,64 +13,18 @@ use super::product::{Integers, MAX_COMBINATIONS, Outcome, Results};
 use super::range::ConstantRange;
 use super::word::{MAX_WIDTH, divide, leading_zeros, signed_min};
 
-/// An intrinsic whose result is an integer as wide as its first argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Intrinsic {
-    SMin,
-    SMax,
-    UMin,
-    UMax,
-    Abs,
-    CtPop,
-    Ctlz,
-    Cttz,
-    BSwap,
-    BitReverse,
-    UAddSat,
-    USubSat,
-    SAddSat,
-    SSubSat,
-    FShl,
-    FShr,
-}
-
-impl Intrinsic {
-    /// Recognizes what follows `llvm.` in a function name, such as `uadd.sat.i32`.
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
-        let mut words = name.split('.');
-        Some(match (words.next()?, words.next()) {
-            ("smin", _) => Self::SMin,
-            ("smax", _) => Self::SMax,
-            ("umin", _) => Self::UMin,
-            ("umax", _) => Self::UMax,
-            ("abs", _) => Self::Abs,
-            ("ctpop", _) => Self::CtPop,
-            ("ctlz", _) => Self::Ctlz,
-            ("cttz", _) => Self::Cttz,
-            ("bswap", _) => Self::BSwap,
-            ("bitreverse", _) => Self::BitReverse,
-            ("uadd", Some("sat")) => Self::UAddSat,
-            ("usub", Some("sat")) => Self::USubSat,
-            ("sadd", Some("sat")) => Self::SAddSat,
-            ("ssub", Some("sat")) => Self::SSubSat,
-            ("fshl", _) => Self::FShl,
-            ("fshr", _) => Self::FShr,
-            _ => return None,
-        })
-    }
-
-    /// Whether a call with these arguments is well typed.
-    fn accepts(self, width: u32, operands: &[&Integers]) -> bool {
-        let widths: &[u32] = match self {
-            Self::BSwap if !width.is_multiple_of(16) => return false,
-            Self::CtPop | Self::BSwap | Self::BitReverse => &[width],
-            Self::Abs | Self::Ctlz | Self::Cttz => &[width, 1],
-            Self::SMin | Self::SMax | Self::UMin | Self::UMax => &[width; 2],
-            Self::UAddSat | Self::USubSat | Self::SAddSat | Self::SSubSat => &[width; 2],
-            Self::FShl | Self::FShr => &[width; 3],
-        };
-        operands.iter().map(|operand| operand.width()).eq(widths.iter().copied())
-    }
+/// Whether a call with these arguments is well typed.
+fn is_well_typed(which: Intrinsic, width: u32, operands: &[&Integers]) -> bool {
+    use Intrinsic::*;
+    let widths: &[u32] = match which {
+        BSwap if !width.is_multiple_of(16) => return false,
+        CtPop | BSwap | BitReverse => &[width],
+        Abs | Ctlz | Cttz => &[width, 1],
+        SMin | SMax | UMin | UMax => &[width; 2],
+        UAddSat | USubSat | SAddSat | SSubSat => &[width; 2],
+        FShl | FShr => &[width; 3],
+    };
+    operands.iter().map(|operand| operand.width()).eq(widths.iter().copied())
 }
 
 /// The results of a call. `operands` are all its arguments, the `i1` that selects poison included.
@@ -78,7 +34,7 @@ pub(crate) fn intrinsic(which: Intrinsic, operands: &[&Integers], cap: usize) ->
     use Intrinsic::*;
     use Signedness::{Signed, Unsigned};
     let width = operands.first().map_or(MAX_WIDTH, |first| first.width());
-    if !which.accepts(width, operands) {
+    if !is_well_typed(which, width, operands) {
         return Outcome::unknown(width);
     }
     if operands.iter().any(|operand| operand.is_empty()) {

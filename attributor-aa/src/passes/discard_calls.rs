@@ -90,7 +90,7 @@ impl Effects<'_> {
         };
         let is_special = AttrFlags::IN_ALLOCA | AttrFlags::PREALLOCATED | AttrFlags::SWIFT_ERROR;
         // The editor knows which intrinsics may go. Some have no effect and still mean something.
-        module.callee(&call).is_some_and(|callee| module.intrinsic_name(callee).is_none())
+        module.callee(&call).is_some_and(|callee| module.intrinsic(callee).is_none())
             && self.call_behaviour(facts.func, &call).is_removable()
             && facts.is_live(inst)
             && facts.call_may_return(inst)

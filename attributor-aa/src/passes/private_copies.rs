@@ -97,7 +97,7 @@ struct CopyPlan(Vec<(Func, Inst, Func)>);
 /// They hand on what the library says, and are not worth a second solve.
 fn is_library_shim(module: &Module, func: Func) -> bool {
     let is_outside = |callee: Func| {
-        module.function(callee).is_declaration() && module.intrinsic_name(callee).is_none()
+        module.function(callee).is_declaration() && module.intrinsic(callee).is_none()
     };
     module.symbol_of(func).linkage == Linkage::AvailableExternally
         && module.function(func).body().is_some_and(|body| {

@@ -9,9 +9,10 @@ use attributor_core::internals::Transfers;
 use attributor_core::{Program, Term};
 use attributor_ir::{AttrFlags, Body, Func, Module, Type, Value};
 
-use super::{MemoryIntrinsic, Object, PointerUse, Pointers, Use, UseKind};
+use super::{Object, PointerUse, Pointers, Use, UseKind};
 use crate::fact::{is_scalar, small_struct, tracked_width};
 use crate::per_function::map_in_order;
+use crate::semantics::MemoryIntrinsic;
 
 /// A scalar at a fixed place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -207,7 +208,7 @@ impl Finder<'_> {
 
     fn returns_twice(&self) -> bool {
         let mut calls = self.body.insts().filter_map(|inst| self.body.call(inst));
-        calls.any(|call| crate::library::returns_twice(self.module, &call))
+        calls.any(|call| crate::semantics::returns_twice(self.module, &call))
     }
 
     fn only_reads(&self, index: usize) -> bool {

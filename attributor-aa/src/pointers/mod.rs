@@ -14,7 +14,7 @@ pub(crate) use arguments::PointerUse;
 pub(crate) use cells::{Cell, Cells, block_length};
 pub(crate) use globals::{Globals, read_constant};
 pub(crate) use origins::{ConstantOrigins, Object, Origin, Origins, Sources, gep_offset};
-pub(crate) use uses::{MemoryIntrinsic, Use, UseKind};
+pub(crate) use uses::{Use, UseKind};
 
 use crate::Trust;
 use crate::per_function::map_functions;

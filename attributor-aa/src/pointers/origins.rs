@@ -12,7 +12,7 @@ use attributor_ir::{
     Opcode, Type, TypeData, Value,
 };
 
-use super::MemoryIntrinsic;
+use crate::semantics::MemoryIntrinsic;
 
 /// A piece of memory with a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -7,8 +7,7 @@ use attributor_ir::{
 };
 
 use super::{ConstantOrigins, Object, Origin, Origins, PointerUse};
-use crate::library::called_intrinsic;
-use crate::trust::{Trust, has_effectful_bundle, pointer_promises};
+use crate::semantics::{MemoryIntrinsic, Trust, has_effectful_bundle, pointer_promises};
 
 /// One use of a pointer into an argument, an alloca or a global.
 #[derive(Clone, Copy, Debug)]
@@ -34,31 +33,6 @@ pub(crate) enum UseKind {
         receiver: Option<(Func, u32)>,
     },
     Other,
-}
-
-/// The intrinsics whose effect on memory is followed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum MemoryIntrinsic {
-    Lifetime,
-    Set,
-    Copy,
-}
-
-impl MemoryIntrinsic {
-    pub(crate) fn of(module: &Module, call: &Call<'_>) -> Option<Self> {
-        let name = called_intrinsic(module, call)?;
-        if name.starts_with(b"lifetime.") {
-            return Some(Self::Lifetime);
-        }
-        let [_, _, _, Value::Const(volatile)] = call.arguments else { return None };
-        let kinds: [(&[u8], Self); 3] =
-            [(b"memset.p", Self::Set), (b"memcpy.p", Self::Copy), (b"memmove.p", Self::Copy)];
-        let is_named = |base: &[u8]| {
-            name.strip_prefix(base).and_then(<[u8]>::first).is_some_and(u8::is_ascii_digit)
-        };
-        let (_, kind) = kinds.into_iter().find(|(base, _)| is_named(base))?;
-        (module.integer(*volatile) == Some(0)).then_some(kind)
-    }
 }
 
 struct Collector<'a> {
@@ -205,9 +179,7 @@ impl Collector<'_> {
 
 /// What the attributes of a call allow it to do with an argument that has the attributes `flags`.
 fn declared(module: &Module, call: &Call<'_>, flags: AttrFlags) -> PointerUse {
-    let of_callee = |callee: Func| module.attrs(module.function(callee).attrs).memory();
-    let memory = module.attrs(call.function_attrs).memory()
-        & module.callee(call).map_or(MemoryEffects::all(), of_callee);
+    let memory = module.call_memory(call);
     let flags = pointer_promises(module, call, flags);
     let mut effect = PointerUse::all();
     if flags.contains(AttrFlags::NO_CAPTURE) {

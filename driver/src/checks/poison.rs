@@ -82,7 +82,7 @@ fn is_undefined(module: &Module, value: Value) -> bool {
 
 fn calls_intrinsic(module: &Module, body: &Body, inst: Inst) -> bool {
     let callee = body.call(inst).and_then(|call| module.callee(&call));
-    callee.is_some_and(|callee| module.intrinsic_name(callee).is_some())
+    callee.is_some_and(|callee| module.intrinsic(callee).is_some())
 }
 
 fn passes_poison_on(module: &Module, body: &Body, inst: Inst) -> bool {

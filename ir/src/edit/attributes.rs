@@ -165,7 +165,7 @@ impl Module {
         let is_editable = match owner {
             AttrOwner::Function(func) => {
                 let was_read = func.index() < self.source.function_count;
-                self.is_editable(func) && !(was_read && self.intrinsic_name(func).is_some())
+                self.is_editable(func) && !(was_read && self.intrinsic(func).is_some())
             }
             AttrOwner::Call(func, inst) => {
                 self.is_editable(func) && !self.body_of(func).inst(inst).is_debug()

@@ -1,9 +1,8 @@
 //! Decides whether a call can be replaced by the body of its callee.
 
-use super::copies::FRAME_INTRINSICS;
 use crate::{
-    AttrFlags, Attribute, Attrs, Block, Body, Exactness, Func, Inst, InstFlags, Module, Opcode,
-    Refusal,
+    AttrFlags, Attribute, Attrs, Block, Body, Exactness, Func, Inst, InstFlags, IntrinsicFlags,
+    Module, Opcode, Refusal,
 };
 
 /// The keywords that change what the code in a function means or how it is compiled, by their
@@ -22,15 +21,6 @@ const MODE_KEYWORDS: [&str; 9] = [
 
 /// The widest vector that a function's code needs; no limit if it is missing.
 const VECTOR_WIDTH: &str = "min-legal-vector-width";
-
-/// The other intrinsics that concern the function that calls them, by the starts of their names.
-const SELF_INTRINSICS: [&str; 5] = [
-    "coro.",
-    "experimental.convergence.",
-    "experimental.deoptimize",
-    "icall.branch.funnel",
-    "stackprotector",
-];
 
 impl Module {
     /// The function that [`Module::inline_calls`] would put in the place of `inst`. This reads its
@@ -101,17 +91,11 @@ impl Module {
                 true
             }
             _ => body.call(inst).is_some_and(|call| {
-                let name = self
-                    .callee(&call)
-                    .and_then(|callee| self.intrinsic_name(callee))
-                    .unwrap_or_default();
                 self.call_flags(&call).contains(AttrFlags::RETURNS_TWICE)
                     || call.bundles.iter().any(|bundle| self.text(bundle.tag) == b"deopt")
-                    || name.starts_with("eh.sjlj.")
-                    || FRAME_INTRINSICS
-                        .iter()
-                        .chain(&SELF_INTRINSICS)
-                        .any(|start| name.starts_with(start))
+                    || self
+                        .called_intrinsic(&call)
+                        .is_some_and(|it| it.has(IntrinsicFlags::TIED_TO_FUNCTION))
             }),
         })
     }

@@ -3,15 +3,12 @@
 //! The linker may replace a non-exact definition, so facts about its body say nothing of its symbol.
 //! They do hold for an internal function with that body.
 
+use crate::semantics::is_allocator_name;
 use crate::{
     AttrFlags, Attrs, Block, BlockData, Body, CallData, ConstKind, Definition, Detail, Edited,
-    Exactness, Func, Function, Global, GlobalData, GlobalKind, Inst, InstData, InstFlags, Linkage,
-    Module, Name, Opcode, Span, Type, Value, Visibility,
+    Exactness, Func, Function, Global, GlobalData, GlobalKind, Inst, InstData, InstFlags,
+    IntrinsicKind, Linkage, Module, Name, Opcode, Span, Type, Value, Visibility,
 };
-
-/// The intrinsics whose answer depends on how many frames are above.
-pub(super) const FRAME_INTRINSICS: [&str; 4] =
-    ["returnaddress", "addressofreturnaddress", "frameaddress", "sponentry"];
 
 /// Parts of the names of conventions that only hardware or a driver may call.
 const ENTRY_CONVENTIONS: [&str; 4] = ["kernel", "intrcc", "signalcc", "amdgpu_"];
@@ -110,7 +107,7 @@ impl Module {
             | AttrFlags::UNFAMILIAR;
         // Without a tail call, a chain of `musttail` calls would grow the stack.
         let needs_its_frame = |body: &Body| {
-            self.calls_intrinsic(body, &FRAME_INTRINSICS)
+            self.calls_intrinsic(body, IntrinsicKind::FrameQuery)
                 || body.insts.iter().any(|data| data.flags.contains(InstFlags::MUSTTAIL))
         };
         self.exactness(function.global) != Exactness::Exact
@@ -136,7 +133,7 @@ impl Module {
         if self.attrs(function.attrs).has(AttrFlags::PRESPLIT_COROUTINE | AttrFlags::UNFAMILIAR)
             || self.string_attribute(function.attrs, "coroutine.presplit").is_some()
             || body.blocks.iter().any(|block| block.address_taken)
-            || self.calls_intrinsic(body, &["localescape"])
+            || self.calls_intrinsic(body, IntrinsicKind::LocalEscape)
         {
             return None;
         }
@@ -162,12 +159,9 @@ impl Module {
         in_comdat && data.linkage.is_local()
     }
 
-    /// Whether `body` calls an intrinsic whose name, up to the first dot, is among `names`.
-    fn calls_intrinsic(&self, body: &Body, names: &[&str]) -> bool {
-        let callees = body.insts().filter_map(|inst| self.callee(&body.call(inst)?));
-        callees
-            .filter_map(|callee| self.intrinsic_name(callee)?.split('.').next())
-            .any(|name| names.contains(&name))
+    fn calls_intrinsic(&self, body: &Body, kind: IntrinsicKind) -> bool {
+        let mut calls = body.insts().filter_map(|inst| body.call(inst));
+        calls.any(|call| self.intrinsic_kind(&call) == Some(kind))
     }
 
     /// Adds `function` under a new internal symbol that is modelled on that of `like`.
@@ -188,9 +182,16 @@ impl Module {
         // The other kinds describe the symbol: its type for indirect calls, or its section.
         data.attachments
             .retain(|found| matches!(self.text(found.kind), b"dbg" | b"prof" | b"callback"));
+        let has_allocator_name: bool =
+            matches!(data.name, Name::Text(name) if is_allocator_name(self.text(name)));
         self.global_names.insert(data.name, global);
         self.globals.push(data);
-        self.functions.push(Function { global, edited: Edited::Everything, ..function });
+        self.functions.push(Function {
+            global,
+            edited: Edited::Everything,
+            has_allocator_name,
+            ..function
+        });
         func
     }
 

@@ -8,8 +8,8 @@ use hashbrown::HashMap;
 use super::draft::{Draft, Fate};
 use crate::graph::Lists;
 use crate::{
-    AttrFlags, Call, CastOp, ConstKind, DebugKind, Detail, Inst, InstData, MemoryEffects,
-    MetadataRef, Opcode, Span, Value, Wrapped, WrappedValues,
+    AttrFlags, Call, CastOp, ConstKind, DebugKind, Detail, Inst, InstData, IntrinsicKind,
+    MemoryEffects, MetadataRef, Opcode, Span, Value, Wrapped, WrappedValues,
 };
 
 /// Why an instruction must stay even if its result is unused.
@@ -110,29 +110,24 @@ impl Draft<'_> {
     }
 
     fn call_effect(&self, call: &Call<'_>) -> Effect {
+        use IntrinsicKind::{Assume, CopyMemory, Lifetime, SetMemory, SpecialTransfer};
         let module = self.module;
         if call.bundles.iter().any(|bundle| module.text(bundle.tag) != b"funclet") {
             return Effect::Other;
         }
-        let callee = module.callee(call);
         let is_constant = |value: Value, expected| matches!(value, Value::Const(constant) if module.integer(constant) == Some(expected));
-        if let Some(name) = callee.and_then(|callee| module.intrinsic_name(callee)) {
-            match (name.split('.').next(), call.arguments) {
-                (Some("lifetime"), &[.., pointer]) => return Effect::Writes(pointer),
-                (Some("memset" | "memcpy" | "memmove"), &[pointer, _, _, volatile])
-                    if is_constant(volatile, 0) =>
-                {
-                    return Effect::Writes(pointer);
-                }
-                (Some("assume"), &[condition]) if is_constant(condition, 1) => return Effect::None,
-                _ => {}
+        match (module.intrinsic_kind(call), call.arguments) {
+            (Some(Lifetime), &[.., pointer]) => return Effect::Writes(pointer),
+            (Some(SetMemory | CopyMemory | SpecialTransfer), &[pointer, _, _, volatile])
+                if is_constant(volatile, 0) =>
+            {
+                return Effect::Writes(pointer);
             }
+            (Some(Assume), &[condition]) if is_constant(condition, 1) => return Effect::None,
+            _ => {}
         }
 
         let flags = module.call_flags(call);
-        let declared = callee.map(|callee| module.attrs(module.function(callee).attrs).memory());
-        let memory =
-            module.attrs(call.function_attrs).memory() & declared.unwrap_or(MemoryEffects::all());
         let is_volatile_asm = || {
             matches!(call.callee, Value::Const(callee)
                 if matches!(&module.constant(callee).kind, ConstKind::InlineAsm(asm) if asm.side_effect))
@@ -142,7 +137,7 @@ impl Draft<'_> {
         };
         let is_harmless = flags.contains(AttrFlags::NO_UNWIND | AttrFlags::WILL_RETURN)
             && !flags.intersects(AttrFlags::UNFAMILIAR | AttrFlags::RETURNS_TWICE)
-            && !memory.intersects(MemoryEffects::WRITE)
+            && !module.call_memory(call).intersects(MemoryEffects::WRITE)
             && !is_volatile_asm()
             && !pops_arguments();
         if is_harmless { Effect::None } else { Effect::Other }

@@ -6,8 +6,8 @@
 use super::interned::Interned;
 use super::patch::NewValue;
 use crate::{
-    Attachment, Block, Body, Func, Inst, InstData, InstFlags, Module, Opcode, Operand, Span, Type,
-    TypeData, Value,
+    Attachment, Block, Body, Func, Inst, InstData, InstFlags, IntrinsicKind, Module, Opcode,
+    Operand, Span, Type, TypeData, Value,
 };
 
 /// What the patch says about keeping an instruction.
@@ -194,10 +194,9 @@ impl<'a> Draft<'a> {
         insts.next().filter(|&last| body.inst(last).opcode == Opcode::Ret)?;
         // The LangRef allows one bitcast in between.
         let inst = insts.take(2).find(|&inst| body.inst(inst).opcode == Opcode::Call)?;
-        let callee = self.module.callee(&body.call(inst)?);
-        let name = callee.and_then(|callee| self.module.intrinsic_name(callee)).unwrap_or_default();
+        let kind: Option<IntrinsicKind> = self.module.intrinsic_kind(&body.call(inst)?);
         (body.inst(inst).flags.contains(InstFlags::MUSTTAIL)
-            || name.starts_with("experimental.deoptimize"))
+            || kind == Some(IntrinsicKind::Deoptimize))
         .then_some(inst)
     }
 

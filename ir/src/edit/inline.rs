@@ -252,10 +252,8 @@ impl Inliner<'_> {
         let (Opcode::Call, Some(call)) = (body.inst(inst).opcode, body.call(inst)) else {
             return false;
         };
-        let is_intrinsic = self
-            .module
-            .callee(&call)
-            .is_some_and(|callee| self.module.intrinsic_name(callee).is_some());
+        let is_intrinsic =
+            self.module.callee(&call).is_some_and(|callee| self.module.intrinsic(callee).is_some());
         !is_intrinsic && !self.module.call_flags(&call).contains(AttrFlags::NO_UNWIND)
     }
 

@@ -9,7 +9,10 @@ use hashbrown::{HashMap, HashSet};
 
 use super::open_body::OpenInst;
 use crate::metadata::text::{field_text, mentions, renumber, with_field, without_distinct};
-use crate::{Attachment, ConstKind, Func, MetadataItem, MetadataRef, Module, Opcode, Type, Value};
+use crate::{
+    Attachment, ConstKind, Func, IntrinsicKind, MetadataItem, MetadataRef, Module, Opcode, Type,
+    Value,
+};
 
 pub(super) struct InlinedMetadata {
     /// The location of the call; `None` if the caller has no debug information.
@@ -64,8 +67,7 @@ impl InlinedMetadata {
             inst.attachments.extend(self.call_location);
         }
 
-        let declares_scope =
-            called_intrinsic(module, inst) == Some("experimental.noalias.scope.decl");
+        let declares_scope = intrinsic_kind(module, inst) == Some(IntrinsicKind::AliasScope);
         for operand in &mut inst.operands {
             let Value::Const(constant) = operand else { continue };
             let ConstKind::Metadata(node) = module.constant(*constant).kind else { continue };
@@ -163,11 +165,11 @@ impl InlinedMetadata {
     }
 }
 
-fn called_intrinsic<'m>(module: &'m Module, inst: &OpenInst) -> Option<&'m str> {
+fn intrinsic_kind(module: &Module, inst: &OpenInst) -> Option<IntrinsicKind> {
     let (Some(_), Some(&Value::Const(callee))) = (inst.call, inst.operands.last()) else {
         return None;
     };
-    module.intrinsic_name(module.as_function(module.addressed_global(callee)?)?)
+    Some(module.intrinsic(module.as_function(module.addressed_global(callee)?)?)?.kind)
 }
 
 fn is_a(module: &Module, node: MetadataRef, start: &str) -> bool {

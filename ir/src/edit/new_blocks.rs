@@ -7,14 +7,12 @@
 use super::draft::{Draft, DraftBlock, Fate};
 use super::patch::{Recipe, new_index};
 use crate::graph::NONE;
-use crate::{Block, Body, Detail, Inst, Module, Opcode, Patch, Span, Split, Type, Value};
+use crate::{
+    Block, Body, Detail, Inst, IntrinsicFlags, Module, Opcode, Patch, Span, Split, Type, Value,
+};
 
 /// The terminator of a new block that has none yet.
 const OPEN: Inst = Inst(NONE);
-
-/// The intrinsics that must stand in the entry block or in the header of a loop.
-const TIED_INTRINSICS: [&str; 3] =
-    ["localescape", "experimental.convergence.entry", "experimental.convergence.loop"];
 
 impl Draft<'_> {
     /// Gives the patch's blocks the ids that follow the original ones.
@@ -271,9 +269,8 @@ impl Body {
         module: &Module,
         insts: impl Iterator<Item = Inst>,
     ) -> bool {
-        let callees = insts.filter_map(|inst| module.callee(&self.call(inst)?));
-        callees
-            .filter_map(|callee| module.intrinsic_name(callee))
-            .any(|name| TIED_INTRINSICS.contains(&name))
+        insts
+            .filter_map(|inst| module.called_intrinsic(&self.call(inst)?))
+            .any(|intrinsic| intrinsic.has(IntrinsicFlags::TIED_TO_BLOCK))
     }
 }

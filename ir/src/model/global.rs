@@ -1,6 +1,9 @@
 //! Functions, variables and the other things named with `@`.
 
-use crate::{Attachment, Attrs, Body, Const, Context, Func, Global, Name, Symbol, Type, TypeData};
+use crate::semantics::is_allocator_name;
+use crate::{
+    Attachment, Attrs, Body, Const, Func, Global, Intrinsic, Module, Name, Symbol, Type, TypeData,
+};
 
 keyword_enum! {
     /// How a global links.
@@ -173,13 +176,20 @@ pub struct Function {
     pub(crate) partition: Option<Symbol>,
     pub(crate) definition: Definition,
     pub(crate) edited: Edited,
+    /// What its name means if it is a declaration.
+    pub(crate) intrinsic: Option<Intrinsic>,
+    pub(crate) has_allocator_name: bool,
 }
 
 impl Function {
-    /// A declaration about which only the type is known.
-    pub(crate) fn blank(context: &Context, global: Global, signature: Type) -> Self {
-        let TypeData::Function { result, ref parameters, variadic } = *context.ty(signature) else {
+    /// A declaration about which only the name and the type are known.
+    pub(crate) fn blank(module: &Module, global: Global, signature: Type) -> Self {
+        let TypeData::Function { result, ref parameters, variadic } = *module.ty(signature) else {
             unreachable!("{signature} is the signature of {global}, but is no function type");
+        };
+        let name: &[u8] = match module.global(global).name {
+            Name::Text(name) => module.text(name),
+            Name::Number(_) => b"",
         };
         let parameter = |&ty| Parameter { ty, attrs: Attrs::NONE, name: None };
         Self {
@@ -199,6 +209,8 @@ impl Function {
             partition: None,
             definition: Definition::Declared,
             edited: Edited::Nothing,
+            intrinsic: Intrinsic::from_name(name),
+            has_allocator_name: is_allocator_name(name),
         }
     }
 

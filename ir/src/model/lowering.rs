@@ -1,6 +1,6 @@
 //! What LLVM's passes and code generator make of attributes later, which no instruction shows yet.
 
-use crate::{AttrFlags, Call, Func, Global, Module, Name};
+use crate::{AttrFlags, Call, Func, Global, IntrinsicKind, Module};
 
 bitflags::bitflags! {
     /// What the attributes of one list turn into.
@@ -62,19 +62,6 @@ pub(crate) fn names_symbol(key: &[u8]) -> bool {
         )
 }
 
-/// Whether some version of LLVM takes a function for an allocator by its name alone.
-fn is_allocator_name(name: &[u8]) -> bool {
-    match name {
-        // C++'s `new` and `delete`, as Itanium and Microsoft mangle them.
-        [b'_', b'Z', b'n', b'w' | b'a', ..] | [b'_', b'Z', b'd', b'l' | b'a', ..] => true,
-        [b'?', b'?', b'2' | b'3', b'@', ..] | [b'?', b'?', b'_', b'U' | b'V', b'@', ..] => true,
-        b"malloc" | b"calloc" | b"realloc" | b"reallocf" | b"free" | b"valloc" => true,
-        b"aligned_alloc" | b"memalign" | b"strdup" | b"strndup" => true,
-        b"__kmpc_alloc_shared" | b"__kmpc_free_shared" => true,
-        _ => false,
-    }
-}
-
 impl Module {
     /// Whether `func` will call a hook that its body does not show, as under `-finstrument-functions`.
     /// The hook may do anything, and learns the function's address.
@@ -88,8 +75,7 @@ impl Module {
     pub fn becomes_hook(&self, call: &Call<'_>) -> bool {
         // Clang puts the attribute on every call, and only these intrinsics heed it.
         self.attrs(call.function_attrs).lowering.contains(Lowering::HOOK)
-            && (self.callee(call).and_then(|callee| self.intrinsic_name(callee)))
-                .is_some_and(|name| name.ends_with("trap"))
+            && self.intrinsic_kind(call) == Some(IntrinsicKind::Trap)
     }
 
     /// Whether LLVM may give calls of `func` the meaning of a library function, whatever its body says.
@@ -101,7 +87,7 @@ impl Module {
         let attrs = self.attrs(self.function(func).attrs);
         attrs.has(AttrFlags::NO_BUILTIN)
             || attrs.lowering.contains(Lowering::ALLOCATOR)
-            || matches!(self.symbol_of(func).name, Name::Text(name) if is_allocator_name(self.text(name)))
+            || self.function(func).has_allocator_name
     }
 
     /// Whether LLVM may make a call of `func` do more or less than the body says, or add calls of it.

@@ -7,8 +7,8 @@ use hashbrown::HashMap;
 
 use crate::{
     Attachment, AttrFlags, Body, Call, CastOp, Const, ConstKind, Context, Dialect, Exactness, Func,
-    Function, Global, GlobalData, GlobalKind, Linkage, MetadataRef, Name, Opcode, Type, Value,
-    Visibility,
+    Function, Global, GlobalData, GlobalKind, Intrinsic, IntrinsicKind, Linkage, MemoryEffects,
+    MetadataRef, Name, Opcode, Type, Value, Visibility,
 };
 
 /// An LLVM module.
@@ -130,15 +130,23 @@ impl Module {
         self.display_name(self.symbol_of(func).name)
     }
 
-    /// The name of an intrinsic after `llvm.`, type suffixes included.
+    /// What `func` does, if it is an intrinsic.
     #[inline]
-    pub fn intrinsic_name(&self, func: Func) -> Option<&str> {
-        let function = self.function(func);
-        if !function.is_declaration() {
-            return None;
-        }
-        let Name::Text(symbol) = self.global(function.global).name else { return None };
-        str::from_utf8(self.text(symbol).strip_prefix(b"llvm.")?).ok()
+    pub fn intrinsic(&self, func: Func) -> Option<Intrinsic> {
+        let function: &Function = self.function(func);
+        if function.is_declaration() { function.intrinsic } else { None }
+    }
+
+    /// What the [callee](Self::callee) of `call` does, if it is an intrinsic.
+    #[inline]
+    pub fn called_intrinsic(&self, call: &Call<'_>) -> Option<Intrinsic> {
+        self.intrinsic(self.callee(call)?)
+    }
+
+    /// Which intrinsic `call` calls.
+    #[inline]
+    pub fn intrinsic_kind(&self, call: &Call<'_>) -> Option<IntrinsicKind> {
+        Some(self.called_intrinsic(call)?.kind)
     }
 
     /// The type of an operand in `func`.
@@ -184,6 +192,16 @@ impl Module {
     pub fn call_flags(&self, call: &Call<'_>) -> AttrFlags {
         let declared = self.callee(call).map(|func| self.attrs(self.function(func).attrs).flags());
         self.attrs(call.function_attrs).flags() | declared.unwrap_or_default()
+    }
+
+    /// The memory that the attributes of both `call` and its callee let it access.
+    #[inline]
+    pub fn call_memory(&self, call: &Call<'_>) -> MemoryEffects {
+        let memory: MemoryEffects = self.attrs(call.function_attrs).memory();
+        match self.callee(call) {
+            Some(callee) => memory & self.attrs(self.function(callee).attrs).memory(),
+            None => memory,
+        }
     }
 
     /// The attributes of an argument of `call` together with those of the callee's parameter.

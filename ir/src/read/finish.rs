@@ -5,8 +5,8 @@ use hashbrown::{HashMap, HashSet};
 use super::opaque::Mentioner;
 use super::{Parsed, Parser, invalid};
 use crate::{
-    Attribute, Definition, Func, Function, Global, GlobalKind, MetadataItem, Module, Name,
-    names_symbol,
+    Attribute, Definition, Func, Function, Global, GlobalKind, IntrinsicKind, MetadataItem, Module,
+    Name, names_symbol,
 };
 
 impl Parser<'_> {
@@ -120,7 +120,7 @@ impl Parser<'_> {
         let module = &self.module;
         let has_unsized_lifetime = module.functions().any(|func| {
             module.function(func).parameters.len() == 1
-                && module.intrinsic_name(func).is_some_and(|name| name.starts_with("lifetime."))
+                && module.intrinsic(func).is_some_and(|it| it.kind == IntrinsicKind::Lifetime)
         });
         if has_unsized_lifetime {
             self.needs_version(22);

@@ -309,6 +309,8 @@ impl Rename for Function {
             align: _,
             definition: _,
             edited: _,
+            intrinsic: _,
+            has_allocator_name: _,
         } = self;
         rename!(new: global, signature, result_type, convention, attrs, result_attrs);
         rename!(new: personality, prefix, prologue, gc, partition);

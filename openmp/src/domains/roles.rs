@@ -2,7 +2,7 @@
 
 use attributor_aa::FunctionFacts;
 use attributor_aa::internals::returns_twice;
-use attributor_ir::{Func, GlobalKind, Inst, Module, Name, Type, Value};
+use attributor_ir::{Func, GlobalKind, Inst, IntrinsicKind, Module, Name, Type, Value};
 use hashbrown::HashMap;
 
 use crate::icv::{Entry, Icv, Routine, routine};
@@ -42,9 +42,11 @@ fn role_of(module: &Module, func: Func) -> Option<Role> {
         (Routine::Entry(Entry::Single | Entry::Masked), _) => Role::Chooses,
         (Routine::Entry(Entry::BeginSerialized | Entry::BeginUndeferred), _) => Role::Opens,
         (Routine::Entry(Entry::EndSerialized | Entry::EndUndeferred), _) => Role::Closes,
-        (_, b"llvm.nvvm.read.ptx.sreg.tid.x" | b"llvm.amdgcn.workitem.id.x") => Role::HardwareIndex,
-        (_, name) if name.starts_with(b"llvm.coro.") => Role::Suspends,
-        _ => return None,
+        _ => match module.intrinsic(func)?.kind {
+            IntrinsicKind::GpuThreadIndex => Role::HardwareIndex,
+            IntrinsicKind::Coroutine => Role::Suspends,
+            _ => return None,
+        },
     })
 }
 

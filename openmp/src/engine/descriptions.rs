@@ -9,7 +9,7 @@ use attributor_core::{
     Bracket, Broker, Callee, Deduced, Destination, Facts, HiddenState, Properties, Read, Scope,
     Spawn, Term, Touch, Write,
 };
-use attributor_ir::{Call, Func, Function, Linkage, Module, Type};
+use attributor_ir::{Call, Func, Function, IntrinsicFlags, IntrinsicKind, Linkage, Module, Type};
 
 use super::{Registry, Stage};
 
@@ -181,17 +181,9 @@ enum Class {
     Unknown,
 }
 
-const INERT_INTRINSICS: &str = "abs assume bitreverse bswap ctlz ctpop cttz dbg donothing expect fshl \
-    fshr invariant is lifetime memcpy memmove memset objectsize prefetch ptrmask sadd smax smin smul ssub \
-    sideeffect stackrestore stacksave threadlocal uadd umax umin umul usub va_copy va_end va_start scmp ucmp fake";
-
-/// The families of intrinsics that may run the user's code, or a handler.
-const CALLING_INTRINSICS: &str = "call debugtrap eh experimental.deoptimize experimental.gc \
-    experimental.guard experimental.patchpoint icall objc seh trap ubsantrap wasm xray amdgcn.cs";
-
 impl Class {
     fn of(callee: &Callee<'_>, is_self_contained: bool) -> Self {
-        let Some(name) = callee.name().strip_prefix("llvm.") else {
+        let Some(intrinsic) = callee.module().intrinsic(callee.func()) else {
             let library = LibraryKind::of(callee.module(), callee.func()).map(Self::Library);
             return library.unwrap_or(if is_self_contained {
                 Self::SelfContained
@@ -199,18 +191,11 @@ impl Class {
                 Self::Unknown
             });
         };
-        let is_in = |families: &str| {
-            let is_family = |family: &str| {
-                name.strip_prefix(family)
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            };
-            families.split(' ').any(is_family)
-        };
-        if is_in("coro") {
+        if intrinsic.kind == IntrinsicKind::Coroutine {
             Self::Suspension
-        } else if is_in(INERT_INTRINSICS) || is_in("experimental.noalias") {
+        } else if intrinsic.has(IntrinsicFlags::STATELESS) {
             Self::Inert
-        } else if is_in(CALLING_INTRINSICS) && !is_in("eh.typeid") {
+        } else if intrinsic.has(IntrinsicFlags::RUNS_CODE) {
             Self::Unknown
         } else {
             Self::Intrinsic

@@ -198,8 +198,7 @@ impl<'a> Classifier<'a> {
             .module
             .callee(call)
             .map_or(Attrs::NONE, |callee| self.module.function(callee).attrs);
-        let memory =
-            self.module.attrs(call.function_attrs).memory() & self.module.attrs(declared).memory();
+        let memory = self.module.call_memory(call);
         let elsewhere = memory - MemoryEffects::ARGUMENT;
         let (mut reads, mut writes) = (self.all, self.all);
         if !elsewhere.intersects(MemoryEffects::WRITE) {

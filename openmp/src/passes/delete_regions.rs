@@ -198,7 +198,7 @@ fn consumers(
             let callee = call.and_then(|call| module.callee(&call));
             let library = call.and_then(|call| LibraryKind::of_call(module, facts.func(), &call));
             let opens_nothing = |callee: Func| {
-                module.intrinsic_name(callee).is_some()
+                module.intrinsic(callee).is_some()
                     || library.is_some()
                     || module.function_name(callee).starts_with("__kmpc_push_")
             };

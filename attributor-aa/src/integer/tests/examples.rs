@@ -76,11 +76,11 @@ fn intrinsics_on_ranges() {
         ("fshr.i32", vec![only(0), any(), only(24)], between(0, 255)),
     ] {
         let operands: Vec<_> = operands.iter().collect();
-        let outcome = intrinsic(Intrinsic::from_name(name).unwrap(), &operands, CAP);
+        let outcome = intrinsic(integer_intrinsic(name).unwrap(), &operands, CAP);
         assert_eq!(outcome.values, expected, "{name}");
     }
     for name in ["uadd.with.overflow.i32", "absolute", "vector.reduce.smax.v4i32", ""] {
-        assert_eq!(Intrinsic::from_name(name), None);
+        assert_eq!(integer_intrinsic(name), None);
     }
 }
 
@@ -159,4 +159,11 @@ fn a_value_is_small_enough_to_copy_freely() {
         size_of::<T>()
     }
     assert!(size_of_shared::<Integers>() <= 48);
+}
+
+fn integer_intrinsic(name: &str) -> Option<Intrinsic> {
+    match attributor_ir::Intrinsic::from_name(format!("llvm.{name}").as_bytes())?.kind {
+        attributor_ir::IntrinsicKind::Integer(which) => Some(which),
+        _ => None,
+    }
 }

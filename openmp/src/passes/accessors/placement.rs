@@ -9,8 +9,8 @@ use attributor_aa::internals::Definition;
 use attributor_core::Topic;
 use attributor_core::internals::VariableSet;
 use attributor_ir::{
-    Block, Body, ConstKind, Detail, Func, GlobalKind, Inst, IntPredicate, Loops, Opcode, Operand,
-    Type, Value,
+    Block, Body, ConstKind, Detail, Func, GlobalKind, Inst, IntPredicate, IntrinsicKind, Loops,
+    Opcode, Operand, Type, Value,
 };
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -270,12 +270,11 @@ impl<'f> Placer<'_, 'f, '_> {
     fn is_silent(&self, inst: Inst) -> bool {
         let (module, body) = (self.getters.module, self.getters.facts.body());
         let data = body.inst(inst);
-        let intrinsic =
-            body.call(inst).and_then(|call| module.intrinsic_name(module.callee(&call)?));
+        let intrinsic = body.call(inst).and_then(|call| module.intrinsic_kind(&call));
         data.opcode.is_computation()
             || data.is_simple_access()
             || matches!(data.opcode, Opcode::Br | Opcode::Switch | Opcode::Alloca)
-            || intrinsic.is_some_and(|name| name.starts_with("lifetime."))
+            || intrinsic == Some(IntrinsicKind::Lifetime)
     }
 
     /// The successor that `block` takes when entered from `from`, as a counted loop's first test does.

@@ -3,7 +3,9 @@
 use attributor_aa::{Analysis, FunctionFacts};
 use attributor_core::internals::{Target, Transfers, VariableSet};
 use attributor_core::{Destination, Status};
-use attributor_ir::{AttrFlags, BinaryOp, CastOp, Func, Inst, InstFlags, Opcode, Operand, Value};
+use attributor_ir::{
+    AttrFlags, BinaryOp, CastOp, Func, Inst, InstFlags, IntrinsicKind, Opcode, Operand, Value,
+};
 use hashbrown::HashMap;
 
 use crate::engine::Stage;
@@ -124,10 +126,8 @@ impl Wrappers {
         let mut summary = Accessor { is_speculatable, ..Accessor::default() };
         let is_own_slot = |pointer: Value| matches!(pointer, Value::Inst(slot) if body.inst(slot).opcode == Opcode::Alloca);
         let is_marker = |inst: Inst| {
-            let callee = body.call(inst).and_then(|call| module.callee(&call));
-            callee
-                .and_then(|callee| module.intrinsic_name(callee))
-                .is_some_and(|name| name.starts_with("lifetime."))
+            body.call(inst).and_then(|call| module.intrinsic_kind(&call))
+                == Some(IntrinsicKind::Lifetime)
         };
         for (count, inst) in facts.live_insts().enumerate() {
             let (data, operands) = (body.inst(inst), body.operands(inst));

@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use attributor_ir::{AttrFlags, Call, Func, Linkage, Module, Name, Type, TypeData};
+use attributor_ir::{AttrFlags, Call, Func, Linkage, Module, Type, TypeData};
 use hashbrown::HashMap;
 
 /// What a library function may do, as far as hidden state cares. None takes a callback.
@@ -250,19 +250,4 @@ fn is_spelled(module: &Module, ty: Type, letter: char) -> bool {
                     | TypeData::Named(_)
             )
     )
-}
-
-/// Whether control may come back to just after `call` a second time.
-pub fn returns_twice(module: &Module, call: &Call<'_>) -> bool {
-    module.call_flags(call).contains(AttrFlags::RETURNS_TWICE)
-        || called_intrinsic(module, call) == Some(b"eh.sjlj.setjmp")
-}
-
-/// [`Module::intrinsic_name`] of the callee, without the cost of making it a string. Front-end IR has
-/// two lifetime markers for each variable.
-#[inline]
-pub(crate) fn called_intrinsic<'m>(module: &'m Module, call: &Call<'_>) -> Option<&'m [u8]> {
-    let callee = module.callee(call).filter(|&callee| module.function(callee).is_declaration())?;
-    let Name::Text(name) = module.symbol_of(callee).name else { return None };
-    module.text(name).strip_prefix(b"llvm.")
 }

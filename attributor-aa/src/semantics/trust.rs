@@ -1,8 +1,8 @@
-//! Which function bodies and attributes callers may learn from.
+//! Which function bodies callers may learn from.
 
 use attributor_ir::{AttrFlags, Call, Exactness, Func, Module};
 
-use crate::library::called_intrinsic;
+use super::has_effectful_bundle;
 
 /// Which definitions an analysis believes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,48 +45,4 @@ pub fn may_rewrite(module: &Module, func: Func) -> bool {
         && !module.attrs(function.attrs).has(AttrFlags::PRESPLIT_COROUTINE)
         && (module.dialect().version > 14
             || module.string_attribute(function.attrs, "coroutine.presplit").is_none())
-}
-
-/// Whether `call` has an operand bundle that may do something besides the call.
-#[inline]
-pub fn has_effectful_bundle(module: &Module, call: &Call<'_>) -> bool {
-    let harmless: [&[u8]; 3] = [b"funclet", b"convergencectrl", b"kcfi"];
-    call.bundles.iter().any(|bundle| !harmless.contains(&module.text(bundle.tag)))
-}
-
-/// The starts of the names of the intrinsics that only access memory through their pointers.
-const PLAIN_ACCESSES: [&[u8]; 15] = [
-    b"memcpy.",
-    b"memmove.",
-    b"memset.",
-    b"lifetime.",
-    b"invariant.",
-    b"prefetch",
-    b"masked.",
-    b"matrix.",
-    b"vp.load.",
-    b"vp.store.",
-    b"experimental.vp.strided.",
-    b"experimental.memset.",
-    b"aarch64.neon.st",
-    b"riscv.vle.",
-    b"riscv.vse.",
-];
-
-/// Those of `flags`, the attributes of a pointer that `call` passes, that bound what becomes of it.
-///
-/// An operand bundle is not bound by them. Nor is an intrinsic that stands for code which LLVM writes
-/// later: `llvm.coro.promise` is `captures(none)`, and returns its argument plus an offset. So only
-/// the intrinsics that are known to mean it are believed.
-pub(crate) fn pointer_promises(module: &Module, call: &Call<'_>, flags: AttrFlags) -> AttrFlags {
-    let promises = flags
-        & (AttrFlags::NO_CAPTURE
-            | AttrFlags::READ_NONE
-            | AttrFlags::READ_ONLY
-            | AttrFlags::WRITE_ONLY);
-    let is_plain = |name: &[u8]| PLAIN_ACCESSES.iter().any(|start| name.starts_with(start));
-    let is_kept = !promises.is_empty()
-        && !has_effectful_bundle(module, call)
-        && called_intrinsic(module, call).is_none_or(is_plain);
-    if is_kept { promises } else { AttrFlags::empty() }
 }
