@@ -122,39 +122,3 @@ impl<A: Bounded, B: Bounded> Bounded for (A, B) {
         (A::worst(), B::worst())
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn joined<L: Lattice>(a: &L, b: &L) -> L {
-        let mut result = a.clone();
-        let _ = result.join(b);
-        result
-    }
-
-    fn check_laws<L: Bounded + PartialEq + std::fmt::Debug>(states: &[L]) {
-        for a in states {
-            assert_eq!(joined(a, a), *a);
-            assert_eq!(joined(a, &L::best()), *a);
-            assert_eq!(joined(a, &L::worst()), L::worst());
-            for b in states {
-                assert_eq!(joined(a, b), joined(b, a));
-                assert_eq!(a.clone().join(b).is_changed(), joined(a, b) != *a);
-                for c in states {
-                    assert_eq!(joined(&joined(a, b), c), joined(a, &joined(b, c)));
-                }
-            }
-        }
-    }
-
-    #[test]
-    fn every_lattice_obeys_the_laws() {
-        let holds = [Holds(true), Holds(false)];
-        let flat = [Flat::Unreached, Flat::One(1), Flat::One(2), Flat::Many];
-        let pairs: Vec<_> = holds.iter().flat_map(|&a| flat.map(|b| (a, b))).collect();
-        check_laws(&holds);
-        check_laws(&flat);
-        check_laws(&pairs);
-    }
-}

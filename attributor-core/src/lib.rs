@@ -37,12 +37,14 @@
 //! ```
 //!
 //! A [`Pass`] reads such results through [`Facts`], which runs each analysis once, and asks [`Edits`]
-//! for its rewrites. A [`Schedule`] runs passes in rounds.
+//! for its rewrites. A [`Schedule`] runs passes in rounds. Inside one function, [`dataflow`] has the
+//! usual fixpoints and a bounded walk along paths.
 //!
 //! A runtime library is described through [`HiddenState`] and [`CallSimplifier`].
 
 mod budget;
 mod claims;
+pub mod dataflow;
 mod edits;
 mod facts;
 mod journal;

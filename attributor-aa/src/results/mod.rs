@@ -3,6 +3,7 @@
 mod claims;
 mod equalities;
 mod function;
+mod live_code;
 mod variables;
 
 use std::sync::Arc;
