@@ -1,7 +1,7 @@
 //! Liveness, value, range and attribute deduction for LLVM IR.
 //!
 //! An [`Analysis`] solves a whole module once. Its facts can be read at any position. [`Effects`]
-//! adds the IR attributes, and the [`passes`] turn both into edits.
+//! and the [`properties`] add the IR attributes, and the [`passes`] turn all these into edits.
 //!
 //! ```
 //! use attributor_aa::{Analysis, Options};
@@ -34,6 +34,7 @@ mod memo;
 pub mod passes;
 mod per_function;
 mod pointers;
+pub mod properties;
 mod results;
 mod semantics;
 mod simplified;

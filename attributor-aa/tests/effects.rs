@@ -81,8 +81,7 @@ fn call_sites_have_the_attributes_of_their_callees() {
         );
         assert_eq!(
             effects.attributes(Position::CallSiteArgument(caller, call, 0)),
-            AttrFlags::NON_NULL | AttrFlags::WRITE_ONLY | AttrFlags::RETURNED
+            AttrFlags::WRITE_ONLY | AttrFlags::RETURNED
         );
-        assert_eq!(effects.attributes(Position::CallSiteResult(caller, call)), AttrFlags::NON_NULL);
     });
 }

@@ -3,6 +3,7 @@
 use std::env;
 use std::process::ExitCode;
 
+use attributor_aa::properties::ValueProperty;
 use attributor_core::{CallSimplifier, HiddenState, Pass};
 use clap::CommandFactory;
 
@@ -35,6 +36,13 @@ impl Driver {
     #[must_use]
     pub fn with_pass(mut self, pass: impl Pass + 'static) -> Self {
         self.pipeline.add_pass(pass);
+        self
+    }
+
+    /// Also deduces the property `P`, and writes its attributes. `--passes` takes its name.
+    #[must_use]
+    pub fn with_property<P: ValueProperty>(mut self) -> Self {
+        self.pipeline.add_property::<P>();
         self
     }
 

@@ -2,6 +2,7 @@
 
 use attributor_aa::Options;
 use attributor_aa::passes::{self as values, PrivateCopies, ShallowWrappers};
+use attributor_aa::properties::ValueProperty;
 use attributor_core::{
     CallSimplifier, Groups, HiddenState, Journal, Pass, Report, Schedule, Settings, Simplifiers,
     StepLimit,
@@ -86,6 +87,11 @@ impl Pipeline {
     /// Also runs `pass`, after the built-in passes of its stage.
     pub fn add_pass(&mut self, pass: impl Pass + 'static) {
         self.added_passes.add(pass);
+    }
+
+    /// Also deduces the property `P`, and writes its attributes.
+    pub fn add_property<P: ValueProperty>(&mut self) {
+        self.add_pass(values::AnnotateProperty::<P>::default());
     }
 
     /// Also asks `simplifier` what calls return.

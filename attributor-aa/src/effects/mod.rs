@@ -11,9 +11,7 @@
 
 mod behaviour;
 mod declared;
-mod dereferences;
 mod loops;
-mod non_null;
 mod recursion;
 mod scan;
 mod solve;
@@ -24,13 +22,12 @@ use attributor_core::{Deduced, Facts, Position};
 use attributor_ir::{AttrFlags, Call, Func, Inst, MemoryEffects, Type};
 
 use self::behaviour::{Behaviour, CAPTURES, pointer_flags};
-use self::non_null::NonNull;
 use self::solve::Solved;
 use crate::fact::Doubts;
 use crate::pointers::PointerUse;
 use crate::{Analysis, ConstantRange, FunctionFacts};
 
-/// The attributes that hold in a module.
+/// The attributes that hold in a module, except those of [properties](crate::properties).
 ///
 /// ```
 /// use attributor_aa::{Analysis, Effects, Options};
@@ -45,7 +42,7 @@ use crate::{Analysis, ConstantRange, FunctionFacts};
 ///
 /// let get = module.find_function("get").unwrap();
 /// assert_eq!(effects.function(get).memory(), MemoryEffects::READ_ARGUMENT);
-/// assert!(effects.attributes(Position::Argument(get, 0)).contains(AttrFlags::NON_NULL));
+/// assert!(effects.attributes(Position::Argument(get, 0)).contains(AttrFlags::READ_ONLY));
 /// # Ok::<(), attributor_ir::ParseError>(())
 /// ```
 pub struct Effects<'a> {
@@ -58,8 +55,6 @@ struct Results {
     solved: Solved,
     /// By function index.
     is_non_recursive: Vec<bool>,
-    /// `None` under assumptions.
-    non_null: Option<NonNull>,
 }
 
 /// The entry of the attributes in [`Facts`].
@@ -97,7 +92,10 @@ impl FunctionEffects {
 }
 
 /// The facts of `func`, if its body is all that a call of it runs.
-fn believed_facts<'a>(analysis: &'a Analysis<'a>, func: Func) -> Option<FunctionFacts<'a>> {
+pub(crate) fn believed_facts<'a>(
+    analysis: &'a Analysis<'a>,
+    func: Func,
+) -> Option<FunctionFacts<'a>> {
     let (module, function) = (analysis.module(), analysis.module().function(func));
     analysis.function(func).filter(|_| {
         analysis.options().trust.believes(module, func)
@@ -105,16 +103,18 @@ fn believed_facts<'a>(analysis: &'a Analysis<'a>, func: Func) -> Option<Function
     })
 }
 
-fn followed_callee(analysis: &Analysis<'_>, caller: Func, call: &Call<'_>) -> Option<Func> {
+pub(crate) fn followed_callee(
+    analysis: &Analysis<'_>,
+    caller: Func,
+    call: &Call<'_>,
+) -> Option<Func> {
     analysis.options().trust.followed_callee(analysis.module(), caller, call)
 }
 
 impl<'a> Effects<'a> {
     /// Deduces the attributes of every function.
     pub fn new(analysis: &Analysis<'a>) -> Self {
-        let solved = solve::everything(analysis);
-        let non_null = NonNull::new(analysis, &solved);
-        Self::from_parts(analysis, solved, Some(non_null))
+        Self::from_solved(analysis, solve::everything(analysis))
     }
 
     /// The attributes that `facts` keeps.
@@ -131,18 +131,28 @@ impl<'a> Effects<'a> {
         roots: &[Func],
         harmless: &dyn Fn(Func, Inst) -> bool,
     ) -> Self {
-        Self::from_parts(analysis, solve::reached_from(analysis, roots, harmless), None)
+        Self::from_solved(analysis, solve::reached_from(analysis, roots, harmless))
     }
 
-    fn from_parts(analysis: &Analysis<'a>, solved: Solved, non_null: Option<NonNull>) -> Self {
+    fn from_solved(analysis: &Analysis<'a>, solved: Solved) -> Self {
         let is_non_recursive = recursion::find_non_recursive(analysis, &solved);
-        let results = Arc::new(Results { solved, is_non_recursive, non_null });
+        let results = Arc::new(Results { solved, is_non_recursive });
         Self { analysis: analysis.clone(), results }
     }
 
     /// Whether the attributes of `func` were deduced from its body.
     pub(crate) fn is_solved(&self, func: Func) -> bool {
         self.results.solved.behaviours[func.index()].is_some()
+    }
+
+    /// The functions of which [`Effects::is_solved`] holds, callees first except round a cycle.
+    pub(crate) fn solved_functions(&self) -> &[Func] {
+        &self.results.solved.postorder
+    }
+
+    /// Whether `call` is sure to end, and not to unwind.
+    pub(crate) fn always_returns(&self, caller: Func, call: &Call<'_>) -> bool {
+        self.call_behaviour(caller, call).always_returns()
     }
 
     /// What a call of `func` may do. Of a body that may not run, only the attributes count.
@@ -173,7 +183,9 @@ impl<'a> Effects<'a> {
             }
             _ => None,
         };
-        flags.unwrap_or_default() | self.value_flags(position)
+        let mut flags = flags.unwrap_or_default();
+        flags.set(AttrFlags::RANGE, self.range(position).is_some());
+        flags
     }
 
     pub(crate) fn behaviour(&self, func: Func) -> Behaviour {
@@ -276,22 +288,5 @@ impl<'a> Effects<'a> {
     pub(crate) fn range(&self, position: Position) -> Option<ConstantRange> {
         self.certain_fact(position)?;
         self.analysis.range(position).filter(|range| !range.is_empty() && !range.is_full())
-    }
-
-    /// `nonnull` and `range`.
-    fn value_flags(&self, position: Position) -> AttrFlags {
-        let mut flags = AttrFlags::empty();
-        if let Some((_, ty)) = self.analysis.fact(position) {
-            let is_non_null = self.analysis.module().is_pointer(ty)
-                && self.analysis.is_live(position)
-                && self
-                    .results
-                    .non_null
-                    .as_ref()
-                    .is_some_and(|it| it.holds(&self.analysis, position));
-            flags.set(AttrFlags::NON_NULL, is_non_null);
-            flags.set(AttrFlags::RANGE, self.range(position).is_some());
-        }
-        flags
     }
 }

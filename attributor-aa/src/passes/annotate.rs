@@ -1,12 +1,13 @@
 //! Writes the attributes that functions lack.
 
 use attributor_core::{Claims, Edits, Facts, Pass, Position, Stage, Subject, Topic};
-use attributor_ir::{
-    AttrFlags, AttrPosition, AttrSet, Body, Func, Inst, InstFlags, MemoryEffects, Module,
-};
+use attributor_ir::{AttrFlags, AttrPosition, AttrSet, Func, IrAttribute, MemoryEffects, Module};
 
 use super::ATTRIBUTES;
+use super::annotatable::Annotatable;
+use super::spelling::{spell, spell_at};
 use crate::per_function::map_functions;
+use crate::properties::{NonNull, Property};
 use crate::{ConstantRange, Effects};
 
 const ANNOTATED: Topic = Topic::new("attributes", "functions-annotated");
@@ -53,14 +54,14 @@ impl Pass for AnnotateFunctions {
     }
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
-        let (module, effects) = (facts.module(), Effects::of(facts));
-        let all = map_functions(facts.program(), |(), func| {
-            let mut gains: Vec<Addition> = Vec::new();
-            if effects.is_solved(func) && !effects.has_builtin_call(func) {
-                effects.find_gains(func, &mut gains);
-            }
-            gains
-        });
+        let module = facts.module();
+        let effects = Effects::of(facts);
+        let non_null = Property::<NonNull>::of(facts);
+        let all =
+            map_functions(facts.program(), |(), func| match Annotatable::new(&effects, func) {
+                Some(function) => find_gains(&effects, &non_null, &function),
+                None => Vec::new(),
+            });
         let mut additions: Vec<(Func, Addition)> = Vec::new();
         for (func, _) in module.bodies() {
             let (gains, at) = (&all[func.index()], Position::Function(func));
@@ -75,8 +76,21 @@ impl Pass for AnnotateFunctions {
     }
 
     fn claims(&self, facts: &Facts<'_>, subject: Subject, claims: &mut Claims) {
-        if let Subject::At(position) = subject {
-            Effects::of(facts).add_claims(position, claims);
+        let Subject::At(position) = subject else { return };
+        let effects = Effects::of(facts);
+        if !matches!(position, Position::Function(_)) && !effects.analysis.is_live(position) {
+            return;
+        }
+        let flags = deduced_flags(&effects, &Property::of(facts), position);
+        claims.attributes.extend(flags.keywords().map(str::to_owned));
+        if effects.analysis.is_non_null(position) && !flags.contains(AttrFlags::NON_NULL) {
+            claims.attributes.push("nonnull".to_owned());
+        }
+        if let Position::Function(func) = position
+            && let memory = effects.function(func).memory()
+            && !memory.is_all()
+        {
+            claims.attributes.push(spell(&IrAttribute::Memory(memory)));
         }
     }
 }
@@ -91,71 +105,58 @@ impl Addition {
     }
 }
 
-impl Effects<'_> {
-    /// Whether LLVM may give some call of `func` another meaning, for which the attributes would not hold.
-    fn has_builtin_call(&self, func: Func) -> bool {
-        let module = self.analysis.module();
-        let callers = self.analysis.program().call_graph().callers(func).iter();
-        callers
-            .filter_map(|site| module.function(site.caller).body()?.call(site.inst))
-            .any(|call| module.is_marked_builtin(&call))
-    }
+/// The attributes without an argument that hold at `position`.
+fn deduced_flags(
+    effects: &Effects<'_>,
+    non_null: &Property<'_, NonNull>,
+    position: Position,
+) -> AttrFlags {
+    let mut flags = effects.attributes(position) - AttrFlags::RANGE;
+    flags.set(AttrFlags::NON_NULL, non_null.at(position).0);
+    flags
+}
 
-    /// Whether `func` makes a `musttail` call, or is the callee of one.
-    fn is_in_tail_pair(&self, func: Func) -> bool {
-        let module = self.analysis.module();
-        let is_forced =
-            |body: &Body, inst: Inst| body.inst(inst).flags.contains(InstFlags::MUSTTAIL);
-        let mut callers = self.analysis.program().call_graph().callers(func).iter();
-        let ends_in_one = |body: &Body| {
-            // At most a cast and the `ret` follow such a call.
-            body.blocks().filter(|&block| body.successors(block).is_empty()).any(|block| {
-                let insts =
-                    body.block_insts(block).rev().filter(|&inst| !body.inst(inst).is_debug());
-                insts.take(3).any(|inst| is_forced(body, inst))
-            })
-        };
-        module.function(func).body().is_some_and(ends_in_one)
-            || callers.any(|site| {
-                module.function(site.caller).body().is_some_and(|body| is_forced(body, site.inst))
-            })
+/// The attributes that hold of `function`, and that it lacks.
+fn find_gains(
+    effects: &Effects<'_>,
+    non_null: &Property<'_, NonNull>,
+    function: &Annotatable<'_>,
+) -> Vec<Addition> {
+    let (module, func) = (effects.analysis.module(), function.func);
+    let mut gains: Vec<Addition> = Vec::new();
+    let present = module.attrs(module.function(func).attrs);
+    let deduced = effects.function(func);
+    let flags = deduced.flags() - present.flags();
+    if !flags.is_empty() {
+        gains.push(Addition::Flags(AttrPosition::Function, flags));
     }
-
-    fn find_gains(&self, func: Func, gains: &mut Vec<Addition>) {
-        let module = self.analysis.module();
-        let (function, effects) = (module.function(func), self.function(func));
-        let present = module.attrs(function.attrs);
-        let flags = effects.flags() - present.flags();
-        gains.extend((!flags.is_empty()).then_some(Addition::Flags(AttrPosition::Function, flags)));
-        if !spellable(module, effects.memory()).contains(present.memory()) {
-            gains.push(Addition::Memory(effects.memory()));
+    if !spellable(module, deduced.memory()).contains(present.memory()) {
+        gains.push(Addition::Memory(deduced.memory()));
+    }
+    for (position, place) in function.positions() {
+        let Some((attrs, _)) = module.attrs_at(func, place) else { continue };
+        let present = module.attrs(attrs);
+        let may_describe_value = function.may_describe_value(position);
+        let mut flags = deduced_flags(effects, non_null, position) - present.flags();
+        if function.is_in_tail_pair {
+            flags -= AttrFlags::RETURNED;
         }
-        let result = (Position::Returned(func), AttrPosition::Result, function.result_attrs);
-        let parameters = (0..).zip(&function.parameters).map(|(index, parameter)| {
-            (Position::Argument(func, index), AttrPosition::Parameter(index), parameter.attrs)
-        });
-        // Told what a `musttail` call gives, LLVM 22 folds its `ret` and breaks the pair.
-        let is_paired = self.is_in_tail_pair(func);
-        let withheld =
-            if is_paired { AttrFlags::RANGE | AttrFlags::RETURNED } else { AttrFlags::RANGE };
-        for (position, target, attrs) in
-            (!is_paired).then_some(result).into_iter().chain(parameters)
+        if !may_describe_value {
+            flags -= AttrFlags::NON_NULL | AttrFlags::RETURNED;
+        }
+        if !flags.is_empty() {
+            gains.push(Addition::Flags(place, flags));
+        }
+        if may_describe_value
+            && module.dialect().has_range_attribute()
+            && let Some(range) = effects.range(position)
+            && is_narrower(&range, present)
+            && let Some(bounds) = range.half_open()
         {
-            let present = module.attrs(attrs);
-            let mut flags = self.attributes(position) - present.flags() - withheld;
-            let is_pinned = self.analysis.feeds_constancy_test(position);
-            if is_pinned {
-                flags -= AttrFlags::NON_NULL | AttrFlags::RETURNED;
-            }
-            gains.extend((!flags.is_empty()).then_some(Addition::Flags(target, flags)));
-            let range = self
-                .range(position)
-                .filter(|_| module.dialect().has_range_attribute() && !is_pinned);
-            let bounds = range.filter(|range| is_narrower(range, present));
-            gains
-                .extend(bounds.and_then(|range| Some(Addition::Range(target, range.half_open()?))));
+            gains.push(Addition::Range(place, bounds));
         }
     }
+    gains
 }
 
 fn is_narrower(range: &ConstantRange, present: &AttrSet) -> bool {
@@ -180,7 +181,7 @@ fn spellable(module: &Module, memory: MemoryEffects) -> MemoryEffects {
 }
 
 fn describe(gains: &[Addition]) -> String {
-    let mut parts = Vec::new();
+    let mut parts: Vec<String> = Vec::new();
     for gain in gains {
         let (position, flags) = match *gain {
             Addition::Flags(position, flags) => (position, flags),
@@ -192,12 +193,7 @@ fn describe(gains: &[Addition]) -> String {
         };
         let names: Vec<&str> =
             NAMES.iter().filter(|(flag, _)| flags.contains(*flag)).map(|&(_, name)| name).collect();
-        let names = names.join(" ");
-        parts.push(match position {
-            AttrPosition::Function => names,
-            AttrPosition::Result => format!("{names} on the result"),
-            AttrPosition::Parameter(index) => format!("{names} on argument {index}"),
-        });
+        parts.push(spell_at(names.join(" "), position));
     }
     format!("deduced {}", parts.join("; "))
 }

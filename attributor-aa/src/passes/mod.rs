@@ -12,17 +12,21 @@
 //! # Ok::<(), attributor_ir::ParseError>(())
 //! ```
 
+mod annotatable;
 mod annotate;
+mod annotate_property;
 mod dead_code;
 mod discard_calls;
 mod discard_simplified;
 mod fold_values;
 mod private_copies;
 mod shallow_wrappers;
+mod spelling;
 
 use attributor_core::Schedule;
 
 pub use annotate::AnnotateFunctions;
+pub use annotate_property::AnnotateProperty;
 pub use dead_code::DeleteDeadCode;
 pub use discard_calls::DiscardCalls;
 pub use discard_simplified::DiscardSimplifiedCalls;

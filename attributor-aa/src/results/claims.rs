@@ -1,9 +1,9 @@
-//! What value analysis and the attributes say for `attributor facts`.
+//! What value analysis says for `attributor facts`.
 
 use attributor_core::{Claims, Position, Subject};
-use attributor_ir::{AttrFlags, MemoryEffects, Name, Operand, Value};
+use attributor_ir::{Name, Operand, Value};
 
-use crate::{Analysis, Effects};
+use crate::Analysis;
 
 impl Analysis<'_> {
     /// Adds liveness, constants, sets and ranges to `claims`.
@@ -57,45 +57,4 @@ impl Analysis<'_> {
             claims.may_be_undef = self.includes_undef(position);
         }
     }
-}
-
-impl Effects<'_> {
-    /// Adds the attributes that hold at `position` to `claims`. A range has a field of its own.
-    pub(crate) fn add_claims(&self, position: Position, claims: &mut Claims) {
-        let is_function = matches!(position, Position::Function(_));
-        if !is_function && !self.analysis.is_live(position) {
-            return;
-        }
-        let flags = self.attributes(position) - AttrFlags::RANGE;
-        claims.attributes.extend(flags.keywords().map(str::to_owned));
-        if self.analysis.is_non_null(position) && !flags.contains(AttrFlags::NON_NULL) {
-            claims.attributes.push("nonnull".to_owned());
-        }
-        if let Position::Function(func) = position {
-            claims.attributes.extend(spell(self.function(func).memory()));
-        }
-    }
-}
-
-/// `memory(...)`, unless it says nothing.
-fn spell(effects: MemoryEffects) -> Option<String> {
-    let access = |location: MemoryEffects| match (
-        effects.intersects(location & MemoryEffects::READ),
-        effects.intersects(location & MemoryEffects::WRITE),
-    ) {
-        (true, true) => "readwrite",
-        (true, false) => "read",
-        (false, true) => "write",
-        (false, false) => "none",
-    };
-    let usual = access(MemoryEffects::OTHER);
-    let mut text = format!("memory({usual}");
-    for (name, location) in
-        [("argmem", MemoryEffects::ARGUMENT), ("inaccessiblemem", MemoryEffects::INACCESSIBLE)]
-    {
-        if access(location) != usual {
-            text += &format!(", {name}: {}", access(location));
-        }
-    }
-    (!effects.is_all()).then(|| text + ")")
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use attributor_aa::internals::returns_twice;
+use attributor_aa::properties::{NonNull, Property};
 use attributor_aa::{Analysis, Effects, FunctionFacts};
 use attributor_core::{Facts, Journal, Position, Schedule, Subject};
 use attributor_ir::{
@@ -264,7 +265,7 @@ impl Checker<'_, '_> {
             }
         }
         let is_pointer = self.module.is_pointer(ty);
-        if is_pointer && self.claims.effects.attributes(position).contains(AttrFlags::NON_NULL) {
+        if is_pointer && Property::<NonNull>::of(self.claims.facts).at(position).0 {
             let holds = code.icmp(IntPredicate::Ne, value.into(), Operand::Null(ty));
             checks.push((holds, "checks-nonnull", "is not null".to_owned()));
         }

@@ -72,7 +72,7 @@ impl FpClasses {
     }
 
     /// The text between the parentheses.
-    pub(crate) fn spell(mut self) -> String {
+    pub fn spell(mut self) -> String {
         let mut words = Vec::new();
         for (classes, word) in Self::WORDS {
             if self.contains(classes) {

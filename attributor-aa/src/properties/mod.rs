@@ -1,0 +1,21 @@
+//! Facts about values that IR attributes can state, such as `nonnull` and `align`.
+//!
+//! A [`ValueProperty`] says what is known about one value by itself, and what a use of it implies.
+//! [`Property`] carries that through arguments, results, phis, selects and callbacks, and
+//! [`AnnotateProperty`](crate::passes::AnnotateProperty) writes it.
+
+mod flow;
+mod implied;
+mod must_execute;
+mod non_null;
+mod offset;
+mod property;
+mod solve;
+mod value_at;
+
+pub use must_execute::{CertainUse, UseKind};
+pub use non_null::NonNull;
+pub use offset::Offset;
+pub use property::ValueProperty;
+pub use solve::Property;
+pub use value_at::ValueAt;
