@@ -1,14 +1,25 @@
-//! What is known about one value.
+//! The lattice of what is known about one value.
 //!
-//! A fact bounds the value wherever it is not poison. Unreached, poison and undef are kept apart:
-//! the first two add nothing in a join, and undef marks the fact as resting on a choice.
+//! SCCP's lattice has three levels: unreached, one constant, anything. Here integers climb from one
+//! constant through small sets and ranges, and pointers through "not null". A fact bounds the value
+//! wherever it is not poison.
+//!
+//! Three different things lie at the bottom, and [`Doubts`] tells them apart:
+//!
+//! | Fact | Doubts | Joined with the constant 5 |
+//! |---|---|---|
+//! | [unreached](Fact::UNREACHED) | none | 5 |
+//! | [poison](Fact::POISON) | `UNDEFINED` | 5, or poison |
+//! | [undef](Fact::UNDEF) | both | 5, if the undef is chosen to be 5 |
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use attributor_core::Change;
 use attributor_ir::{
     Const, ConstKind, GlobalKind, Linkage, Module, Operand, Type, TypeData, Value,
 };
+use smallvec::SmallVec;
 
 use crate::integer::Integers;
 
@@ -18,7 +29,7 @@ pub(crate) const MAX_FIELDS: usize = 4;
 /// The values that something may have.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Values {
-    /// It is unreached, poison or undef.
+    /// No defined value has arrived: it is unreached, poison or undef.
     #[default]
     NoneDefined,
     /// Neither empty nor full.
@@ -229,57 +240,73 @@ impl Fact {
         Self::new(self.values.clone(), self.doubts)
     }
 
-    /// Makes `self` cover `other` too, keeping sets of up to `cap` integers. Says whether it moved.
-    pub(crate) fn join(&mut self, other: &Self, cap: usize) -> bool {
-        let equals = match (
-            self.is_unreached_or_poison() && self.equals.is_none(),
-            other.is_unreached_or_poison(),
-        ) {
-            (true, _) => other.equals,
-            (false, true) if other.equals.is_none() => self.equals,
-            (false, _) => self.equals.filter(|_| self.equals == other.equals),
+    /// Makes `self` cover `other` too, keeping sets of up to `cap` integers.
+    pub(crate) fn join(&mut self, other: &Self, cap: usize) -> Change {
+        let adds_nothing = |fact: &Self| fact.is_unreached_or_poison() && fact.equals.is_none();
+        let equals = if adds_nothing(self) {
+            other.equals
+        } else if adds_nothing(other) || self.equals == other.equals {
+            self.equals
+        } else {
+            None
         };
         let mut doubts = self.doubts | other.doubts;
         let had_fields =
             [&self.values, &other.values].iter().any(|v| matches!(v, Values::Fields(_)));
-        let moved = self.join_values(&other.values, cap);
+        let change = self.join_values(&other.values, cap);
         if self.is_unknown() {
             // The fields kept their own doubts, and no choice is needed to say nothing.
             doubts = if had_fields { Doubts::UNDEFINED } else { Self::undefined_if(doubts) };
         }
         // Two different parameters that are both poison so far must not read as "nothing yet".
-        if self.is_unreached_or_poison()
-            && equals.is_none()
-            && (self.equals.is_some() || other.equals.is_some())
-        {
+        let loses_equality = equals.is_none() && (self.equals.is_some() || other.equals.is_some());
+        if loses_equality && self.is_unreached_or_poison() {
             doubts = Doubts::all();
         }
-        let changed = moved || doubts != self.doubts || equals != self.equals;
-        (self.doubts, self.equals) = (doubts, equals);
-        changed
+        let change = change | Change::when(doubts != self.doubts || equals != self.equals);
+        self.doubts = doubts;
+        self.equals = equals;
+        change
     }
 
-    fn join_values(&mut self, other: &Values, cap: usize) -> bool {
+    fn join_values(&mut self, other: &Values, cap: usize) -> Change {
         use Values::{Address, Anything, Fields, NonNull, NoneDefined};
         self.values = match (&mut self.values, other) {
-            (_, NoneDefined) | (Anything, _) | (NonNull, NonNull | Address(_)) => return false,
+            (_, NoneDefined) | (Anything, _) | (NonNull, NonNull | Address(_)) => {
+                return Change::Unchanged;
+            }
             (NoneDefined, _) => other.clone(),
             (Values::Integers(mine), Values::Integers(theirs)) => {
-                let changed = mine.join(theirs, cap);
+                let change = mine.join(theirs, cap);
                 if !mine.is_full() {
-                    return changed;
+                    return change;
                 }
                 Anything
             }
-            (mine, _) if mine == other => return false,
+            (mine, _) if mine == other => return Change::Unchanged,
             (Address(_), Address(_) | NonNull) => NonNull,
             (Fields(mine), Fields(theirs)) if mine.len() == theirs.len() => {
                 let pairs = Arc::make_mut(mine).iter_mut().zip(theirs.iter());
-                return pairs.fold(false, |changed, (a, b)| a.join(b, cap) | changed);
+                return pairs.fold(Change::Unchanged, |change, (a, b)| change | a.join(b, cap));
             }
             _ => Anything,
         };
-        true
+        Change::Changed
+    }
+
+    /// Makes a range that has grown from `previous` jump to the next of `thresholds`, or else to the end
+    /// of its type. A set of up to `cap` integers stays as it is.
+    pub(crate) fn widen(&mut self, previous: &Values, thresholds: &[u128], cap: usize) {
+        if let (Values::Integers(now), Values::Integers(before)) = (&self.values, previous)
+            && now != before
+            && !now.has_at_most(cap)
+        {
+            let mut now = now.clone();
+            let cut: SmallVec<[u128; 16]> =
+                thresholds.iter().map(|&bound| truncate(bound, now.width())).collect();
+            now.widen(before, &cut);
+            *self = Self { equals: self.equals, ..Self::from_integers(now, self.doubts) };
+        }
     }
 
     /// Applies a promise whose breach makes the value poison, such as `range` or `nonnull`.
@@ -302,6 +329,40 @@ impl Fact {
             self.doubts = Doubts::empty();
         }
         self
+    }
+}
+
+impl Fact {
+    /// The fact in words, without its equality.
+    pub(crate) fn display(&self, module: &Module) -> String {
+        let values = self.display_values(module);
+        match self.values {
+            Values::NoneDefined | Values::Fields(_) => values,
+            _ if self.doubts.contains(Doubts::INCLUDES_UNDEF) => values + " or undef",
+            _ if self.doubts.is_empty() => values + " noundef",
+            _ => values,
+        }
+    }
+
+    /// Its values in words.
+    pub(crate) fn display_values(&self, module: &Module) -> String {
+        match &self.values {
+            Values::NoneDefined if self.doubts.is_empty() => "no value".to_owned(),
+            Values::NoneDefined if self.is_unreached_or_poison() => "poison".to_owned(),
+            Values::NoneDefined => "undef".to_owned(),
+            Values::Integers(integers) => integers.to_string(),
+            Values::Null => "null".to_owned(),
+            Values::Address(constant) | Values::Constant(constant) => {
+                module.display_constant(*constant)
+            }
+            Values::NonNull => "nonnull".to_owned(),
+            Values::Fields(fields) => {
+                let fields: Vec<String> =
+                    (0..fields.len()).map(|index| self.field(index).display(module)).collect();
+                format!("({})", fields.join(", "))
+            }
+            Values::Anything => "anything".to_owned(),
+        }
     }
 }
 
@@ -356,7 +417,7 @@ mod tests {
 
     fn joined(a: &Fact, b: &Fact) -> Fact {
         let mut result = a.clone();
-        assert_eq!(result.join(b, 7), result != *a, "{a:?} with {b:?}");
+        assert_eq!(result.join(b, 7).is_changed(), result != *a, "{a:?} with {b:?}");
         result
     }
 

@@ -10,7 +10,7 @@
 use std::hash::BuildHasher;
 use std::ops::Index;
 
-use attributor_core::Program;
+use attributor_core::{Change, Program};
 use attributor_ir::Const;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
@@ -51,7 +51,7 @@ enum Rule {
     HandBack,
 }
 
-/// See the module's documentation.
+/// The hash-consed facts, with a memo of the operations on them.
 pub(crate) struct FactPool {
     facts: Vec<Fact>,
     /// By id: the same fact without its equality.
@@ -81,7 +81,8 @@ fn spread(hash: u32) -> u64 {
 impl FactPool {
     /// A pool that has the facts of the program's constants.
     pub(crate) fn new(program: &Program<'_>, cap: usize) -> Self {
-        let (module, mut pool) = (program.module(), Self::empty(program.instruction_count(), cap));
+        let module = program.module();
+        let mut pool = Self::empty(program.instruction_count(), cap);
         let facts = module.constants().map(|constant| Fact::of_constant(module, constant));
         pool.constants = facts.map(|fact| pool.intern(fact)).collect();
         pool
@@ -206,7 +207,7 @@ impl FactPool {
     fn join_distinct(&mut self, old: FactId, new: FactId) -> FactId {
         self.derive((Rule::Join, old, new.0), |pool| {
             let mut fact = pool[old].clone();
-            fact.join(&pool[new], pool.cap);
+            let _ = fact.join(&pool[new], pool.cap);
             fact
         })
     }
@@ -226,6 +227,14 @@ impl FactPool {
     pub(crate) fn equated(&mut self, id: FactId, parameter: u16) -> FactId {
         let make = |pool: &Self| Fact { equals: Some(parameter), ..pool[id].clone() };
         self.derive((Rule::Equate, id, parameter.into()), make)
+    }
+
+    /// Joins `new` into `slot`.
+    #[inline]
+    pub(crate) fn join_into(&mut self, slot: &mut FactId, new: FactId) -> Change {
+        let old = *slot;
+        *slot = self.join(old, new);
+        Change::when(*slot != old)
     }
 
     /// The fact for an argument that a callee hands back with the fact `returned`.
@@ -275,7 +284,10 @@ impl Additions {
 
     /// Moves the facts into `pool`, and gives the final id for each of `ids`.
     pub(crate) fn settle<'i>(self, pool: &mut FactPool, ids: impl Iterator<Item = &'i mut FactId>) {
-        for id in ids.take_while(|_| !self.facts.is_empty()) {
+        if self.facts.is_empty() {
+            return;
+        }
+        for id in ids {
             if let Some(position) = self.position(*id) {
                 *id = pool.intern(self.facts[position].clone());
             }
@@ -323,7 +335,7 @@ mod tests {
             {
                 let (mut id, mut expected) = (FactId::UNREACHED, Fact::UNREACHED);
                 for fact in [first, second] {
-                    expected.join(&fact, 7);
+                    let _ = expected.join(&fact, 7);
                     let other = pool.intern(fact);
                     id = pool.join(id, other);
                     assert_eq!(pool[id], expected);

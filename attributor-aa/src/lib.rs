@@ -49,8 +49,8 @@ pub(crate) use internals::*;
 
 /// What the crates of this project share with each other. It may change in any release.
 pub mod internals {
-    pub use crate::graph::Node;
-    pub use crate::results::{Definition, Equalities, Exit};
+    pub use crate::graph::{Exit, Node};
+    pub use crate::results::{Definition, Equalities};
     pub use crate::semantics::{
         LibraryKind, has_effectful_bundle, is_builtin_call, is_library_name, returns_twice,
     };

@@ -80,6 +80,10 @@ impl Transfers for AllTransfers<'_> {
         self.of_state.variable_named(name)
     }
 
+    fn variable_name(&self, variable: Variable) -> &str {
+        self.of_state.variable_name(variable)
+    }
+
     fn tracked(&self, func: Func) -> VariableSet {
         self.of_state.tracked(func)
     }

@@ -363,7 +363,7 @@ impl Scanner<'_> {
         let graph = self.facts.graph;
         self.facts.body.inst(inst).opcode == Opcode::Invoke
             && self.facts.graph.call_node(inst).is_some_and(|node| {
-                matches!(graph.node(node).op, Op::Call(index) if !graph.calls[index as usize].unwinds_past)
+                matches!(graph.node(node).op, Op::Call(index) if !graph.calls[index as usize].unwinds_past())
             })
     }
 

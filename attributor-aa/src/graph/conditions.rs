@@ -1,5 +1,7 @@
 //! What branches, switches, selects and assumptions say about the values that they test.
 //!
+//! Each value that is narrowed gets a pi node, as in e-SSA, and is renamed to it from there down.
+//!
 //! Branching on undef or poison is undefined behaviour (LangRef, `br`), so on an edge the test holds
 //! for every value that the operands may take.
 
@@ -61,10 +63,11 @@ impl Builder<'_> {
 
     /// The value that a forward edge compares with a constant, and what it may be on that edge.
     fn allowed_on(&self, edge: usize) -> Option<(Node, Integers)> {
-        let (graph, data) = (&self.graph, self.graph.edges.data[edge]);
+        let graph = &self.graph;
+        let data = graph.edges.data[edge];
         let end = graph.block_end[data.from.index()];
         let successor = edge - graph.edges.out_of(data.from).start;
-        let tested = || self.original(graph.operands(end)[0]);
+        let tested = || self.names.original(graph.operands(end)[0]);
         let (subject, predicate, constant) = match graph.node(end).op {
             _ if data.retreats => return None,
             Op::Switch if successor > 0 => {
@@ -77,7 +80,7 @@ impl Builder<'_> {
                 let Op::Compare(predicate, _) = graph.node(tested()).op else { return None };
                 let &[left, right] = graph.operands(tested()) else { return None };
                 let predicate = if successor == 0 { predicate } else { predicate.inverse() };
-                (self.original(left), predicate, self.literal_integer(right)?)
+                (self.names.original(left), predicate, self.literal_integer(right)?)
             }
             _ => return None,
         };
@@ -92,10 +95,9 @@ impl Builder<'_> {
     }
 
     fn learn(&mut self, condition: Node, holds: bool, depth: u32) {
-        let condition = self.original(condition);
-        let (data, Some(depth)) = (*self.graph.node(condition), depth.checked_sub(1)) else {
-            return;
-        };
+        let condition = self.names.original(condition);
+        let Some(depth) = depth.checked_sub(1) else { return };
+        let data = *self.graph.node(condition);
         let operand = |builder: &Self, index: usize| builder.graph.operands(condition)[index];
         if data.ty != Type::I1 {
             return;
@@ -141,12 +143,15 @@ impl Builder<'_> {
     /// The `i1` that `node` is an extension of, so that its lowest bit and its being nonzero say the same.
     fn widened_flag(&self, mut node: Node) -> Option<Node> {
         for _ in 0..MAX_DEPTH {
-            node = self.original(node);
+            node = self.names.original(node);
             let is_extension = matches!(
                 self.graph.node(node).op,
                 Op::Cast(CastOp::ZExt | CastOp::SExt, _) | Op::Restrict(_)
             );
-            node = *self.graph.operands(node).first().filter(|_| is_extension)?;
+            if !is_extension {
+                return None;
+            }
+            node = *self.graph.operands(node).first()?;
             if self.graph.node(node).ty == Type::I1 {
                 return Some(node);
             }
@@ -183,7 +188,8 @@ impl Builder<'_> {
 
     /// From here down, `subject predicate bound` holds.
     fn learn_relation(&mut self, subject: Node, predicate: IntPredicate, bound: Node, depth: u32) {
-        let (original, bound) = (self.original(subject), self.renamed(bound));
+        let original = self.names.original(subject);
+        let bound = self.names.renamed(bound);
         let data = *self.graph.node(original);
         if matches!(data.op, Op::Constant(_)) {
             return;
@@ -198,7 +204,7 @@ impl Builder<'_> {
             return;
         }
         // A step of arithmetic is undone, to narrow its operand as well.
-        let (inner, inverse) = match (data.op, self.graph.operands(original)) {
+        let (inner, mut inverse) = match (data.op, self.graph.operands(original)) {
             (Op::Cast(CastOp::ZExt | CastOp::SExt, _), &[inner]) => {
                 (inner, Some(Op::Cast(CastOp::Trunc, InstFlags::empty())))
             }
@@ -216,7 +222,9 @@ impl Builder<'_> {
         if is_zero_test && let Some(flag) = self.widened_flag(original) {
             self.learn(flag, predicate == IntPredicate::Ne, depth);
         }
-        let inverse = inverse.filter(|_| self.is_worth_narrowing(self.original(inner)));
+        if inverse.is_some() && !self.is_worth_narrowing(self.names.original(inner)) {
+            inverse = None;
+        }
         if inverse.is_none() && !self.is_worth_narrowing(original) {
             return;
         }
@@ -230,10 +238,10 @@ impl Builder<'_> {
     }
 
     fn narrow(&mut self, subject: Node, predicate: IntPredicate, bound: Node) -> Node {
-        let subject = self.renamed(subject);
+        let subject = self.names.renamed(subject);
         let narrower =
             self.emit(Op::Refine(predicate), self.graph.node(subject).ty, &[subject, bound]);
-        self.rename(subject, narrower);
+        self.names.rename(subject, narrower);
         narrower
     }
 
@@ -241,7 +249,7 @@ impl Builder<'_> {
     fn is_worth_narrowing(&self, node: Node) -> bool {
         let data = self.graph.node(node);
         let is_result = self.graph.results[data.inst.index()] == node;
-        let has_variables = !self.graph.tracked.is_empty() || !self.cells.all().is_empty();
+        let has_variables = !self.graph.tracked().is_empty() || !self.cells.all().is_empty();
         // A variable may hand the node to any number of readers.
         let may_be_stored = has_variables && data.ty != Type::I1;
         !matches!(data.op, Op::Constant(_))
@@ -275,19 +283,20 @@ impl Builder<'_> {
         narrowing: fn(IntPredicate) -> Op,
         depth: u32,
     ) -> Node {
-        let (condition, data) = (self.original(condition), *self.graph.node(arm));
+        let condition = self.names.original(condition);
+        let data = *self.graph.node(arm);
         let &[left, right] = self.graph.operands(condition) else { return arm };
         match self.graph.node(condition).op {
             _ if depth == 0 || matches!(data.op, Op::Constant(_)) => arm,
             Op::Compare(predicate, _) => {
                 let predicate = if holds { predicate } else { predicate.inverse() };
-                let (predicate, bound) = match self.original(arm) {
-                    subject if subject == self.original(left) => (predicate, right),
-                    subject if subject == self.original(right) => (predicate.swapped(), left),
+                let (predicate, bound) = match self.names.original(arm) {
+                    subject if subject == self.names.original(left) => (predicate, right),
+                    subject if subject == self.names.original(right) => (predicate.swapped(), left),
                     _ => return arm,
                 };
                 let narrowed = self.emit(narrowing(predicate), data.ty, &[arm, bound]);
-                self.alias(narrowed, arm);
+                self.names.alias(narrowed, arm);
                 narrowed
             }
             Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), _)

@@ -1,12 +1,11 @@
 //! The nodes for instructions that neither call nor access memory.
 
-use attributor_ir::{CastOp, Inst, InstFlags, MetadataItem, Opcode, Type, Value};
+use attributor_ir::{CastOp, Inst, InstFlags, Opcode, Type, Value};
 use smallvec::SmallVec;
 
-use super::builder::Builder;
-use super::{Node, Op};
+use super::builder::{Builder, Nodes};
+use super::{Exit, Node, Op};
 use crate::fact::{Doubts, Fact, Values, small_struct, tracked_width};
-use crate::integer::{ConstantRange, Integers};
 
 impl Builder<'_> {
     pub(super) fn visit_instruction(&mut self, inst: Inst) {
@@ -17,7 +16,7 @@ impl Builder<'_> {
         if data.opcode.is_call() {
             return self.visit_call(inst);
         }
-        if !self.graph.tracked.is_empty()
+        if !self.graph.tracked().is_empty()
             && let Some(transfer) = self.pre_analysis.transfers.transfer(self.func, inst)
         {
             self.clobber(transfer);
@@ -40,7 +39,7 @@ impl Builder<'_> {
         if is_testable { self.opaque(ty) } else { Node::UNKNOWN }
     }
 
-    pub(super) fn values(&mut self, values: &[Value]) -> SmallVec<[Node; 8]> {
+    pub(super) fn values(&mut self, values: &[Value]) -> Nodes {
         values.iter().map(|&value| self.value(value)).collect()
     }
 
@@ -117,23 +116,23 @@ impl Builder<'_> {
 
     pub(super) fn field(&mut self, of: Node, index: usize, ty: Type) -> Node {
         match self.graph.node(of).op {
-            Op::Struct => self.renamed(self.graph.operands(of)[index]),
+            Op::Struct => self.names.renamed(self.graph.operands(of)[index]),
             _ => self.emit(Op::Field(index as u8), ty, &[of]),
         }
     }
 
     fn visit_terminator(&mut self, inst: Inst) {
         let (data, operands) = (self.body.inst(inst), self.body.operands(inst));
-        let mut nodes: SmallVec<[Node; 8]> = SmallVec::new();
+        let mut nodes = Nodes::new();
         if data.opcode == Opcode::Resume || data.flags.contains(InstFlags::UNWINDS_TO_CALLER) {
-            let versions: SmallVec<[Node; 8]> = self.hidden_versions().collect();
-            self.emit(Op::Unwind, Type::VOID, &versions);
+            let outputs = self.outputs(Exit::Unwind, Node::UNKNOWN);
+            self.emit(Op::Unwind, Type::VOID, &outputs);
         }
         let tested = operands.first().map(|&value| self.module.value_type(self.func, value));
         let op = match (data.opcode, tested) {
             (Opcode::Ret, _) => {
-                nodes.push(operands.first().map_or(Node::UNKNOWN, |&value| self.value(value)));
-                self.hidden_versions().for_each(|version| nodes.push(version));
+                let result = operands.first().map_or(Node::UNKNOWN, |&value| self.value(value));
+                nodes = self.outputs(Exit::Return, result);
                 Op::Return
             }
             (Opcode::Br | Opcode::Switch, Some(ty)) if tracked_width(self.module, ty).is_some() => {
@@ -147,41 +146,4 @@ impl Builder<'_> {
         self.feed_successors();
         self.graph.block_end[self.block.index()] = self.emit(op, Type::VOID, &nodes);
     }
-
-    /// What the metadata of a load or call promises about its result.
-    #[inline]
-    pub(super) fn metadata_promise(&self, inst: Inst) -> Fact {
-        let (mut fact, ty) = (Fact::UNKNOWN, self.body.inst(inst).ty);
-        for attachment in self.body.attachments(inst) {
-            match self.module.text(attachment.kind) {
-                b"noundef" => fact.doubts = Doubts::empty(),
-                b"nonnull" if self.module.is_pointer(ty) => fact.values = Values::NonNull,
-                b"range" => {
-                    let items = self.module.metadata_tuple(attachment.node).unwrap_or_default();
-                    if let Some(ranges) =
-                        tracked_width(self.module, ty).and_then(|w| union_of(&items, w))
-                    {
-                        fact.values = Fact::from_integers(ranges, Doubts::empty()).values;
-                    }
-                }
-                _ => {}
-            }
-        }
-        fact
-    }
-}
-
-/// The union of the half-open pairs in `!range`.
-fn union_of(items: &[MetadataItem], width: u32) -> Option<Integers> {
-    let mut union = Integers::empty(width);
-    for pair in items.chunks(2) {
-        let [MetadataItem::Integer { value: low, .. }, MetadataItem::Integer { value: high, .. }] =
-            pair
-        else {
-            return None;
-        };
-        let range = Integers::from_range(ConstantRange::from_half_open(width, *low, *high));
-        union.join(&range, crate::Options::DEFAULT_POTENTIAL_VALUES);
-    }
-    (!union.is_empty()).then_some(union)
 }

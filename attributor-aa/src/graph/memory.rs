@@ -19,8 +19,8 @@ impl Builder<'_> {
         let (object, start) = self.origin(pointer).exact()?;
         let cell = Cell { object, offset: start.checked_add(offset)?, ty };
         let Object::Global(global) = object else {
-            let version = self.version(self.cell_variable(self.cells.find(cell)?))?;
-            return Some(match (object, self.graph.node(self.original(version)).op) {
+            let version = self.names.version(self.cell_variable(self.cells.find(cell)?))?;
+            return Some(match (object, self.graph.node(self.names.original(version)).op) {
                 // Where a caller says "anything", two reads behind a parameter may differ.
                 (Object::Argument(_), _) => self.emit(Op::Observe, ty, &[version]),
                 (_, Op::Opaque(NO_PROMISE) | Op::Phi) => self.assemble(cell).unwrap_or(version),
@@ -44,18 +44,21 @@ impl Builder<'_> {
     /// This is done at the read. Merging each store into the old value would keep a poison that has
     /// been overwritten.
     fn assemble(&mut self, whole: Cell) -> Option<Node> {
-        let (module, cells) = (self.module, self.cells);
-        let (mut pieces, mut covered) = (SmallVec::<[(Node, u32); 4]>::new(), 0);
+        let Self { module, cells, .. } = *self;
+        let mut pieces: SmallVec<[(Node, u32); 4]> = SmallVec::new();
+        let mut covered: u64 = 0;
         for index in cells.in_object(whole.object) {
             let piece = cells.all()[index];
             if piece.offset == whole.offset + covered as i32 && piece.is_piece_of(module, &whole) {
                 let position = module.bit_position(whole.ty, piece.ty, covered)?;
-                let version = self.version(self.cell_variable(index))?;
+                let version = self.names.version(self.cell_variable(index))?;
                 pieces.push((version, position));
                 covered += u64::from(module.integer_width(piece.ty)? / 8);
             }
         }
-        (covered * 8 == u64::from(module.integer_width(whole.ty)?)).then_some(())?;
+        if covered * 8 != u64::from(module.integer_width(whole.ty)?) {
+            return None;
+        }
         let mut result = None;
         for (piece, position) in pieces {
             let wide = self.emit(Op::Cast(CastOp::ZExt, InstFlags::empty()), whole.ty, &[piece]);
@@ -88,7 +91,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn visit_load(&mut self, inst: Inst) -> Node {
-        let (data, pointer) = (self.body.inst(inst), self.body.operands(inst)[0]);
+        let data = self.body.inst(inst);
+        let pointer = self.body.operands(inst)[0];
         if self.graph.use_counts.as_value(inst) == 0 || !self.is_analysed(data.ty) {
             return Node::UNKNOWN;
         }
@@ -181,9 +185,10 @@ impl Builder<'_> {
             let low = self.shift(BinaryOp::LShr, whole, position)?;
             return Some(self.emit(Op::Cast(CastOp::Trunc, InstFlags::empty()), wanted, &[low]));
         }
+        let offset = u64::try_from(offset).ok()?;
         let starts_there =
-            |index: usize| self.module.field_offset(ty, index as u64) == u64::try_from(offset).ok();
-        let fields = small_struct(self.module, ty).filter(|_| offset >= 0)?;
+            |index: usize| self.module.field_offset(ty, index as u64) == Some(offset);
+        let fields = small_struct(self.module, ty)?;
         let index =
             (0..fields.len()).find(|&index| fields[index] == wanted && starts_there(index))?;
         let whole = self.value(value);
@@ -196,7 +201,8 @@ impl Builder<'_> {
         &mut self,
         mut new_value: impl FnMut(&mut Self, Cell) -> Option<Node>,
     ) -> SmallVec<[(u32, Type); 4]> {
-        let (cells, mut versions) = (self.cells, SmallVec::<[(u32, Node); 4]>::new());
+        let cells = self.cells;
+        let mut versions: SmallVec<[(u32, Node); 4]> = SmallVec::new();
         if cells.all().is_empty() {
             return SmallVec::new();
         }
@@ -208,7 +214,7 @@ impl Builder<'_> {
             }
         }
         // Only now, since a `memmove` may read what it also writes.
-        versions.iter().for_each(|&(variable, version)| self.define(variable, version));
+        versions.iter().for_each(|&(variable, version)| self.names.define(variable, version));
         versions
             .iter()
             .map(|&(variable, version)| (variable, self.graph.node(version).ty))

@@ -1,140 +1,61 @@
 //! The value graph: one function as the sparse solver sees it.
 //!
-//! It is the function in a richer SSA form, built beside the IR, which stays as it is:
-//! - memory cells and hidden variables are SSA variables, so a load or a getter is simply the node
-//!   that was stored or set;
-//! - a branch, a switch or an assumption gives the values that it tests a new name, so that facts
-//!   about those names can be narrower;
-//! - what is behind read-only pointer parameters, and the hidden variables, are extra parameters.
+//! SCCP keeps one fact for each SSA name, so it learns nothing about what has no name of its own. The
+//! value graph gives names to three such things. It is built beside the IR, which stays as it is.
 //!
-//! Nodes are numbered down the dominator tree, and the nodes of a block are consecutive.
+//! - **Memory.** A *cell* is a scalar in an alloca that does not escape, or behind a pointer parameter
+//!   that is only read. Cells are put in SSA form as mem2reg would do it: a store defines a *version*,
+//!   joins get phis, and a load is simply the node that was stored.
+//! - **Hidden state.** Each piece of a runtime's state that a plugin describes is one more such
+//!   variable. A setter defines it, an unknown call clobbers it, and a getter is its present version.
+//! - **Tested values.** As in e-SSA, a branch, a switch or an assumption gives each value that it tests
+//!   a new name, a pi node (`Op::Refine`), whose fact can be narrower than the value's own.
+//!
+//! Cells behind parameters and hidden variables cross calls as extra inputs and outputs, in the order
+//! that [`Layout`] gives. `attributor facts --format graph` prints the result.
+//!
+//! The construction is the usual one for SSA. Phis are placed at iterated dominance frontiers
+//! (`phi_placement`). One walk down the dominator tree (`walk`) then emits the nodes, and keeps the
+//! present name of everything in a scoped table (`renaming`). So nodes are numbered down that tree, the
+//! nodes of a block are consecutive, and only a phi can have an operand that comes after it.
 
 mod anonymous;
 mod builder;
+mod call_node;
 mod calls;
 mod conditions;
+mod edges;
 mod instructions;
+mod intrinsics;
+mod layout;
 mod memory;
+mod node;
 mod phi_placement;
+mod phis;
+mod pre_analysis;
+mod promises;
+mod renaming;
 mod terms;
+mod transfers;
 mod use_counts;
+mod walk;
 
-use attributor_core::Program;
-use attributor_core::internals::{Transfers, VariableSet};
-use attributor_ir::{
-    BinaryOp, Block, CastOp, Const, Exactness, Func, Global, Inst, InstFlags, IntPredicate, Type,
-};
+use attributor_core::internals::VariableSet;
+use attributor_ir::{Block, Const, Inst, Value};
+use cranelift_entity::SecondaryMap;
 
-pub(crate) use self::builder::MAX_PARAMETERS;
+pub(crate) use self::call_node::{CallNode, Handler, Outputs};
+use self::edges::Edges;
+pub use self::layout::Exit;
+pub(crate) use self::layout::{Exits, Layout, MAX_PARAMETERS, Slot};
+pub use self::node::Node;
+pub(crate) use self::node::{NodeData, Op};
+pub(crate) use self::pre_analysis::PreAnalysis;
 use self::use_counts::UseCounts;
-use crate::Trust;
-use crate::fact_pool::{FactId, FactPool};
-use crate::integer::Intrinsic;
-use crate::per_function::map_functions;
-use crate::pointers::{Cells, Globals, Pointers};
+pub(crate) use self::walk::build_graphs;
+use crate::fact_pool::FactId;
 
-/// A value in the analysis of one function: an instruction's result, or a version of a memory cell or
-/// of a hidden variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Node(pub(crate) u32);
-
-impl Node {
-    /// Stands for every value that is not worth a node. It equals nothing, not even itself.
-    pub(crate) const UNKNOWN: Self = Self(0);
-
-    #[inline]
-    pub(crate) fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-/// How a node gets its fact. A `u32` indexes a table of the [`Graph`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Op {
-    /// A constant that many uses share.
-    Constant(FactId),
-    /// One particular value, of which only this is known.
-    Opaque(FactId),
-    Parameter(u16),
-    /// Operand *i* arrives along the block's incoming edge *i*.
-    Phi,
-    /// A hidden variable after the call that follows, which sets this node's fact.
-    Output,
-    Binary(BinaryOp, InstFlags),
-    Compare(IntPredicate, InstFlags),
-    Cast(CastOp, InstFlags),
-    Intrinsic(Intrinsic),
-    /// An operator that also says whether it overflowed; true for signed.
-    Checked(BinaryOp, bool),
-    Select,
-    Freeze,
-    /// The first operand, where it is known to compare so with the second.
-    Refine(IntPredicate),
-    /// The same for an arm of a select, where an undef operand is not undefined behaviour.
-    Arm(IntPredicate),
-    /// The operand under a promise.
-    Restrict(FactId),
-    /// Some value that the operand's fact covers, without being equal to it.
-    Observe,
-    /// An in-bounds offset from the operand.
-    Offset,
-    Field(u8),
-    /// A struct of the operands.
-    Struct,
-    /// The initial value, which is the operand, or anything stored.
-    LoadGlobal(Global, u8),
-    StoreGlobal(Global, u8),
-    /// An element of a constant array.
-    Lookup(u32),
-    Call(u32),
-    /// Takes every edge.
-    Jump,
-    Branch,
-    Switch,
-    /// The operands are the result, then the hidden variables.
-    Return,
-    /// Unwinds to the caller, then goes on. The operands are the hidden variables.
-    Unwind,
-    Stop,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct NodeData {
-    pub(crate) op: Op,
-    pub(crate) ty: Type,
-    pub(crate) block: Block,
-    /// The instruction that gave rise to it; for a phi of a variable, the block's first.
-    pub(crate) inst: Inst,
-    operands: (u32, u32),
-}
-
-/// A call, or the callback that it makes. The node's operands are a value for each parameter of the
-/// callee's graph, then the hidden variables as they are if it unwinds out of this function.
-#[derive(Clone, Debug)]
-pub(crate) struct CallNode {
-    pub(crate) actual_count: u32,
-    /// The callee that must hear of the arguments.
-    pub(crate) informs: Option<Func>,
-    /// The callee whose summary says what the call does.
-    pub(crate) follows: Option<Func>,
-    /// What the call's attributes and metadata promise about the result.
-    pub(crate) promise: FactId,
-    /// The argument marked `returned`.
-    pub(crate) returned: Option<u16>,
-    pub(crate) may_return: bool,
-    pub(crate) may_unwind: bool,
-    /// Whether unwinding from it can leave this function without entering a pad.
-    pub(crate) unwinds_past: bool,
-    pub(crate) is_invoke: bool,
-    /// Whether a pad can be entered although the callee does not unwind, as with SEH.
-    pub(crate) always_unwinds: bool,
-    /// Whether anything depends on what it gives.
-    pub(crate) is_used: bool,
-    /// The hidden variables that follow the callee. The nodes just before the call hold them: first
-    /// all for a return, then all for unwinding.
-    pub(crate) outputs: VariableSet,
-}
-
+/// What is known about an input before any call is seen.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Parameter {
     /// What its attributes promise.
@@ -159,39 +80,7 @@ pub(crate) struct Snapshot {
     pub(crate) assignments: u32,
 }
 
-/// The edges of a function, numbered by source block and then by successor.
-#[derive(Default)]
-pub(crate) struct Edges {
-    /// By block, with one more at the end.
-    first_out: Vec<u32>,
-    first_in: Vec<u32>,
-    /// The edges into each block, from reachable blocks.
-    incoming: Vec<u32>,
-    pub(crate) data: Vec<Edge>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Edge {
-    pub(crate) from: Block,
-    pub(crate) to: Block,
-    /// Its position among the edges into `to`.
-    pub(crate) slot: u32,
-    /// Every cycle has such an edge.
-    pub(crate) retreats: bool,
-}
-
-impl Edges {
-    pub(crate) fn out_of(&self, block: Block) -> std::ops::Range<usize> {
-        self.first_out[block.index()] as usize..self.first_out[block.index() + 1] as usize
-    }
-
-    pub(crate) fn incoming(&self, block: Block) -> &[u32] {
-        &self.incoming
-            [self.first_in[block.index()] as usize..self.first_in[block.index() + 1] as usize]
-    }
-}
-
-/// See the module's documentation.
+/// The nodes of one function with their uses, and the maps from the IR to them.
 #[derive(Default)]
 pub(crate) struct Graph {
     pub(crate) nodes: Vec<NodeData>,
@@ -203,33 +92,26 @@ pub(crate) struct Graph {
     pub(crate) calls: Vec<CallNode>,
     pub(crate) tables: Vec<Table>,
     pub(crate) edges: Edges,
-    /// By block: its first node.
-    pub(crate) block_start: Vec<Node>,
+    /// The first node of each block that is reachable.
+    pub(crate) block_start: SecondaryMap<Block, Node>,
     /// By block: the node for its terminator.
     pub(crate) block_end: Vec<Node>,
-    /// By instruction, if there is any call: the node for the call itself, if it has one.
-    call_nodes: Vec<Node>,
+    /// The node for each call itself, if it has one.
+    call_nodes: SecondaryMap<Inst, Node>,
     /// By instruction: its result.
     pub(crate) results: Vec<Node>,
     pub(crate) use_counts: UseCounts,
-    /// The function's own parameters, then the cells behind them, then the hidden variables. They
-    /// are the nodes from 1 up.
+    pub(crate) layout: Layout,
+    /// One for each input. They are the nodes from 1 up.
     pub(crate) parameters: Vec<Parameter>,
     /// The pointer parameters for which no global's name may stand, here or in a callee, in order.
     pub(crate) anonymous_parameters: Vec<u16>,
-    pub(crate) tracked: VariableSet,
-    /// By instruction, as far as any has a transfer.
-    pub(crate) snapshots: Vec<Option<Snapshot>>,
-    /// By block, if anything is tracked: where the variables before its terminator are recorded.
-    pub(crate) final_states: Vec<u32>,
+    /// For each instruction that has a transfer.
+    pub(crate) snapshots: SecondaryMap<Inst, Option<Snapshot>>,
+    /// Where the hidden variables before each block's terminator are recorded.
+    pub(crate) final_states: SecondaryMap<Block, u32>,
+    /// Versions of the hidden variables, and values of assignments, that are kept for queries.
     pub(crate) recorded: Vec<Node>,
-}
-
-impl NodeData {
-    #[inline]
-    pub(crate) fn is_phi(&self) -> bool {
-        matches!(self.op, Op::Phi)
-    }
 }
 
 impl Graph {
@@ -257,36 +139,75 @@ impl Graph {
     /// The node that stands for the call `inst` itself. Intrinsics that are evaluated have none.
     #[inline]
     pub(crate) fn call_node(&self, inst: Inst) -> Option<Node> {
-        self.call_nodes.get(inst.index()).copied().filter(|&node| node != Node::UNKNOWN)
+        Some(self.call_nodes[inst]).filter(|&node| node != Node::UNKNOWN)
     }
 
     /// Each call that has a node of its own, by instruction.
     pub(crate) fn call_nodes(&self) -> impl Iterator<Item = (Inst, Node)> {
-        let nodes = self.call_nodes.iter().filter(|&&node| node != Node::UNKNOWN);
+        let nodes = self.call_nodes.values().filter(|&&node| node != Node::UNKNOWN);
         nodes.map(|&node| (self.node(node).inst, node))
     }
 
     #[inline]
     pub(crate) fn snapshot(&self, inst: Inst) -> Option<Snapshot> {
-        *self.snapshots.get(inst.index())?
+        self.snapshots[inst]
     }
 
-    pub(crate) fn parameter(index: usize) -> Node {
-        Node(index as u32 + 1)
+    /// The hidden variables that the function tracks.
+    #[inline]
+    pub(crate) fn tracked(&self) -> VariableSet {
+        self.layout.variables()
     }
 
-    /// The index of the parameter that holds the first hidden variable.
-    pub(crate) fn first_variable(&self) -> usize {
-        self.parameters.len() - self.tracked.len()
+    /// The node for the input at `position`.
+    pub(crate) fn parameter(position: usize) -> Node {
+        Node(position as u32 + 1)
+    }
+
+    /// The node for the input `slot`, if the function has it.
+    pub(crate) fn input(&self, slot: Slot) -> Option<Node> {
+        self.layout.input_position(slot).map(Self::parameter)
+    }
+
+    /// The node for the result of an instruction, or for an argument, before any branch narrows it.
+    #[inline]
+    pub(crate) fn node_of(&self, value: Value) -> Node {
+        match value {
+            Value::Inst(inst) => self.results[inst.index()],
+            Value::Arg(index) if (index as usize) < MAX_PARAMETERS => {
+                Self::parameter(index as usize)
+            }
+            _ => Node::UNKNOWN,
+        }
+    }
+
+    /// What is known about `node`, if it is a call.
+    #[inline]
+    pub(crate) fn as_call(&self, node: Node) -> Option<&CallNode> {
+        let Op::Call(index) = self.node(node).op else { return None };
+        Some(&self.calls[index as usize])
+    }
+
+    /// What the call `node` passes in `slot`, if its callee has that input.
+    pub(crate) fn passed(&self, node: Node, slot: Slot) -> Option<Node> {
+        Some(self.operands(node)[self.as_call(node)?.layout.input_position(slot)?])
+    }
+
+    /// The output nodes of the call `node`, in order.
+    #[inline]
+    pub(crate) fn outputs_of(&self, node: Node) -> impl Iterator<Item = (Node, Exit, Slot)> {
+        let before = self.nodes[..node.index()].iter().rev();
+        let count = before.take_while(|data| matches!(data.op, Op::Output(..))).count();
+        (node.0 - count as u32..node.0).map(Node).filter_map(|output| match self.node(output).op {
+            Op::Output(exit, slot) => Some((output, exit, slot)),
+            _ => None,
+        })
     }
 
     /// The call that sets the fact of an output node.
     pub(crate) fn call_after(&self, output: Node) -> (Node, &CallNode) {
-        let calls = (output.0..).map(Node).find_map(|node| match self.node(node).op {
-            Op::Call(index) => Some((node, &self.calls[index as usize])),
-            _ => None,
-        });
-        calls.expect("an output node is followed by its call")
+        let found = (output.0..).map(Node).find_map(|node| Some((node, self.as_call(node)?)));
+        found.expect("an output node is followed by its call")
     }
 
     fn index_users(&mut self) {
@@ -297,18 +218,18 @@ impl Graph {
             let (mut start, end) = data.operands;
             // The arguments of a call that nobody hears of are kept only for queries.
             if let Op::Call(index) = data.op
-                && let CallNode {
-                    informs: None, follows: None, returned: None, actual_count, ..
-                } = self.calls[index as usize]
+                && let CallNode { informs: None, follows: None, returned: None, layout, .. } =
+                    self.calls[index as usize]
             {
-                start += actual_count;
+                start += layout.input_count() as u32;
             }
-            for slot in (start..end).rev() {
-                let first = &mut first_use[self.operands[slot as usize].index()];
-                uses[slot as usize] = (Node(user as u32), std::mem::replace(first, slot));
+            for operand in (start..end).rev() {
+                let first = &mut first_use[self.operands[operand as usize].index()];
+                uses[operand as usize] = (Node(user as u32), std::mem::replace(first, operand));
             }
         }
-        (self.first_use, self.uses) = (first_use, uses);
+        self.first_use = first_use;
+        self.uses = uses;
     }
 
     /// Every fact that the graph names.
@@ -320,51 +241,5 @@ impl Graph {
         let parameters =
             self.parameters.iter_mut().flat_map(|it| [&mut it.promise, &mut it.unknown]);
         in_nodes.chain(parameters).chain(self.calls.iter_mut().map(|call| &mut call.promise))
-    }
-}
-
-/// What building any function's graph needs to know about the module.
-pub(crate) struct PreAnalysis<'a> {
-    pub(crate) program: &'a Program<'a>,
-    pub(crate) transfers: &'a dyn Transfers,
-    pub(crate) trust: Trust,
-    pub(crate) pointers: Pointers,
-    /// By function index.
-    pub(crate) cells: Vec<Cells>,
-    pub(crate) globals: Globals,
-}
-
-impl<'a> PreAnalysis<'a> {
-    pub(crate) fn new(
-        program: &'a Program<'a>,
-        transfers: &'a dyn Transfers,
-        trust: Trust,
-    ) -> Self {
-        let pointers = Pointers::new(program, transfers, trust);
-        let cells = Cells::of_module(program, &pointers, transfers);
-        let globals = Globals::new(program, &pointers);
-        Self { program, transfers, trust, pointers, cells, globals }
-    }
-
-    /// Whether every call of `func` is in the call graph.
-    pub(crate) fn knows_all_callers(&self, func: Func) -> bool {
-        let (module, graph) = (self.program.module(), self.program.call_graph());
-        let is_copied = || {
-            self.trust == Trust::AsIfCopied
-                && module.exactness(module.function(func).global) == Exactness::Equivalent
-                && !graph.callers(func).is_empty()
-        };
-        module.function(func).body().is_some() && (!graph.has_unknown_callers(func) || is_copied())
-    }
-
-    /// The graph of every function, by function index.
-    pub(crate) fn build_graphs(&self, pool: &mut FactPool) -> Vec<Graph> {
-        let built =
-            map_functions(self.program, |buffers, func| builder::build(self, pool, func, buffers));
-        let settled = built.into_iter().map(|(mut graph, additions)| {
-            additions.settle(pool, graph.facts_mut());
-            graph
-        });
-        settled.collect()
     }
 }

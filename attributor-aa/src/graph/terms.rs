@@ -37,27 +37,29 @@ impl Builder<'_> {
 
     /// The version of `variable` at this point.
     pub(super) fn hidden_version(&mut self, variable: Variable) -> Node {
-        let version = self.graph.tracked.position(variable).and_then(|at| self.version(at as u32));
-        version.unwrap_or_else(|| self.unknown_version(variable))
+        self.tracked_version(variable).unwrap_or_else(|| self.unknown_version(variable))
     }
 
     fn version_before(&self, inst: Inst, variable: Variable) -> Option<Node> {
         let start = self.graph.snapshot(inst)?.before as usize;
-        Some(self.renamed(self.graph.recorded[start + self.graph.tracked.position(variable)?]))
+        Some(
+            self.names
+                .renamed(self.graph.recorded[start + self.graph.tracked().position(variable)?]),
+        )
     }
 
     /// Whether `node` came from a getter of `variable`, directly or through memory.
     fn is_saved(&self, node: Node, variable: Variable) -> bool {
         let stored = match (
-            self.graph.node(self.original(node)).op,
-            self.graph.operands(self.original(node)),
+            self.graph.node(self.names.original(node)).op,
+            self.graph.operands(self.names.original(node)),
         ) {
             (Op::Observe, &[stored]) => stored,
             _ => node,
         };
         [node, stored]
             .iter()
-            .any(|&node| self.saved_versions.contains(&(self.original(node), variable)))
+            .any(|&node| self.saved_versions.contains(&(self.names.original(node), variable)))
     }
 
     fn try_lower(&mut self, term: &Term, ty: Type, bindings: Bindings<'_>) -> Option<Node> {
@@ -84,9 +86,9 @@ impl Builder<'_> {
             Term::Before(inst) => return self.version_before(*inst, bindings.variable?),
             Term::WhenMade(index) => {
                 let made = self.value(argument(index)?);
-                let maker = self.graph.node(self.original(made));
-                let is_call = matches!(maker.op, Op::Call(_));
-                return self.version_before(is_call.then_some(maker.inst)?, bindings.variable?);
+                let maker = self.graph.node(self.names.original(made));
+                let Op::Call(_) = maker.op else { return None };
+                return self.version_before(maker.inst, bindings.variable?);
             }
             Term::IsSaved(index) => {
                 let passed = self.value(argument(index)?);
@@ -176,7 +178,7 @@ impl Builder<'_> {
         else {
             return version;
         };
-        let narrowed = [left, right].map(|side| self.renamed(side));
+        let narrowed = [left, right].map(|side| self.names.renamed(side));
         if narrowed == [left, right] {
             return version;
         }

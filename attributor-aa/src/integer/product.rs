@@ -1,12 +1,15 @@
 //! The reduced product of ranges and sets, and its lattice operations.
 
+use std::fmt;
+
+use attributor_core::Change;
 use smallvec::SmallVec;
 
 use super::concrete::{Evaluation, Signedness};
 use super::interval::{Interval, Intervals, coalesce};
 use super::potential_values::PotentialValues;
 use super::range::ConstantRange;
-use super::word::{distance, mask, signed_max, signed_min};
+use super::word::{displayed, distance, mask, signed_max, signed_min};
 
 /// No set is larger, whatever the cap, so that a huge cap cannot enumerate a whole type.
 const MAX_SET_SIZE: usize = 1024;
@@ -26,6 +29,17 @@ enum Form {
     Range(ConstantRange),
     /// Never the members of a range.
     Set(PotentialValues),
+}
+
+impl fmt::Display for Integers {
+    /// A constant, a set, or else a half-open range.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.as_constant(), &self.0) {
+            (Some(value), _) => write!(f, "{}", displayed(self.width(), value)),
+            (None, Form::Set(set)) => write!(f, "{set}"),
+            (None, Form::Range(range)) => write!(f, "{range}"),
+        }
+    }
 }
 
 impl Integers {
@@ -159,10 +173,10 @@ impl Integers {
         }
     }
 
-    /// Adds the members of `other`, and tells whether that changed anything.
-    pub(crate) fn join(&mut self, other: &Self, cap: usize) -> bool {
+    /// Adds the members of `other`.
+    pub(crate) fn join(&mut self, other: &Self, cap: usize) -> Change {
         if self.is_full() || other.is_subset_of(self) {
-            return false;
+            return Change::Unchanged;
         }
         *self = if self.width() != other.width() {
             Self::full(self.width())
@@ -173,7 +187,7 @@ impl Integers {
             both.extend(other.intervals());
             Self::covering(self.width(), &mut both, cap)
         };
-        true
+        Change::Changed
     }
 
     /// A subset of `self` that has all the common members. It is exact unless two ranges overlap

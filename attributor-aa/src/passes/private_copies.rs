@@ -11,7 +11,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::VALUES;
 use crate::fact::Values;
-use crate::graph::{Node, Op};
+use crate::graph::{Node, Op, Outputs};
 use crate::{Analysis, FunctionFacts, Options, Trust, may_rewrite};
 
 const COPIED: Topic = Topic::new("values", "private-copies");
@@ -139,7 +139,7 @@ impl<'r> CopyPlanner<'r> {
                 let node = facts.node(Value::Inst(inst));
                 let is_root = match facts.graph.node(node).op {
                     Op::Compare(..) => true,
-                    Op::Call(index) => facts.graph.calls[index as usize].is_used,
+                    Op::Call(index) => facts.graph.calls[index as usize].outputs == Outputs::Used,
                     _ => false,
                 };
                 if is_root
@@ -166,7 +166,8 @@ impl<'r> CopyPlanner<'r> {
     fn trace(&mut self, start: FunctionFacts<'r>, root: Node) {
         const MAX_TRACED: usize = 200;
         let module = self.trial.module();
-        let (mut pending, mut calls) = (vec![(start, root)], Vec::new());
+        let mut pending: Vec<(FunctionFacts<'r>, Node)> = vec![(start, root)];
+        let mut calls: Vec<(Func, Inst, Func)> = Vec::new();
         let mut seen: HashSet<(Func, Node)> = HashSet::new();
         while let Some((facts, node)) = pending.pop() {
             let says_nothing = matches!(
@@ -183,8 +184,8 @@ impl<'r> CopyPlanner<'r> {
             if seen.len() > MAX_TRACED || rests_on_callers {
                 return;
             }
-            if let Op::Call(index) = data.op {
-                let Some(callee) = facts.graph.calls[index as usize].follows else { continue };
+            if let Some(call) = facts.graph.as_call(node) {
+                let Some(callee) = call.follows else { continue };
                 if is_odr(module, callee) {
                     if size(module, callee) > MAX_SIZE_FOR_VALUES {
                         return;
@@ -222,7 +223,8 @@ impl<'r> CopyPlanner<'r> {
 
     /// The plan, in an order that does not depend on hashing.
     fn finish(self) -> CopyPlan {
-        let (module, graph) = (self.trial.module(), self.trial.program().call_graph());
+        let module = self.trial.module();
+        let graph = self.trial.program().call_graph();
         let mut calls: Vec<(Func, Inst, Func)> = Vec::new();
         for callee in
             module.functions().filter(|func| self.copied.contains(func) && module.can_copy(*func))
@@ -250,11 +252,13 @@ fn size(module: &Module, func: Func) -> usize {
 fn small_calls_in(facts: FunctionFacts<'_>) -> impl Iterator<Item = (Func, Inst, Func)> {
     let module = facts.analysis.module();
     facts.graph.call_nodes().filter_map(move |(inst, node)| {
-        let Op::Call(index) = facts.graph.node(node).op else { return None };
-        let call = &facts.graph.calls[index as usize];
-        let callee = call.follows.filter(|&callee| call.is_used && is_odr(module, callee))?;
-        (facts.is_live(inst) && size(module, callee) <= MAX_SIZE_FOR_VALUES)
-            .then_some((facts.func, inst, callee))
+        let call = facts.graph.as_call(node)?;
+        let callee = call.follows?;
+        let is_wanted = call.outputs == Outputs::Used
+            && is_odr(module, callee)
+            && facts.is_live(inst)
+            && size(module, callee) <= MAX_SIZE_FOR_VALUES;
+        is_wanted.then_some((facts.func, inst, callee))
     })
 }
 
@@ -277,12 +281,10 @@ impl CopyPlan {
         let mut redirections: Vec<(Func, Inst, Func)> = Vec::new();
         for (caller, inst, callee) in self.0 {
             let Some(&copy) = copies.get(&callee) else { continue };
-            redirections.extend(
-                [Some(caller), copies.get(&caller).copied()]
-                    .into_iter()
-                    .flatten()
-                    .map(|f| (f, inst, copy)),
-            );
+            redirections.push((caller, inst, copy));
+            if let Some(&copied_caller) = copies.get(&caller) {
+                redirections.push((copied_caller, inst, copy));
+            }
         }
         redirections.sort_unstable();
         let patch_for = |calls: &[(Func, Inst, Func)]| {

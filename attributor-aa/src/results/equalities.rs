@@ -4,6 +4,8 @@
 //! condition to its arm, a call to the argument that comes back, a phi to the only value that arrives
 //! along live edges. The node at the end of that chain dominates, along live edges, all that lead to it.
 
+use cranelift_entity::PrimaryMap;
+
 use super::FunctionFacts;
 use crate::graph::{Node, Op};
 use crate::values::copied_operand;
@@ -13,7 +15,7 @@ const MAX_PASSES: usize = 8;
 
 /// The classes of equal nodes in one function.
 pub struct Equalities {
-    leaders: Vec<Node>,
+    leaders: PrimaryMap<Node, Node>,
 }
 
 impl Equalities {
@@ -26,7 +28,7 @@ impl Equalities {
             if facts.graph.node(node).is_phi() {
                 phis.push(node);
             } else if let Some(copied) = facts.copied(node).filter(|&copied| copied < node) {
-                classes.leaders[node.index()] = classes.leaders[copied.index()];
+                classes.leaders[node] = classes.leaders[copied];
             }
         }
         for _ in 0..MAX_PASSES {
@@ -45,17 +47,17 @@ impl Equalities {
 
     /// The first of the nodes that equal `node`.
     pub fn leader(&self, node: Node) -> Node {
-        self.leaders[node.index()]
+        self.leaders[node]
     }
 
     fn find(&mut self, node: Node) -> Node {
         let mut leader = node;
-        while self.leaders[leader.index()] != leader {
-            leader = self.leaders[leader.index()];
+        while self.leaders[leader] != leader {
+            leader = self.leaders[leader];
         }
         let mut next = node;
         while next != leader {
-            next = std::mem::replace(&mut self.leaders[next.index()], leader);
+            next = std::mem::replace(&mut self.leaders[next], leader);
         }
         leader
     }
@@ -68,7 +70,7 @@ impl Equalities {
                 return false;
             }
         }
-        self.leaders[phi.index()] = only.unwrap_or(phi);
+        self.leaders[phi] = only.unwrap_or(phi);
         true
     }
 }
@@ -77,7 +79,7 @@ impl FunctionFacts<'_> {
     /// The node that `node` is a copy of, unless it is a phi.
     pub(crate) fn copied(&self, node: Node) -> Option<Node> {
         let copied = match self.graph.node(node).op {
-            Op::Output => self.graph.operands(self.graph.call_after(node).0)
+            Op::Output(..) => self.graph.operands(self.graph.call_after(node).0)
                 [self.instance.handed_back(node)?],
             // A promise could make the result poison where the argument is not.
             Op::Call(index)

@@ -5,8 +5,8 @@ use attributor_ir::{Block, Body, Func, Inst, Operand, Type, Value};
 use super::Analysis;
 use crate::ConstantRange;
 use crate::fact::{Fact, tracked_width};
-use crate::graph::{Graph, Node, Op};
-use crate::values::{Exits, Instance};
+use crate::graph::{Exits, Graph, Node, Op, Slot};
+use crate::values::Instance;
 
 /// The facts in one function, for all its calls together.
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ impl<'r> FunctionFacts<'r> {
     /// Whether `block` may be entered.
     #[inline]
     pub fn is_block_live(&self, block: Block) -> bool {
-        self.instance.live_blocks[block.index()]
+        self.instance.live_blocks.contains(block)
     }
 
     /// Whether the edge from `block` to its successor with this index may be taken.
@@ -56,7 +56,8 @@ impl<'r> FunctionFacts<'r> {
         &self,
         block: Block,
     ) -> impl Iterator<Item = (Block, usize)> + use<'r> {
-        let (edges, live) = (&self.graph.edges, &self.instance.live_edges);
+        let edges = &self.graph.edges;
+        let live = &self.instance.live_edges;
         let incoming = edges.incoming(block).iter().map(|&edge| edge as usize);
         incoming.filter(|&edge| live[edge]).map(|edge| {
             let from = edges.data[edge].from;
@@ -120,17 +121,20 @@ impl<'r> FunctionFacts<'r> {
     /// In a live block: its terminator, or the call that never returns.
     #[inline]
     pub(crate) fn last_live(&self, block: Block) -> Inst {
-        let (start, end) =
-            (self.graph.block_start[block.index()], self.graph.block_end[block.index()]);
+        let end = self.graph.block_end[block.index()];
         if self.instance.is_reached(end) {
             return self.body.terminator(block);
         }
         // The reached nodes are a prefix of the block's.
-        let (mut reached, mut unreached) = (start.0, end.0);
+        let mut reached = self.graph.block_start[block].0;
+        let mut unreached = end.0;
         while unreached - reached > 1 {
             let middle = reached.midpoint(unreached);
-            *(if self.instance.is_reached(Node(middle)) { &mut reached } else { &mut unreached }) =
-                middle;
+            if self.instance.is_reached(Node(middle)) {
+                reached = middle;
+            } else {
+                unreached = middle;
+            }
         }
         self.graph.node(Node(reached)).inst
     }
@@ -161,33 +165,13 @@ impl<'r> FunctionFacts<'r> {
     /// The node for the result of an instruction, or for an argument.
     #[inline]
     pub fn node(&self, value: Value) -> Node {
-        match value {
-            Value::Inst(inst) => self.graph.results[inst.index()],
-            Value::Arg(index) if (index as usize) < crate::graph::MAX_PARAMETERS => {
-                Graph::parameter(index as usize)
-            }
-            _ => Node::UNKNOWN,
-        }
+        self.graph.node_of(value)
     }
 
     /// The node for an argument of the call `inst`, narrowed by the branches that lead there.
     pub fn argument(&self, inst: Inst, index: usize) -> Option<Node> {
-        let (node, call) = (self.graph.call_node(inst)?, self.body.call(inst)?);
-        let Op::Call(site) = self.graph.node(node).op else { return None };
-        let site = &self.graph.calls[site as usize];
-        let listed = site.informs.or(site.follows).map_or(call.arguments.len(), |callee| {
-            self.analysis
-                .module()
-                .function(callee)
-                .parameters
-                .len()
-                .min(crate::graph::MAX_PARAMETERS)
-        });
-        self.graph
-            .operands(node)
-            .get(index)
-            .copied()
-            .filter(|&node| index < listed && node != Node::UNKNOWN)
+        let slot = Slot::Argument(index.try_into().ok()?);
+        self.graph.passed(self.graph.call_node(inst)?, slot).filter(|&node| node != Node::UNKNOWN)
     }
 
     #[inline]

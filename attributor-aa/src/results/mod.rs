@@ -1,6 +1,7 @@
 //! What an analysis has found, once it is final.
 
 mod claims;
+mod dump;
 mod equalities;
 mod function;
 mod live_code;
@@ -8,18 +9,18 @@ mod variables;
 
 use std::sync::Arc;
 
-use attributor_core::internals::Transfers;
+use attributor_core::internals::{Transfers, Variable};
 use attributor_core::{Deduced, Facts, Journal, Position, Program};
 use attributor_ir::{Func, Module, Operand, Type, Value};
 
 pub use equalities::Equalities;
 pub use function::FunctionFacts;
-pub use variables::{Definition, Exit};
+pub use variables::Definition;
 
 use crate::constancy::Pinned;
 use crate::fact::{Doubts, Fact, tracked_width};
 use crate::fact_pool::FactPool;
-use crate::graph::{Graph, PreAnalysis};
+use crate::graph::{self, Exit, Graph, PreAnalysis, Slot};
 use crate::pointers::{Cells, Pointers};
 use crate::simplified::AllTransfers;
 use crate::values::{self, Fixpoint, FunctionResult};
@@ -68,6 +69,8 @@ pub(crate) struct Results {
     pool: FactPool,
     fixpoint: Fixpoint,
     pinned: Pinned,
+    /// What each hidden variable is called.
+    variable_names: Vec<String>,
     options: Options,
 }
 
@@ -96,12 +99,22 @@ impl<'a> Analysis<'a> {
     fn solve(program: &'a Program<'a>, options: &Options, transfers: &dyn Transfers) -> Self {
         let pre_analysis = PreAnalysis::new(program, transfers, options.trust);
         let mut pool = FactPool::new(program, options.max_potential_values);
-        let graphs = pre_analysis.build_graphs(&mut pool);
+        let graphs = graph::build_graphs(&pre_analysis, &mut pool);
         let fixpoint = values::solve(&pre_analysis, &graphs, &mut pool, options);
         let pinned = Pinned::new(&pre_analysis, &graphs);
         let PreAnalysis { pointers, cells, .. } = pre_analysis;
-        let results =
-            Results { pointers, cells, graphs, pool, fixpoint, pinned, options: *options };
+        let variables = (0..transfers.variables().len() as u8).map(Variable);
+        let variable_names = variables.map(|it| transfers.variable_name(it).to_owned()).collect();
+        let results = Results {
+            pointers,
+            cells,
+            graphs,
+            pool,
+            fixpoint,
+            pinned,
+            variable_names,
+            options: *options,
+        };
         Self { program, results: Arc::new(results) }
     }
 
@@ -122,8 +135,7 @@ impl<'a> Analysis<'a> {
 
     /// The facts in `func`; `None` if it has no body, never runs, or was not solved to the end.
     pub fn function(&self, func: Func) -> Option<FunctionFacts<'_>> {
-        let FunctionResult::Solved(instance) = &self.results.fixpoint.functions[func.index()]
-        else {
+        let FunctionResult::Solved(instance) = &self.results.fixpoint.functions[func] else {
             return None;
         };
         let body = self.module().function(func).body()?;
@@ -145,10 +157,7 @@ impl<'a> Analysis<'a> {
     pub fn is_live(&self, position: Position) -> bool {
         let Some(func) = position.function() else { return true };
         let Some(facts) = self.function(func) else {
-            return !matches!(
-                self.results.fixpoint.functions[func.index()],
-                FunctionResult::Unreached
-            );
+            return !matches!(self.results.fixpoint.functions[func], FunctionResult::Unreached);
         };
         match position {
             Position::Returned(_) => facts.may_return(),
@@ -238,7 +247,8 @@ impl<'a> Analysis<'a> {
         };
         Some(match position {
             Position::Returned(func) => (
-                &self.results.pool[facts.instance.summary.returning.get(0)],
+                &self.results.pool
+                    [facts.instance.summary.output(facts.graph.layout, Exit::Return, Slot::Result)],
                 self.module().function(func).result_type,
             ),
             Position::Argument(func, index) => {

@@ -5,17 +5,9 @@ use attributor_core::internals::Variable;
 use attributor_ir::{BinaryOp, Block, CastOp, Func, Inst, IntPredicate, Type};
 
 use super::FunctionFacts;
-use crate::graph::{Graph, Node, Op};
+use crate::graph::{Exit, Node, Op, Slot};
 use crate::integer::Intrinsic;
-
-/// A way out of a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    /// By returning.
-    Return,
-    /// By unwinding.
-    Unwind,
-}
+use crate::pointers::{Cell, Object};
 
 /// How a node comes about. Flags that could make it poison are left out.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,12 +37,12 @@ pub enum Definition {
 
 impl FunctionFacts<'_> {
     fn recorded(&self, start: u32, variable: Variable) -> Option<Node> {
-        Some(self.graph.recorded[start as usize + self.graph.tracked.position(variable)?])
+        Some(self.graph.recorded[start as usize + self.graph.tracked().position(variable)?])
     }
 
     /// The version of `variable` on entry.
     pub fn entry_version(&self, variable: Variable) -> Option<Node> {
-        Some(Graph::parameter(self.graph.first_variable() + self.graph.tracked.position(variable)?))
+        self.graph.input(Slot::Variable(variable))
     }
 
     /// The version of `variable` before `inst`, which must have a transfer.
@@ -65,7 +57,7 @@ impl FunctionFacts<'_> {
 
     /// The version of `variable` before the terminator of the live block `block`.
     pub fn version_at_end(&self, block: Block, variable: Variable) -> Option<Node> {
-        self.recorded(*self.graph.final_states.get(block.index())?, variable)
+        self.recorded(self.graph.final_states[block], variable)
     }
 
     /// The value of the assignment with this index in the transfer of `inst`.
@@ -77,16 +69,10 @@ impl FunctionFacts<'_> {
     /// callee reads that cell.
     pub fn pointee_argument(&self, inst: Inst, parameter: u32, ty: Type) -> Option<Node> {
         let node = self.graph.call_node(inst)?;
-        let Op::Call(site) = self.graph.node(node).op else { return None };
-        let callee = self.graph.calls[site as usize].informs?;
-        let cell = crate::pointers::Cell {
-            object: crate::pointers::Object::Argument(parameter),
-            offset: 0,
-            ty,
-        };
+        let callee = self.graph.as_call(node)?.informs?;
+        let cell = Cell { object: Object::Argument(parameter), offset: 0, ty };
         let index = self.analysis.results.cells[callee.index()].find(cell)?;
-        let first = self.analysis.module().function(callee).parameters.len();
-        self.graph.operands(node).get(first + index).copied()
+        self.graph.passed(node, Slot::Cell(index as u16))
     }
 
     /// The parameter behind which `node` is read, if it is such a read at offset 0.
@@ -95,13 +81,10 @@ impl FunctionFacts<'_> {
         else {
             return None;
         };
-        let Op::Parameter(index) = self.graph.node(version).op else { return None };
-        let first = self.analysis.module().function(self.func).parameters.len();
-        let cell = self.analysis.results.cells[self.func.index()]
-            .all()
-            .get(usize::from(index).checked_sub(first)?)?;
-        match cell.object {
-            crate::pointers::Object::Argument(parameter) if cell.offset == 0 => Some(parameter),
+        let Op::Parameter(position) = self.graph.node(version).op else { return None };
+        let Slot::Cell(index) = self.graph.layout.input_at(position)? else { return None };
+        match self.analysis.results.cells[self.func.index()].all()[usize::from(index)] {
+            Cell { object: Object::Argument(parameter), offset: 0, .. } => Some(parameter),
             _ => None,
         }
     }
@@ -119,11 +102,18 @@ impl FunctionFacts<'_> {
             _ => Definition::Other(data.inst),
         };
         match (data.op, self.graph.operands(node)) {
-            (Op::Parameter(index), _) => {
-                self.parameter_definition(index.into()).unwrap_or(Definition::Other(data.inst))
-            }
+            (Op::Parameter(position), _) => match self.graph.layout.input_at(position) {
+                Some(Slot::Argument(index)) => Definition::Argument(index.into()),
+                Some(Slot::Variable(variable)) => Definition::Entry(variable),
+                Some(Slot::Cell(_) | Slot::Result) | None => Definition::Other(data.inst),
+            },
             (Op::Phi, _) => Definition::Phi(data.block, self.live_operands(node).collect()),
-            (Op::Output, _) => self.output_definition(node).unwrap_or(Definition::Other(data.inst)),
+            (Op::Output(exit, Slot::Variable(variable)), _) => {
+                match self.graph.call_after(node).1.follows {
+                    Some(callee) => Definition::LeftBy(data.inst, callee, variable, exit),
+                    None => Definition::Other(data.inst),
+                }
+            }
             (Op::Binary(op, _), &[a, b]) => Definition::Binary(op, [a, b]),
             (Op::Compare(predicate, _), &[a, b]) => Definition::Compare(predicate, [a, b]),
             (Op::Cast(op, _), &[a]) => Definition::Cast(op, a, data.ty),
@@ -144,26 +134,6 @@ impl FunctionFacts<'_> {
             .zip(self.graph.operands(phi));
         let live = edges.filter(|&(&edge, _)| self.instance.live_edges[edge as usize]);
         live.map(|(&edge, &operand)| (self.graph.edges.data[edge as usize].from, operand))
-    }
-
-    fn parameter_definition(&self, index: usize) -> Option<Definition> {
-        if index < self.analysis.module().function(self.func).parameters.len() {
-            return Some(Definition::Argument(index as u32));
-        }
-        self.graph
-            .tracked
-            .iter()
-            .nth(index.checked_sub(self.graph.first_variable())?)
-            .map(Definition::Entry)
-    }
-
-    fn output_definition(&self, output: Node) -> Option<Definition> {
-        let (node, call) = self.graph.call_after(output);
-        let count = call.outputs.len();
-        let rank = 2 * count - (node.index() - output.index());
-        let exit = if rank < count { Exit::Return } else { Exit::Unwind };
-        let variable = call.outputs.iter().nth(rank % count)?;
-        Some(Definition::LeftBy(self.graph.node(node).inst, call.follows?, variable, exit))
     }
 
     /// The versions of `variable` at the live returns.

@@ -1,33 +1,20 @@
 //! The transfer functions of the nodes that only compute.
 
+use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
 use attributor_ir::{BinaryOp, ConstKind, InstFlags, IntPredicate, Module, Type, sign_extend};
 use smallvec::SmallVec;
 
-use super::Instance;
+use super::instance::{Instance, NodeFacts};
 use crate::fact::{Doubts, Fact, Values, tracked_width, truncate};
-use crate::fact_pool::{FactId, FactPool};
+use crate::fact_pool::FactId;
 use crate::graph::{Graph, Node, Op, Table};
 use crate::integer::{self, Integers, Intrinsic, Outcome};
 use crate::pointers::read_constant;
 
 /// The most elements of a constant array that one load is joined over.
 const MAX_LOOKED_UP: usize = 64;
-
-/// The fact of each node of one function.
-#[derive(Clone, Copy)]
-pub(crate) struct NodeFacts<'a> {
-    pub(super) pool: &'a FactPool,
-    pub(super) instance: &'a Instance,
-}
-
-impl<'a> NodeFacts<'a> {
-    #[inline]
-    fn of(self, node: Node) -> &'a Fact {
-        &self.pool[self.instance.fact(node)]
-    }
-}
 
 /// All that [`evaluate`] looks at for a node with one or two operands, in any function.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,107 +51,201 @@ impl Operation {
     }
 }
 
-/// The fact of `node`, given the `facts` of all nodes.
+/// The fact of `node`, which only computes, given the `facts` of all nodes.
 pub(super) fn evaluate(module: &Module, graph: &Graph, facts: NodeFacts<'_>, node: Node) -> Fact {
+    let data = graph.node(node);
+    let it = Evaluation { module, graph, facts, node, operands: graph.operands(node) };
     let cap = facts.pool.cap;
-    let (data, operands) = (graph.node(node), graph.operands(node));
-    let fact = |index: usize| facts.of(operands[index]);
-    let width = |ty: Type| tracked_width(module, ty).unwrap_or(1);
-    let integers = |index: usize| fact(index).integers(width(graph.node(operands[index]).ty));
-    let doubts =
-        || (0..operands.len()).fold(Doubts::empty(), |all, index| all | fact(index).doubts);
-    let finish = |outcome: Outcome| {
-        let poison = if outcome.may_poison { Doubts::UNDEFINED } else { Doubts::empty() };
-        Fact::from_integers(outcome.values, doubts() | poison)
-    };
-    let are_twins = || {
-        (operands[0] == operands[1] && operands[0] != Node::UNKNOWN)
-            || (fact(0).equals.is_some() && fact(0).equals == fact(1).equals)
-    };
-    // Both uses of one undef may be chosen alike.
-    let of_twins = |value: u128| {
-        let doubts = if doubts().is_empty() { Doubts::empty() } else { Doubts::all() };
-        Fact { doubts, ..Fact::integer(width(data.ty), value) }
-    };
-    let equals =
-        || copied_operand(module, graph, facts, node).and_then(|copied| facts.of(copied).equals);
     match data.op {
+        // These pass poison on, and wait for an operand that has no value yet.
         Op::Binary(..)
         | Op::Compare(..)
         | Op::Cast(..)
         | Op::Intrinsic(_)
         | Op::Checked(..)
         | Op::Offset
-            if (0..operands.len()).any(|index| fact(index).is_unreached_or_poison()) =>
+            if it.operand_facts().any(Fact::is_unreached_or_poison) =>
         {
-            Fact::new(Values::NoneDefined, doubts() - Doubts::INCLUDES_UNDEF)
+            Fact::new(Values::NoneDefined, it.doubts() - Doubts::INCLUDES_UNDEF)
         }
-        Op::Binary(BinaryOp::Sub | BinaryOp::Xor, _) if are_twins() => of_twins(0),
-        Op::Binary(op, flags) => Fact {
-            equals: equals(),
-            ..finish(integer::binary(op, flags, &integers(0), &integers(1), cap))
-        },
-        Op::Compare(predicate, _) if are_twins() => {
-            use IntPredicate::{Eq, Sge, Sle, Uge, Ule};
-            of_twins(matches!(predicate, Eq | Uge | Ule | Sge | Sle).into())
+        Op::Binary(op, flags) => it.binary(op, flags),
+        Op::Compare(predicate, flags) => it.compare(predicate, flags),
+        Op::Cast(op, flags) => {
+            it.finish(integer::cast(op, flags, &it.integers(0), it.width(node), cap))
         }
-        Op::Compare(predicate, flags) => {
-            let values = if module.is_pointer(graph.node(operands[0]).ty) {
-                compare_pointers(module, predicate, fact(0), fact(1))
-            } else {
-                integer::compare(predicate, &integers(0), &integers(1))
-            };
-            finish(Outcome { values, may_poison: flags.contains(InstFlags::SAMESIGN) })
+        Op::Intrinsic(intrinsic) => it.intrinsic(intrinsic),
+        Op::Checked(op, signed) => it.checked(op, signed),
+        Op::Select => it.select(),
+        Op::Freeze => freeze(it.fact(0)),
+        Op::Refine(predicate) => it.refined(predicate),
+        Op::Arm(predicate) => it.arm(predicate),
+        Op::Observe => it.fact(0).detached(),
+        Op::Offset if it.fact(0).is_non_null() => {
+            Fact::new(Values::NonNull, it.doubts() | Doubts::UNDEFINED)
         }
-        Op::Cast(op, flags) => finish(integer::cast(op, flags, &integers(0), width(data.ty), cap)),
-        Op::Intrinsic(intrinsic) => {
-            let all: SmallVec<[_; 3]> = (0..operands.len()).map(integers).collect();
-            let all: SmallVec<[&Integers; 3]> = all.iter().map(|operand| &**operand).collect();
-            Fact { equals: equals(), ..finish(integer::intrinsic(intrinsic, &all, cap)) }
-        }
-        Op::Checked(op, signed) => {
-            let wrapped =
-                finish(integer::binary(op, InstFlags::empty(), &integers(0), &integers(1), cap));
-            let overflows = integer::overflows(op, signed, &integers(0), &integers(1));
-            Fact::of_fields([wrapped, Fact::from_integers(overflows, doubts())].into_iter())
-        }
-        Op::Select => {
-            let (condition, mut result) = (integers(0), Fact::UNREACHED);
-            for arm in [1, 2].into_iter().filter(|&arm| condition.contains((arm == 1).into())) {
-                result.join(fact(arm), cap);
-            }
-            result.doubts |= fact(0).doubts;
-            result
-        }
-        Op::Freeze if fact(0).doubts.is_empty() && !matches!(fact(0).values, Values::Fields(_)) => {
-            fact(0).detached()
-        }
-        Op::Freeze => Fact::new(Values::Anything, Doubts::empty()),
-        Op::Refine(predicate) | Op::Arm(predicate) => {
-            let mut result =
-                refine(fact(0), predicate, fact(1), tracked_width(module, data.ty), cap);
-            // The test may have seen one value of an undef and the arm another.
-            if matches!(data.op, Op::Arm(_))
-                && !fact(0).doubts.is_empty()
-                && result.values != fact(0).values
-            {
-                result.doubts = Doubts::all();
-            }
-            result
-        }
-        Op::Observe => fact(0).detached(),
-        Op::Offset if fact(0).is_non_null() => {
-            Fact::new(Values::NonNull, doubts() | Doubts::UNDEFINED)
-        }
-        Op::Field(index) => fact(0).field(index.into()),
-        Op::Struct => Fact::of_fields((0..operands.len()).map(|index| fact(index).clone())),
+        Op::Offset => Fact::UNKNOWN,
+        Op::Field(index) => it.fact(0).field(index.into()),
+        Op::Struct => Fact::of_fields(it.operand_facts().cloned()),
         Op::Lookup(table) => {
             let mut result =
-                look_up(module, &graph.tables[table as usize], &integers(0), data.ty, cap);
-            result.doubts |= doubts();
+                look_up(module, &graph.tables[table as usize], &it.integers(0), data.ty, cap);
+            result.doubts |= it.doubts();
             result
         }
-        _ => Fact::UNKNOWN,
+        Op::Constant(_)
+        | Op::Opaque(_)
+        | Op::Parameter(_)
+        | Op::Phi
+        | Op::Output(..)
+        | Op::Restrict(_)
+        | Op::LoadGlobal(..)
+        | Op::StoreGlobal(..)
+        | Op::Call(_)
+        | Op::Jump
+        | Op::Branch
+        | Op::Switch
+        | Op::Return
+        | Op::Unwind
+        | Op::Stop => unreachable!("the solver itself handles {:?}", data.op),
+    }
+}
+
+/// One node, with the facts of its operands.
+struct Evaluation<'a> {
+    module: &'a Module,
+    graph: &'a Graph,
+    facts: NodeFacts<'a>,
+    node: Node,
+    operands: &'a [Node],
+}
+
+impl<'a> Evaluation<'a> {
+    /// The fact of the operand with this index.
+    #[inline]
+    fn fact(&self, index: usize) -> &'a Fact {
+        self.facts.of(self.operands[index])
+    }
+
+    #[inline]
+    fn operand_facts(&self) -> impl Iterator<Item = &'a Fact> {
+        self.operands.iter().map(|&operand| self.facts.of(operand))
+    }
+
+    #[inline]
+    fn integers(&self, index: usize) -> Cow<'a, Integers> {
+        self.fact(index).integers(self.width(self.operands[index]))
+    }
+
+    #[inline]
+    fn width(&self, node: Node) -> u32 {
+        tracked_width(self.module, self.graph.node(node).ty).unwrap_or(1)
+    }
+
+    #[inline]
+    fn cap(&self) -> usize {
+        self.facts.pool.cap
+    }
+
+    /// The doubts about any operand.
+    fn doubts(&self) -> Doubts {
+        self.operand_facts().fold(Doubts::empty(), |all, fact| all | fact.doubts)
+    }
+
+    /// The fact for the `outcome` of integer arithmetic on the operands.
+    fn finish(&self, outcome: Outcome) -> Fact {
+        let poison = if outcome.may_poison { Doubts::UNDEFINED } else { Doubts::empty() };
+        Fact::from_integers(outcome.values, self.doubts() | poison)
+    }
+
+    /// The input that the node equals, because it copies an operand that does.
+    fn equals(&self) -> Option<u16> {
+        self.facts.of(copied_operand(self.module, self.graph, self.facts, self.node)?).equals
+    }
+
+    /// Whether the two operands are the same value.
+    fn has_equal_operands(&self) -> bool {
+        (self.operands[0] == self.operands[1] && self.operands[0] != Node::UNKNOWN)
+            || (self.fact(0).equals.is_some() && self.fact(0).equals == self.fact(1).equals)
+    }
+
+    /// The constant that equal operands give. If they are undef, both uses must be chosen alike.
+    fn of_equal_operands(&self, value: u128) -> Fact {
+        let doubts = if self.doubts().is_empty() { Doubts::empty() } else { Doubts::all() };
+        Fact { doubts, ..Fact::integer(self.width(self.node), value) }
+    }
+
+    fn binary(&self, op: BinaryOp, flags: InstFlags) -> Fact {
+        if matches!(op, BinaryOp::Sub | BinaryOp::Xor) && self.has_equal_operands() {
+            return self.of_equal_operands(0);
+        }
+        let outcome = integer::binary(op, flags, &self.integers(0), &self.integers(1), self.cap());
+        Fact { equals: self.equals(), ..self.finish(outcome) }
+    }
+
+    fn compare(&self, predicate: IntPredicate, flags: InstFlags) -> Fact {
+        use IntPredicate::{Eq, Sge, Sle, Uge, Ule};
+        if self.has_equal_operands() {
+            return self.of_equal_operands(matches!(predicate, Eq | Uge | Ule | Sge | Sle).into());
+        }
+        let values = if self.module.is_pointer(self.graph.node(self.operands[0]).ty) {
+            compare_pointers(self.module, predicate, self.fact(0), self.fact(1))
+        } else {
+            integer::compare(predicate, &self.integers(0), &self.integers(1))
+        };
+        self.finish(Outcome { values, may_poison: flags.contains(InstFlags::SAMESIGN) })
+    }
+
+    fn intrinsic(&self, intrinsic: Intrinsic) -> Fact {
+        let owned: SmallVec<[Cow<'_, Integers>; 3]> =
+            (0..self.operands.len()).map(|index| self.integers(index)).collect();
+        let operands: SmallVec<[&Integers; 3]> = owned.iter().map(Cow::as_ref).collect();
+        let outcome = integer::intrinsic(intrinsic, &operands, self.cap());
+        Fact { equals: self.equals(), ..self.finish(outcome) }
+    }
+
+    /// The struct of the wrapped result, and of whether it overflowed.
+    fn checked(&self, op: BinaryOp, signed: bool) -> Fact {
+        let [left, right] = [0, 1].map(|index| self.integers(index));
+        let wrapped =
+            self.finish(integer::binary(op, InstFlags::empty(), &left, &right, self.cap()));
+        let overflows = integer::overflows(op, signed, &left, &right);
+        Fact::of_fields([wrapped, Fact::from_integers(overflows, self.doubts())].into_iter())
+    }
+
+    fn select(&self) -> Fact {
+        let condition = self.integers(0);
+        let mut result = Fact::UNREACHED;
+        if condition.contains(1) {
+            let _ = result.join(self.fact(1), self.cap());
+        }
+        if condition.contains(0) {
+            let _ = result.join(self.fact(2), self.cap());
+        }
+        result.doubts |= self.fact(0).doubts;
+        result
+    }
+
+    fn refined(&self, predicate: IntPredicate) -> Fact {
+        let width = tracked_width(self.module, self.graph.node(self.node).ty);
+        refine(self.fact(0), predicate, self.fact(1), width, self.cap())
+    }
+
+    fn arm(&self, predicate: IntPredicate) -> Fact {
+        let mut result = self.refined(predicate);
+        // The test may have seen one value of an undef and the arm another.
+        if !self.fact(0).doubts.is_empty() && result.values != self.fact(0).values {
+            result.doubts = Doubts::all();
+        }
+        result
+    }
+}
+
+/// Freezing what may be undef or poison gives anything. The fields of a struct have their own doubts.
+fn freeze(operand: &Fact) -> Fact {
+    if operand.doubts.is_empty() && !matches!(operand.values, Values::Fields(_)) {
+        operand.detached()
+    } else {
+        Fact::new(Values::Anything, Doubts::empty())
     }
 }
 
@@ -230,7 +311,7 @@ fn look_up(module: &Module, table: &Table, index: &Integers, ty: Type, cap: usiz
         });
         let fact = offset
             .map_or(Fact::UNKNOWN, |offset| read_constant(module, table.initializer, offset, ty));
-        result.join(&fact, cap);
+        let _ = result.join(&fact, cap);
     }
     result
 }
@@ -242,7 +323,8 @@ pub(crate) fn copied_operand(
     facts: NodeFacts<'_>,
     node: Node,
 ) -> Option<Node> {
-    let (data, operands) = (graph.node(node), graph.operands(node));
+    let data = graph.node(node);
+    let operands = graph.operands(node);
     let is = |index: usize, value: u128| facts.of(operands[index]).as_integer() == Some(value);
     match data.op {
         Op::Refine(_) | Op::Arm(_) => Some(operands[0]),
@@ -258,9 +340,10 @@ pub(crate) fn copied_operand(
                 BinaryOp::And => (truncate(u128::MAX, tracked_width(module, data.ty)?), true),
                 _ => return None,
             };
-            is(1, identity)
-                .then(|| operands[0])
-                .or_else(|| (commutes && is(0, identity)).then(|| operands[1]))
+            if is(1, identity) {
+                return Some(operands[0]);
+            }
+            (commutes && is(0, identity)).then(|| operands[1])
         }
         Op::Intrinsic(intrinsic) => {
             let wins = match intrinsic {
@@ -270,9 +353,8 @@ pub(crate) fn copied_operand(
                 Intrinsic::UMin => IntPredicate::Ule,
                 _ => return None,
             };
-            let (width, &[left, right]) = (tracked_width(module, data.ty)?, operands) else {
-                return None;
-            };
+            let width = tracked_width(module, data.ty)?;
+            let &[left, right] = operands else { return None };
             // `max(undef, 1)` is at least 1 whatever the choice, and its operand is not.
             let always_wins = |a: Node, b: Node| {
                 let (a, b) = (facts.of(a), facts.of(b));
@@ -280,9 +362,10 @@ pub(crate) fn copied_operand(
                     && integer::compare(wins, &a.integers(width), &b.integers(width)).as_constant()
                         == Some(1)
             };
-            always_wins(left, right)
-                .then_some(left)
-                .or_else(|| always_wins(right, left).then_some(right))
+            if always_wins(left, right) {
+                return Some(left);
+            }
+            always_wins(right, left).then_some(right)
         }
         _ => None,
     }

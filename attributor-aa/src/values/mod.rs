@@ -1,5 +1,16 @@
 //! Liveness, potential values, constant ranges and value simplification, in one fixpoint.
 //!
+//! This is interprocedural sparse conditional constant propagation (SCCP) over the
+//! [value graph](crate::graph), with sets and ranges in place of single constants. It does the work of
+//! LLVM's `AAIsDead`, `AAPotentialValues`, `AAValueConstantRange` and `AAValueSimplify`. Solving them
+//! together finds more than solving them in turn: a dead edge keeps a value out of a phi, which decides
+//! a branch, which makes another edge dead.
+//!
+//! There are two worklists. The inner one (`sparse`) holds the nodes of one function. The outer one is
+//! the [`Solver`] of `attributor-core`, and holds functions. A call pushes the facts of its inputs to
+//! its callee and subscribes to the callee's summary (`calls`, `interfaces`). Where one summary for all
+//! calls would blur them, the callee is solved again for one call's arguments (`contexts`).
+//!
 //! **The fact.** For each node of each function's value graph, a [`Fact`](crate::fact::Fact); for each
 //! block and edge, whether it can run; for each function, how it can exit.
 //!
@@ -21,62 +32,31 @@ mod calls;
 mod contexts;
 mod evaluate;
 mod instance;
+mod interfaces;
 mod pathway;
-mod states;
+mod sparse;
 mod widening;
 
-use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use attributor_core::{Attribute, Bounded, Key, Order, Position, Query, Solver};
+use attributor_core::{Attribute, Bounded, Order, Position, Query, Solver};
+use attributor_ir::Func;
+use cranelift_entity::PrimaryMap;
 
 pub(crate) use contexts::ContextCounts;
 pub(crate) use evaluate::copied_operand;
-pub(crate) use instance::{Exits, Instance};
+pub(crate) use instance::Instance;
 pub(crate) use pathway::argument_pathway;
-pub(crate) use states::Summary;
 
 use self::contexts::Contexts;
-use self::evaluate::Operation;
-use self::instance::SparseSolver;
-use self::states::{Interfaces, Revision};
+use self::interfaces::{Interfaces, Revision};
+use self::sparse::{Shared, SparseSolver};
 use crate::Options;
-use crate::fact_pool::{FactId, FactPool};
-use crate::graph::{Graph, Node, PreAnalysis};
+use crate::fact_pool::FactPool;
+use crate::graph::{Graph, PreAnalysis};
 use crate::memo::Memo;
 
-/// What all instances share during the solve.
-struct Shared<'a> {
-    pre_analysis: &'a PreAnalysis<'a>,
-    graphs: &'a [Graph],
-    pool: &'a mut FactPool,
-    results: Memo<Operation, FactId>,
-    /// By function index, then by context number. `None` until it is reached, and while it runs.
-    instances: Vec<Option<Box<Instance>>>,
-    interfaces: Interfaces,
-    /// Stands for what has arrived at a position of the interfaces.
-    arrivals: Key<Revision>,
-    contexts: Contexts,
-    /// The nodes to visit in the running instance, lowest first: a topological order but for loops.
-    queue: BinaryHeap<Reverse<Node>>,
-    /// The facts that are about to leave the running instance.
-    outgoing: Vec<FactId>,
-}
-
-impl Shared<'_> {
-    /// Frees the facts that nothing has any more. No id may be in flight.
-    fn collect_garbage(&mut self, running: &Instance) {
-        let instances = self.instances.iter().flatten().map(Box::as_ref).chain([running]);
-        let held = instances
-            .flat_map(Instance::held)
-            .chain(self.interfaces.held())
-            .chain(self.contexts.held());
-        self.pool.keep_only(held);
-        self.results.clear();
-    }
-}
-
-/// Its state stands for the summary on the interfaces.
+/// The attribute whose update resumes one function. Its state is the revision of that function's summary.
 struct ValueAttribute<'a> {
     shared: Shared<'a>,
 }
@@ -116,10 +96,9 @@ pub(crate) enum FunctionResult {
     Solved(Box<Instance>),
 }
 
-/// The fixpoint.
+/// The result of the whole solve.
 pub(crate) struct Fixpoint {
-    /// By function index.
-    pub(crate) functions: Vec<FunctionResult>,
+    pub(crate) functions: PrimaryMap<Func, FunctionResult>,
     pub(crate) contexts: ContextCounts,
 }
 
@@ -142,7 +121,6 @@ pub(crate) fn solve(
         arrivals: solver.add_pushed(),
         contexts: Contexts::new(graphs, options.context_depth),
         queue: BinaryHeap::new(),
-        outgoing: Vec::new(),
     };
     let mut attribute = ValueAttribute { shared };
     let key = solver.add(&mut attribute);
@@ -150,13 +128,12 @@ pub(crate) fn solve(
         solver.seed(key, Position::Function(func));
     }
     let solution = solver.solve();
-    let mut functions: Vec<FunctionResult> =
+    let mut functions: PrimaryMap<Func, FunctionResult> =
         graphs.iter().map(|_| FunctionResult::Unknown).collect();
     for (func, _) in module.bodies() {
         if solution.is_final(key, Position::Function(func)) {
             let instance = attribute.shared.instances[func.index()].take();
-            functions[func.index()] =
-                instance.map_or(FunctionResult::Unreached, FunctionResult::Solved);
+            functions[func] = instance.map_or(FunctionResult::Unreached, FunctionResult::Solved);
         }
     }
     let contexts = attribute.shared.contexts.counts;

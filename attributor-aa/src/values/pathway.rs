@@ -6,11 +6,14 @@
 
 use std::collections::VecDeque;
 
+use cranelift_entity::SecondaryMap;
+
 use crate::graph::{Graph, Node, Op};
 
 /// The parameters of `graph` that are on the pathway, in order.
 pub(crate) fn argument_pathway(graph: &Graph, depth: u32) -> Vec<u16> {
-    let mut levels = vec![u32::MAX; graph.nodes.len()];
+    let mut levels: SecondaryMap<Node, u32> = SecondaryMap::with_default(u32::MAX);
+    levels.resize(graph.nodes.len());
     let mut pending: VecDeque<(Node, u32)> = VecDeque::new();
     for node in (0..graph.nodes.len() as u32).map(Node) {
         if matches!(graph.node(node).op, Op::Return | Op::Branch | Op::Switch) {
@@ -18,13 +21,13 @@ pub(crate) fn argument_pathway(graph: &Graph, depth: u32) -> Vec<u16> {
         }
     }
     while let Some((node, level)) = pending.pop_front() {
-        if level > depth || level >= levels[node.index()] {
+        if level > depth || level >= levels[node] {
             continue;
         }
-        levels[node.index()] = level;
+        levels[node] = level;
         let operands = graph.operands(node);
         match graph.node(node).op {
-            Op::Output => pending.push_front((graph.call_after(node).0, level)),
+            Op::Output(..) => pending.push_front((graph.call_after(node).0, level)),
             Op::Call(index) if graph.calls[index as usize].follows.is_none() => {}
             // These only rename a value, and do not count as a level.
             Op::Refine(_) | Op::Arm(_) | Op::Restrict(_) | Op::Observe | Op::Phi => {
@@ -33,6 +36,6 @@ pub(crate) fn argument_pathway(graph: &Graph, depth: u32) -> Vec<u16> {
             _ => pending.extend(operands.iter().map(|&operand| (operand, level + 1))),
         }
     }
-    let is_reached = |&index: &u16| levels[Graph::parameter(index.into()).index()] != u32::MAX;
+    let is_reached = |&index: &u16| levels[Graph::parameter(index.into())] != u32::MAX;
     (0..graph.parameters.len() as u16).filter(is_reached).collect()
 }

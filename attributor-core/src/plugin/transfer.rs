@@ -29,6 +29,12 @@ pub trait Transfers: Sync {
         None
     }
 
+    /// What people call `variable`.
+    fn variable_name(&self, variable: Variable) -> &str {
+        let _ = variable;
+        "state"
+    }
+
     /// The variables to follow in `func`. Each keeps its value wherever no transfer mentions it.
     fn tracked(&self, func: Func) -> VariableSet {
         let _ = func;

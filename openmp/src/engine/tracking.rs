@@ -259,6 +259,10 @@ impl Transfers for Tracker {
         &self.descriptions.variables
     }
 
+    fn variable_name(&self, variable: Variable) -> &str {
+        self.descriptions.name(variable)
+    }
+
     fn variable_named(&self, name: &str) -> Option<Variable> {
         self.descriptions.consulted(name)
     }

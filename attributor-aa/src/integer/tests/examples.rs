@@ -109,7 +109,7 @@ fn widening_stops_at_the_nearest_threshold() {
 #[test]
 fn a_tie_between_hulls_avoids_a_signed_wrap() {
     let mut value = Integers::constant(8, 64);
-    value.join(&Integers::constant(8, 192), 0);
+    let _ = value.join(&Integers::constant(8, 192), 0);
     assert_eq!(value, range(8, -64, 64));
 }
 
@@ -140,7 +140,7 @@ fn ill_typed_operands_say_nothing() {
     assert_eq!(a.satisfying(IntPredicate::Ne, &b, CAP), a);
     let (mut joined, mut widened) = (a.clone(), a);
     widened.widen(&b, &[]);
-    assert!(joined.join(&b, CAP) && joined.is_full() && widened.is_full());
+    assert!(joined.join(&b, CAP).is_changed() && joined.is_full() && widened.is_full());
 }
 
 #[test]

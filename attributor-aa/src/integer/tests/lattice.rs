@@ -86,7 +86,7 @@ fn set_laws() {
 
 fn joined(a: &Integers, b: &Integers, cap: usize) -> Integers {
     let mut result = a.clone();
-    let changed = result.join(b, cap);
+    let changed = result.join(b, cap).is_changed();
     assert_eq!(changed, result != *a);
     result
 }
@@ -154,8 +154,8 @@ fn widening_ends_however_the_value_grows() {
                 for _ in 0..thresholds.len() + 5 {
                     let previous = value.clone();
                     let (first, last) = previous.range().ends().unwrap();
-                    value.join(&Integers::constant(width, first.wrapping_sub(down)), CAP);
-                    value.join(&Integers::constant(width, last.wrapping_add(up)), CAP);
+                    let _ = value.join(&Integers::constant(width, first.wrapping_sub(down)), CAP);
+                    let _ = value.join(&Integers::constant(width, last.wrapping_add(up)), CAP);
                     value.widen(&previous, &thresholds);
                     assert!(previous.is_subset_of(&value));
                 }

@@ -96,7 +96,7 @@ fn is_sound<const W: u32>(a: Sample<W>, b: Sample<W>, c: Sample<W>, flag: bool, 
     assert_eq!(a.intersect(&b).contains(x) && b.contains(x), b.contains(x));
     assert!(a.intersect(&b).is_subset_of(&a));
     let mut grown = a.clone();
-    grown.join(&b, cap);
+    let _ = grown.join(&b, cap);
     assert!(a.is_subset_of(&grown) && b.is_subset_of(&grown));
     let mut widened = grown.clone();
     widened.widen(&a, &[z]);

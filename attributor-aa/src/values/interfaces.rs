@@ -1,15 +1,19 @@
-//! The states that cross from one function to another.
+//! The facts that cross from one function to another.
 //!
-//! Joining facts takes their pool, which the solver does not have. So the facts stay on a [`Interfaces`],
-//! and the solver's state for each is a [`Revision`] that tells its readers to look again.
+//! Joining facts takes their pool, which the interprocedural solver does not have. So the facts are
+//! kept here, in [`Interfaces`], and that solver's state for a position is only a [`Revision`]: a
+//! counter whose growth tells the readers to look again.
+
+use std::borrow::Borrow;
 
 use attributor_core::{Bounded, CallContext, Change, Lattice, Position};
-use attributor_ir::Module;
+use attributor_ir::{Func, Module};
+use cranelift_entity::SecondaryMap;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::widening::widen;
 use crate::fact_pool::{FactId, FactPool};
+use crate::graph::{Exit, Layout, Slot};
 
 /// How often something has changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,7 +21,9 @@ pub(super) struct Revision(u64);
 
 impl Lattice for Revision {
     fn join(&mut self, other: &Self) -> Change {
-        Change::when(std::mem::replace(self, *other.max(self)) < *other)
+        let change = Change::when(*self < *other);
+        *self = *other.max(self);
+        change
     }
 }
 
@@ -41,19 +47,19 @@ pub(crate) struct Arrivals {
 }
 
 impl Arrivals {
-    /// Joins in one arrival, and says whether that changed anything.
+    /// Joins in one arrival.
     #[inline]
-    pub(super) fn add(&mut self, pool: &mut FactPool, facts: &[FactId]) -> bool {
-        let mut changed = !std::mem::replace(&mut self.reached, true);
+    pub(super) fn add(&mut self, pool: &mut FactPool, facts: &[FactId]) -> Change {
+        let mut change = Change::when(!self.reached);
+        self.reached = true;
         if self.facts.len() < facts.len() {
             self.facts.resize(facts.len(), FactId::UNREACHED);
-            changed = true;
+            change = Change::Changed;
         }
         for (mine, &fact) in self.facts.iter_mut().zip(facts) {
-            let joined = pool.join(*mine, fact);
-            changed |= std::mem::replace(mine, joined) != joined;
+            change = change | pool.join_into(mine, fact);
         }
-        changed
+        change
     }
 
     /// The facts that it holds.
@@ -78,38 +84,78 @@ pub(super) struct Published {
 const PATIENCE: u64 = 128;
 
 impl Published {
-    /// Joins in one arrival, and says whether that changed anything.
-    pub(super) fn add(&mut self, pool: &mut FactPool, facts: &[FactId]) -> bool {
+    /// Joins in one arrival.
+    pub(super) fn add(&mut self, pool: &mut FactPool, facts: &[FactId]) -> Change {
         let previous = (self.revision.0 >= PATIENCE).then(|| self.arrivals.facts.clone());
-        let changed = self.arrivals.add(pool, facts);
-        self.revision.0 += u64::from(changed);
-        for (id, &previous) in self.arrivals.facts.iter_mut().zip(previous.iter().flatten()) {
+        let change = self.arrivals.add(pool, facts);
+        self.revision.0 += u64::from(change.is_changed());
+        let Some(previous) = previous else { return change };
+        for (position, (id, previous)) in self.arrivals.facts.iter_mut().zip(previous).enumerate() {
             if *id != previous {
                 let mut fact = pool[*id].clone();
-                widen(&mut fact, &pool[previous].values, &[], pool.cap);
+                fact.widen(&pool[previous].values, &[], pool.cap);
                 *id = pool.intern(fact);
+                tracing::debug!(
+                    position,
+                    revision = self.revision.0,
+                    "widened a fact that crosses functions"
+                );
             }
         }
-        changed
+        change
     }
 }
 
-/// How a function can exit. Equalities in the facts name the function's parameters.
+/// How a function can exit, and with which outputs. Equalities in the facts name its inputs.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Summary<A = Arrivals> {
-    /// The result, then the hidden variables.
     pub(crate) returning: A,
-    /// The hidden variables.
     pub(crate) unwinding: A,
+}
+
+impl<A> Summary<A> {
+    #[inline]
+    pub(crate) fn at(&self, exit: Exit) -> &A {
+        match exit {
+            Exit::Return => &self.returning,
+            Exit::Unwind => &self.unwinding,
+        }
+    }
+
+    #[inline]
+    pub(super) fn at_mut(&mut self, exit: Exit) -> &mut A {
+        match exit {
+            Exit::Return => &mut self.returning,
+            Exit::Unwind => &mut self.unwinding,
+        }
+    }
+}
+
+impl<A: Borrow<Arrivals>> Summary<A> {
+    /// What the function, which has this `layout`, leaves in `slot` at `exit`.
+    #[inline]
+    pub(crate) fn output(&self, layout: Layout, exit: Exit, slot: Slot) -> FactId {
+        match layout.output_position(exit, slot) {
+            Some(position) => self.at(exit).borrow().get(position),
+            None => FactId::UNKNOWN,
+        }
+    }
+}
+
+impl Borrow<Arrivals> for Published {
+    #[inline]
+    fn borrow(&self) -> &Arrivals {
+        &self.arrivals
+    }
 }
 
 impl Summary<Published> {
     /// Joins in `latest`.
     pub(super) fn publish(&mut self, pool: &mut FactPool, latest: &Summary) -> Revision {
-        let exits =
-            [(&mut self.returning, &latest.returning), (&mut self.unwinding, &latest.unwinding)];
-        for (published, latest) in exits.into_iter().filter(|(_, latest)| latest.reached) {
-            published.add(pool, &latest.facts);
+        for exit in [Exit::Return, Exit::Unwind] {
+            if latest.at(exit).reached {
+                let _ = self.at_mut(exit).add(pool, &latest.at(exit).facts);
+            }
         }
         Revision(self.returning.revision.0 + self.unwinding.revision.0)
     }
@@ -118,27 +164,28 @@ impl Summary<Published> {
 /// What is known outside about one function, context or global.
 #[derive(Clone, Default)]
 pub(super) struct Interface {
-    /// The arguments, or for a global, what is stored.
+    /// The inputs, or for a global, what is stored.
     pub(super) arrived: Published,
     pub(super) summary: Summary<Published>,
 }
 
-/// The notice for every position that is solved.
+/// The interface of every position that is solved.
 pub(super) struct Interfaces {
-    functions: Vec<Interface>,
+    functions: SecondaryMap<Func, Interface>,
     contexts: Vec<Interface>,
     globals: HashMap<Position, Interface>,
 }
 
 impl Interfaces {
     pub(super) fn new(module: &Module) -> Self {
-        let functions = vec![Interface::default(); module.function_count()];
+        let mut functions = SecondaryMap::new();
+        functions.resize(module.function_count());
         Self { functions, contexts: Vec::new(), globals: HashMap::new() }
     }
 
     /// The facts that it holds.
     pub(super) fn held(&self) -> impl Iterator<Item = FactId> {
-        let all = self.functions.iter().chain(&self.contexts).chain(self.globals.values());
+        let all = self.functions.values().chain(&self.contexts).chain(self.globals.values());
         let published =
             all.flat_map(|it| [&it.arrived, &it.summary.returning, &it.summary.unwinding]);
         published.flat_map(|published| published.arrivals.held())
@@ -147,7 +194,7 @@ impl Interfaces {
     #[inline]
     pub(super) fn at(&mut self, position: Position) -> &mut Interface {
         match position {
-            Position::Function(func) => &mut self.functions[func.index()],
+            Position::Function(func) => &mut self.functions[func],
             Position::FunctionInContext(_, CallContext(number)) => {
                 if number as usize >= self.contexts.len() {
                     self.contexts.resize_with(number as usize + 1, Interface::default);
@@ -169,7 +216,7 @@ mod tests {
         let (mut pool, mut state) = (FactPool::empty(0, 7), Published::default());
         let grows = |&value: &u128| {
             let fact = pool.intern(Fact::integer(32, value));
-            state.add(&mut pool, &[fact])
+            state.add(&mut pool, &[fact]).is_changed()
         };
         assert_eq!((0..10_000).filter(grows).count(), PATIENCE as usize + 1);
         assert!(pool[state.arrivals.get(0)].integers(32).contains(9_999));
@@ -180,7 +227,7 @@ mod tests {
         let (mut pool, mut state) = (FactPool::empty(0, 7), Arrivals::default());
         let [one, two] = [1, 2].map(|value| pool.intern(Fact::integer(8, value)));
         let arrivals: [&[FactId]; 6] = [&[], &[], &[one, two], &[one], &[two, two], &[one, two]];
-        let changes = arrivals.map(|facts| state.add(&mut pool, facts));
+        let changes = arrivals.map(|facts| state.add(&mut pool, facts).is_changed());
         assert_eq!(changes, [true, false, true, false, true, false]);
         assert_eq!((state.get(0), state.get(1)), (pool.join(one, two), two));
     }
