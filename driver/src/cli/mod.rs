@@ -231,9 +231,10 @@ fn icv_semantics() -> impl TypedValueParser<Value = IcvSemantics> {
 }
 
 fn facts_format() -> impl TypedValueParser<Value = FactsFormat> {
-    PossibleValuesParser::new(["text", "json", "dot"]).map(|name| match &*name {
+    PossibleValuesParser::new(["text", "json", "dot", "graph"]).map(|name| match &*name {
         "json" => FactsFormat::Json,
         "dot" => FactsFormat::Dot,
+        "graph" => FactsFormat::Graph,
         _ => FactsFormat::Text,
     })
 }
