@@ -43,6 +43,7 @@ pub(crate) struct Wanted {
     attributes: Vec<(AttrOwner, AttrPosition, IrAttribute)>,
     module_edits: Vec<ModuleEdit>,
     pub(crate) revisits: BTreeSet<Func>,
+    pub(crate) barred: BTreeSet<Func>,
     pub(crate) repeats_round: bool,
     pub(crate) warnings: Vec<String>,
 }
@@ -98,6 +99,11 @@ impl<'a> Edits<'a> {
     /// Like [`Rewrite::revisit`], for a rewrite that went through the journal.
     pub fn revisit(&mut self, func: Func) {
         self.wanted.revisits.insert(func);
+    }
+
+    /// Keeps `func` out of all partial rounds, because what may be done to it depends on code far away.
+    pub fn never_revisit(&mut self, func: Func) {
+        self.wanted.barred.insert(func);
     }
 
     /// The functions that are to be revisited, in order.

@@ -54,6 +54,7 @@ mod plugin;
 mod position;
 mod program;
 mod schedule;
+mod scope;
 mod settings;
 mod solver;
 

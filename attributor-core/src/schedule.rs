@@ -15,14 +15,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use attributor_ir::{Func, Module};
+use attributor_ir::{Func, Mentions, Module};
 
 use crate::edits::Wanted;
+use crate::scope::Scope;
 use crate::{
     Arena, Budget, Claims, Edits, Facts, Groups, Journal, Pass, Round, Settings, Stage, Subject,
 };
 
 const MAX_WHOLE_ROUNDS: u32 = 8;
+const MAX_PARTIAL_ROUNDS: u32 = 8;
 
 /// The setting that limits the solver steps of a whole run; `None` picks a number from the size of
 /// the module.
@@ -132,17 +134,53 @@ impl Runner<'_> {
                 _ => Round::Repeated,
             };
             let mut wanted = self.plan_round(module, round);
-            let started = Instant::now();
-            self.apply(&mut wanted, module);
-            self.report.add_time("edit", started.elapsed());
+            self.edit(&mut wanted, module);
             self.journal.count("rounds", 1);
             if !wanted.repeats_round {
-                return self.revisit(module, wanted.revisits);
+                return self.partial_rounds(module, wanted.revisits, wanted.barred);
             }
         }
     }
 
-    fn revisit(&mut self, _: &mut Module, _: BTreeSet<Func>) {}
+    /// Solves `revisits` and the code around them again, and so on from what changes at its edge.
+    fn partial_rounds(
+        &mut self,
+        module: &mut Module,
+        mut revisits: BTreeSet<Func>,
+        mut barred: BTreeSet<Func>,
+    ) {
+        for _ in 0..MAX_PARTIAL_ROUNDS {
+            revisits.retain(|&it| module.function(it).body().is_some() && !barred.contains(&it));
+            if revisits.is_empty() {
+                return;
+            }
+            let mentions = Mentions::new(module);
+            let scope = Scope::new(module, &mentions, &revisits, &barred);
+            let mut wanted = module.narrowed(
+                &mentions,
+                |func| scope.contains(func),
+                |part| self.plan_round(part, Round::Partial),
+            );
+            let changed = self.edit(&mut wanted, module);
+            self.journal.count("partial-rounds", 1);
+            if changed.is_empty() {
+                return;
+            }
+            revisits = wanted.revisits;
+            barred.extend(wanted.barred);
+            for func in changed {
+                revisits.extend(scope.users_outside(module, &mentions, func));
+            }
+        }
+    }
+
+    /// Makes the edits of a round, and returns the functions whose bodies they changed.
+    fn edit(&mut self, wanted: &mut Wanted, module: &mut Module) -> Vec<Func> {
+        let started = Instant::now();
+        let changed = self.apply(wanted, module);
+        self.report.add_time("edit", started.elapsed());
+        changed
+    }
 
     /// Runs the passes of one round, and returns what they ask for.
     fn plan_round(&mut self, module: &Module, round: Round) -> Wanted {
@@ -155,7 +193,7 @@ impl Runner<'_> {
         }
         self.report.add_time("solve", facts.time_deducing());
         self.report.add_time("plan", started.elapsed() - facts.time_deducing());
-        if !edits.wanted.repeats_round {
+        if !edits.wanted.repeats_round || round == Round::Partial {
             let started = Instant::now();
             for pass in self.schedule.selected(Stage::Annotate, self.settings) {
                 run_pass(pass, &facts, &mut edits);

@@ -9,7 +9,7 @@ use attributor_core::{
 };
 use attributor_ir::Module;
 use attributor_openmp::passes::accessors::{
-    CopiesForAccessors, ExplainGetters, PrintsValues, ReportState, RewriteAccessors,
+    CopiesForAccessors, ExplainGetters, PrintsValues, RepeatForState, ReportState, RewriteAccessors,
 };
 use attributor_openmp::passes::{self as openmp, Linking};
 use attributor_openmp::{IcvSemantics, Registry, icv_states};
@@ -126,6 +126,7 @@ impl Pipeline {
             schedule.add(openmp::ReportOptIns);
         }
         values::add_rounds(&mut schedule);
+        schedule.add(RepeatForState);
         schedule.add(ReportState);
         schedule.add(ExplainGetters);
         if self.openmp {

@@ -77,6 +77,11 @@ impl Pinned {
                 || self.0.contains(&(func, Source::Node(node_of(graph, value)))))
     }
 
+    /// The functions in which something is pinned, in no particular order.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = Func> {
+        self.0.iter().map(|&(func, _)| func)
+    }
+
     pub(crate) fn has_result(&self, func: Func) -> bool {
         self.0.contains(&(func, Source::Result))
     }

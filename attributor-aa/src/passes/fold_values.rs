@@ -43,12 +43,6 @@ impl Pass for FoldValues {
             simplifier.run();
             if simplifier.reshapes { vec![func] } else { Vec::new() }
         });
-        if edits.revisits().next().is_some()
-            && facts.round() == attributor_core::Round::First
-            && analysis.program().instruction_count() <= 10_000
-        {
-            edits.repeat_round();
-        }
     }
 
     fn claims(&self, facts: &Facts<'_>, subject: Subject, claims: &mut Claims) {

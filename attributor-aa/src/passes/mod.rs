@@ -20,6 +20,7 @@ mod discard_calls;
 mod discard_simplified;
 mod fold_values;
 mod private_copies;
+mod revisit;
 mod shallow_wrappers;
 mod spelling;
 
@@ -32,6 +33,7 @@ pub use discard_calls::DiscardCalls;
 pub use discard_simplified::DiscardSimplifiedCalls;
 pub use fold_values::FoldValues;
 pub use private_copies::{CopyClient, CopyPlanner, PrivateCopies};
+pub use revisit::ChooseRevisits;
 pub use shallow_wrappers::ShallowWrappers;
 
 /// The group of the passes about constants, ranges and dead code.
@@ -52,6 +54,7 @@ pub fn add_rounds(schedule: &mut Schedule) {
     schedule.add(FoldValues);
     schedule.add(DiscardSimplifiedCalls);
     schedule.add(DeleteDeadCode);
+    schedule.add(ChooseRevisits);
     schedule.add(DiscardCalls);
     schedule.add(AnnotateFunctions);
 }

@@ -223,6 +223,12 @@ impl<'a> Analysis<'a> {
         self.results.pinned.has_value(func, &self.results.graphs[func.index()], value)
     }
 
+    /// The functions in which something [feeds such a test](Analysis::feeds_constancy_test), in no
+    /// particular order.
+    pub(crate) fn pinned_functions(&self) -> impl Iterator<Item = Func> {
+        self.results.pinned.functions()
+    }
+
     /// The arguments of `func` that key its call-site contexts.
     pub fn argument_pathway(&self, func: Func) -> Vec<u32> {
         let count = self.module().function(func).parameters.len() as u32;

@@ -127,7 +127,7 @@ impl Module {
 
 impl Body {
     /// Visits the constants that instructions use, other than in debug information.
-    pub(super) fn visit_constants(&self, mut visit: impl FnMut(Const)) {
+    pub(crate) fn visit_constants(&self, mut visit: impl FnMut(Const)) {
         for data in self.insts.iter().filter(|data| !data.is_debug()) {
             for operand in &self.operands[data.operands.range()] {
                 let values = match operand {

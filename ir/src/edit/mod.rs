@@ -31,6 +31,7 @@ mod inline_metadata;
 mod interned;
 mod linkage;
 mod memory;
+mod narrow;
 mod new_blocks;
 mod new_code;
 mod new_items;

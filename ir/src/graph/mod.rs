@@ -7,6 +7,7 @@ mod components;
 mod dominators;
 mod lists;
 mod loops;
+mod mentions;
 mod references;
 
 pub use call_graph::{CallGraph, CallSite};
@@ -16,6 +17,7 @@ pub(crate) use components::Components;
 pub use dominators::Dominators;
 pub(crate) use lists::Lists;
 pub use loops::Loops;
+pub use mentions::Mentions;
 
 /// Stands for a missing index in a dense table.
 pub(crate) const NONE: u32 = u32::MAX;

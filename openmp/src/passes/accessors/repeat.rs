@@ -1,0 +1,37 @@
+//! Turns a partial round into a whole one where hidden state may gain from it.
+
+use attributor_core::internals::Transfers;
+use attributor_core::{Edits, Facts, Pass, Round};
+use attributor_ir::Func;
+
+use super::HIDDEN_STATE;
+use crate::engine::Tracker;
+
+/// Repeats the first round if a function that follows hidden state, or a callee of one, is to be
+/// revisited. A partial round follows no state.
+pub struct RepeatForState;
+
+impl Pass for RepeatForState {
+    fn name(&self) -> &'static str {
+        "repeat-for-state"
+    }
+
+    fn groups(&self) -> Vec<&'static str> {
+        vec![HIDDEN_STATE]
+    }
+
+    fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
+        let tracker: &Tracker = facts.get();
+        if facts.round() != Round::First || !tracker.descriptions.has_state() {
+            return;
+        }
+        let follows_state = |func: Func| !tracker.tracked(func).is_empty();
+        let may_gain = |func: Func| {
+            let callers = facts.program().call_graph().callers(func);
+            follows_state(func) || callers.iter().any(|site| follows_state(site.caller))
+        };
+        if edits.revisits().any(may_gain) {
+            edits.repeat_round();
+        }
+    }
+}
