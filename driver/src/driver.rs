@@ -3,6 +3,7 @@
 use std::env;
 use std::process::ExitCode;
 
+use attributor_aa::passes::FactCheck;
 use attributor_aa::properties::ValueProperty;
 use attributor_core::{CallSimplifier, HiddenState, Pass};
 use clap::CommandFactory;
@@ -50,6 +51,13 @@ impl Driver {
     #[must_use]
     pub fn with_simplifier(mut self, simplifier: impl CallSimplifier + 'static) -> Self {
         self.pipeline.add_simplifier(simplifier);
+        self
+    }
+
+    /// Also makes the checks of `check`, under `--check-facts`.
+    #[must_use]
+    pub fn with_check(mut self, check: impl FactCheck + 'static) -> Self {
+        self.pipeline.add_check(check);
         self
     }
 

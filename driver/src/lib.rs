@@ -29,7 +29,6 @@
 //! }
 //! ```
 
-mod checks;
 mod cli;
 mod commands;
 mod console;

@@ -1,7 +1,11 @@
 //! The optimizer's settings, and its list of passes.
 
+use std::sync::Arc;
+
 use attributor_aa::Options;
-use attributor_aa::passes::{self as values, PrivateCopies, ShallowWrappers};
+use attributor_aa::passes::{
+    self as values, CheckFacts, FactCheck, PrivateCopies, ShallowWrappers,
+};
 use attributor_aa::properties::ValueProperty;
 use attributor_core::{
     CallSimplifier, Groups, HiddenState, Journal, Pass, Report, Schedule, Settings, Simplifiers,
@@ -13,8 +17,6 @@ use attributor_openmp::passes::accessors::{
 };
 use attributor_openmp::passes::{self as openmp, Linking};
 use attributor_openmp::{IcvSemantics, Registry, icv_states};
-
-use crate::checks;
 
 /// The optimizer, for a module in memory.
 ///
@@ -55,6 +57,7 @@ pub struct Pipeline {
     plugins: Registry,
     simplifiers: Simplifiers,
     added_passes: Schedule,
+    added_checks: Vec<Arc<dyn FactCheck>>,
 }
 
 impl Default for Pipeline {
@@ -74,6 +77,7 @@ impl Default for Pipeline {
             plugins: Registry::default(),
             simplifiers: Simplifiers::default(),
             added_passes: Schedule::default(),
+            added_checks: Vec::new(),
         }
     }
 }
@@ -99,10 +103,16 @@ impl Pipeline {
         self.simplifiers.add(simplifier);
     }
 
+    /// Also makes the checks of `check`, under [`Pipeline::check_facts`].
+    pub fn add_check(&mut self, check: impl FactCheck + 'static) {
+        self.added_checks.push(Arc::new(check));
+    }
+
     /// Optimizes `module`, and records each rewrite in `journal`.
     pub fn run(&self, module: &mut Module, journal: &mut Journal) -> Report {
         if self.check_facts {
-            return checks::insert(self, module, journal);
+            // The groups say whose rewrites are checked. The checks themselves always go in.
+            return self.checks().run(module, &self.settings().with(Groups::All), journal);
         }
         self.schedule().run(module, &self.settings(), journal)
     }
@@ -134,6 +144,19 @@ impl Pipeline {
             schedule.add(openmp::AnnotateGetters);
         }
         schedule.extend(&self.added_passes);
+        schedule
+    }
+
+    /// What runs instead of [`Pipeline::schedule`] when facts are checked.
+    fn checks(&self) -> Schedule {
+        let mut pass = CheckFacts::new(self.schedule(), self.groups.clone());
+        pass.add(Arc::new(openmp::CountAccessorChecks));
+        if self.openmp {
+            pass.add(Arc::new(openmp::CheckDomains));
+        }
+        self.added_checks.iter().for_each(|check| pass.add(Arc::clone(check)));
+        let mut schedule = Schedule::default();
+        schedule.add(pass);
         schedule
     }
 

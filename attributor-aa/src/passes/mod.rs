@@ -15,6 +15,7 @@
 mod annotatable;
 mod annotate;
 mod annotate_property;
+mod check_facts;
 mod dead_code;
 mod discard_calls;
 mod discard_simplified;
@@ -28,6 +29,7 @@ use attributor_core::Schedule;
 
 pub use annotate::AnnotateFunctions;
 pub use annotate_property::AnnotateProperty;
+pub use check_facts::{CheckFacts, CheckSite, FactCheck};
 pub use dead_code::DeleteDeadCode;
 pub use discard_calls::DiscardCalls;
 pub use discard_simplified::DiscardSimplifiedCalls;
