@@ -14,39 +14,46 @@ use crate::input::{Format, Source};
 use crate::llvm::{self, Tools};
 use crate::output::{self, Staged, named_file};
 use crate::report::diff;
-use crate::same_file;
-use crate::session::{Run, Session};
+use crate::session::Session;
+use crate::unit::Unit;
+use crate::{Linking, same_file};
 
 pub(crate) fn optimize(options: &Optimize, session: &Session<'_>) -> Result<()> {
     let started = Instant::now();
     let path = options.output.as_deref();
     let writes_ir = !options.disable_output && (path.is_some() || !options.diff);
-    let outputs = writes_ir.then_some(path).into_iter().chain(options.diff.then_some(None));
+    let mut outputs: Vec<Option<&Path>> = Vec::new();
+    if writes_ir {
+        outputs.push(path);
+    }
+    if options.diff {
+        outputs.push(None);
+    }
     keep_remarks_apart(&options.inputs, outputs, session)?;
     let tools = Tools::new(options.inputs.llvm_bin.as_deref(), session.console);
     let chosen_version = session.settings.tuning.llvm_version;
-    let source = Source::load(&options.inputs, session, &tools)?;
+    let source = Source::load(&options.inputs, &session.settings.tuning, &tools)?;
     let format = output_format(options, source.format);
     let version = chosen_version.or(source.llvm_version);
     let before = options.diff.then(|| (source.name.clone(), source.text.clone()));
 
-    let mut run = read(source, &options.inputs, session, started)?;
-    run.optimize();
-    run.show_remarks();
+    let mut unit = read(source, &options.inputs, session, started)?;
+    unit.optimize(Linking::default());
+    unit.show_remarks();
 
     // Nothing is replaced until everything is written.
-    let remarks = run.stage_remarks(session.settings.reporting.remarks_output.as_deref())?;
+    let remarks = unit.stage_remarks(session.settings.reporting.remarks_output.as_deref())?;
     let printing = if options.reprint { Printing::Reprint } else { Printing::Lossless };
     let ir = writes_ir.then(|| {
-        run.timed("write", |run| stage_ir(&run.module, printing, format, version, path, &tools))
+        unit.timed("write", |unit| stage_ir(&unit.module, printing, format, version, path, &tools))
     });
     commit(remarks, ir.transpose())?;
     if let Some((name, before)) = before {
-        let (after, in_color) =
-            (run.module.to_bytes(printing), session.console.colors(&io::stdout()));
+        let after = unit.module.to_bytes(printing);
+        let in_color = session.console.colors(&io::stdout());
         output::write(None, |out| diff::write(&name, &before, &after, in_color, out))?;
     }
-    finish(run);
+    finish(unit);
     Ok(())
 }
 
@@ -54,15 +61,15 @@ pub(crate) fn facts(options: &Facts, session: &Session<'_>) -> Result<()> {
     let started = Instant::now();
     keep_remarks_apart(&options.inputs, [options.output.as_deref()], session)?;
     let tools = Tools::new(options.inputs.llvm_bin.as_deref(), session.console);
-    let source = Source::load(&options.inputs, session, &tools)?;
-    let mut run = read(source, &options.inputs, session, started)?;
-    let facts = run.timed("facts", |run| {
-        output::stage(options.output.as_deref(), |out| run.facts(options.format, out))
+    let source = Source::load(&options.inputs, &session.settings.tuning, &tools)?;
+    let mut unit = read(source, &options.inputs, session, started)?;
+    let facts = unit.timed("facts", |unit| {
+        output::stage(options.output.as_deref(), |out| unit.facts(options.format, out))
     });
-    run.show_remarks();
-    let remarks = run.stage_remarks(session.settings.reporting.remarks_output.as_deref())?;
+    unit.show_remarks();
+    let remarks = unit.stage_remarks(session.settings.reporting.remarks_output.as_deref())?;
     commit(remarks, facts.map(Some))?;
-    finish(run);
+    finish(unit);
     Ok(())
 }
 
@@ -74,10 +81,13 @@ fn keep_remarks_apart<'a>(
 ) -> Result<()> {
     let outputs = outputs.into_iter().map(|path| path.unwrap_or(Path::new("-")));
     let standard_input = Path::new("/dev/stdin");
-    let modules = inputs.paths.iter().map(|path| named_file(Some(path)).unwrap_or(standard_input));
-    let modules = modules.chain(inputs.paths.is_empty().then_some(standard_input));
+    let mut modules: Vec<&Path> =
+        inputs.paths.iter().map(|path| named_file(Some(path)).unwrap_or(standard_input)).collect();
+    if modules.is_empty() {
+        modules.push(standard_input);
+    }
     let models = session.settings.tuning.models.iter().map(PathBuf::as_path);
-    let read = modules.chain(models).filter(|path| path.is_file());
+    let read = modules.into_iter().chain(models).filter(|path| path.is_file());
     let remarks = session.settings.reporting.remarks_output.as_deref();
     same_file::keep_remarks_apart(remarks, outputs.chain(read))
 }
@@ -87,18 +97,18 @@ fn read<'a>(
     inputs: &Inputs,
     session: &'a Session<'a>,
     started: Instant,
-) -> Result<Run<'a>> {
-    let mut run = session.read(source, started)?;
-    run.warn_if_unoptimized();
+) -> Result<Unit<'a>> {
+    let mut unit = Unit::read(session, source, started)?;
+    unit.warn_if_unoptimized();
     if inputs.whole_program {
-        run.timed("internalize", |run| internalize(run, &inputs.exports))?;
+        unit.timed("internalize", |unit| internalize(unit, &inputs.exports))?;
     }
-    Ok(run)
+    Ok(unit)
 }
 
 /// Hides all but `main` and `exports`. Without those the program would be deleted, so they must exist.
-fn internalize(run: &mut Run<'_>, exports: &[String]) -> Result<()> {
-    let module = &mut run.module;
+fn internalize(unit: &mut Unit<'_>, exports: &[String]) -> Result<()> {
+    let module = &mut unit.module;
     if let Some(missing) = exports.iter().find(|name| module.find_global(name).is_none()) {
         return Err(Error::Failed(format!(
             "cannot export `{missing}`: the program has no such symbol\n\
@@ -114,7 +124,7 @@ fn internalize(run: &mut Run<'_>, exports: &[String]) -> Result<()> {
     }
     let exports: HashSet<&str> = exports.iter().map(String::as_str).chain(["main"]).collect();
     let count = module.internalize(&|name| exports.contains(name));
-    run.journal.count("internalized", count as u64);
+    unit.journal.count("internalized", count as u64);
     Ok(())
 }
 
@@ -126,10 +136,10 @@ fn commit(remarks: Option<Staged>, result: Result<Option<Staged>>) -> Result<()>
     result?.map_or(Ok(()), Staged::commit)
 }
 
-fn finish(run: Run<'_>) {
-    run.show_figures();
+fn finish(unit: Unit<'_>) {
+    unit.show_figures();
     // The process is about to end, and freeing a large module piece by piece takes time.
-    mem::forget(run);
+    mem::forget(unit);
 }
 
 fn output_format(options: &Optimize, input: Format) -> Format {

@@ -12,9 +12,37 @@ use crate::cli::{Command, CommandLine, FLAGS_VARIABLE, PREFIX_VARIABLE};
 use crate::console::Console;
 use crate::error::Result;
 use crate::session::Session;
-use crate::{Pipeline, commands, launcher, models, output, signals};
+use crate::{Pipeline, commands, launcher, logging, models, output, signals};
 
 /// The `attributor` command, to which a crate can add plugins, passes and simplifiers of its own.
+///
+/// A crate that describes the state of its own runtime needs only this to become a tool:
+///
+/// ```no_run
+/// use std::process::ExitCode;
+///
+/// use attributor_core::{Callee, HiddenState, Read, Term, Touch, Write};
+///
+/// struct Level;
+///
+/// impl HiddenState for Level {
+///     fn touches(&self, _: &Callee<'_>) -> Touch {
+///         Touch::Unknown
+///     }
+///
+///     fn sets(&self, callee: &Callee<'_>) -> Option<Write> {
+///         callee.is("rt_set_level", "void (i32)").then(|| Write::new(Term::Argument(0)))
+///     }
+///
+///     fn returns(&self, callee: &Callee<'_>) -> Option<Read> {
+///         callee.is("rt_get_level", "i32 ()").then(Read::default)
+///     }
+/// }
+///
+/// fn main() -> ExitCode {
+///     attributor_driver::Driver::new().with_plugin(Level).main()
+/// }
+/// ```
 #[derive(Default)]
 pub struct Driver {
     pipeline: Pipeline,
@@ -80,6 +108,7 @@ impl Driver {
             }
         };
         let console = Console::new(line.color(), line.is_verbose());
+        logging::start(console);
         let outcome = self.run(&line, console);
         signals::halt_if_signalled();
         outcome.unwrap_or_else(|error| {

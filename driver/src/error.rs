@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
-use crate::console::Excerpt;
+use crate::excerpt::Excerpt;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 

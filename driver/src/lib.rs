@@ -1,56 +1,61 @@
 //! The attributor command: an interprocedural optimizer for LLVM IR.
 //!
-//! [`Pipeline`] optimizes a module in memory. [`Driver`] is the whole command line, so a crate that
-//! describes the state of its own runtime needs only this to become a tool:
+//! [`Pipeline`] optimizes a module in memory. `Driver` is the whole command line, to which a crate can
+//! add plugins, passes and simplifiers of its own.
 //!
-//! ```no_run
-//! use std::process::ExitCode;
-//!
-//! use attributor_core::{Callee, HiddenState, Read, Term, Touch, Write};
-//!
-//! struct Level;
-//!
-//! impl HiddenState for Level {
-//!     fn touches(&self, _: &Callee<'_>) -> Touch {
-//!         Touch::Unknown
-//!     }
-//!
-//!     fn sets(&self, callee: &Callee<'_>) -> Option<Write> {
-//!         callee.is("rt_set_level", "void (i32)").then(|| Write::new(Term::Argument(0)))
-//!     }
-//!
-//!     fn returns(&self, callee: &Callee<'_>) -> Option<Read> {
-//!         callee.is("rt_get_level", "i32 ()").then(Read::default)
-//!     }
-//! }
-//!
-//! fn main() -> ExitCode {
-//!     attributor_driver::Driver::new().with_plugin(Level).main()
-//! }
-//! ```
+//! `Driver` needs the default feature `cli`. Without it this crate has no command line and no launcher,
+//! touches no file, and does not depend on clap.
 
-mod cli;
-mod commands;
-mod console;
-mod driver;
-mod error;
 mod facts;
-mod input;
-mod launcher;
-mod llvm;
-mod models;
-mod output;
 mod pipeline;
+
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "cli")]
+mod commands;
+#[cfg(feature = "cli")]
+mod console;
+#[cfg(feature = "cli")]
+mod driver;
+#[cfg(feature = "cli")]
+mod error;
+#[cfg(feature = "cli")]
+mod excerpt;
+#[cfg(feature = "cli")]
+mod input;
+#[cfg(feature = "cli")]
+mod launcher;
+#[cfg(feature = "cli")]
+mod llvm;
+#[cfg(feature = "cli")]
+mod logging;
+#[cfg(feature = "cli")]
+mod models;
+#[cfg(feature = "cli")]
+mod output;
+#[cfg(feature = "cli")]
+mod printable;
+#[cfg(feature = "cli")]
 mod report;
+#[cfg(feature = "cli")]
 mod response_file;
+#[cfg(feature = "cli")]
 mod same_file;
+#[cfg(feature = "cli")]
 mod scratch;
+#[cfg(feature = "cli")]
 mod session;
+#[cfg(feature = "cli")]
 mod signals;
+#[cfg(feature = "cli")]
+mod threads;
+#[cfg(feature = "cli")]
+mod unit;
 
 pub use attributor_core::{Groups, Report};
 pub use attributor_openmp::IcvSemantics;
 pub use attributor_openmp::passes::Linking;
+#[cfg(feature = "cli")]
 pub use driver::Driver;
 pub use facts::FactsFormat;
 pub use pipeline::Pipeline;

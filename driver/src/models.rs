@@ -6,8 +6,9 @@ use attributor_core::HiddenState;
 use attributor_openmp::model::{Model, ModelError, Models};
 
 use crate::cli::ModelCommand;
-use crate::console::{Excerpt, printable};
 use crate::error::{Error, Result};
+use crate::excerpt::Excerpt;
+use crate::printable::printable;
 use crate::{input, output};
 
 /// The plugins that the values of `--model` stand for.
@@ -33,7 +34,8 @@ pub(crate) fn run(command: &ModelCommand) -> Result<()> {
             for file in files {
                 let model = add(&mut together, file, &text_of(file)?)?;
                 let states = model.states().collect::<Vec<_>>().join(", ");
-                let (file, functions) = (file.display(), model.functions().count());
+                let functions = model.functions().count();
+                let file = file.display();
                 report +=
                     &printable(&format!("{file}: ok; state: {states}; functions: {functions}"));
                 report.push('\n');

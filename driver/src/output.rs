@@ -70,8 +70,9 @@ fn stage_file(
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         Err(error) => return Err(error),
     };
-    let target = follow_symlinks(path);
-    let Some(target) = target.filter(|_| old.as_ref().is_none_or(fs::Metadata::is_file)) else {
+    let is_replaceable = old.as_ref().is_none_or(fs::Metadata::is_file);
+    let target = if is_replaceable { follow_symlinks(path) } else { None };
+    let Some(target) = target else {
         // A device, a fifo or an open descriptor: a rename would replace it, not feed it.
         buffered(File::options().append(true).open(path)?, fill)?;
         return Ok(Staged(None));

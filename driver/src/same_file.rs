@@ -42,8 +42,10 @@ impl Place {
         #[cfg(unix)]
         if let Ok(file) = fs::metadata(path) {
             use std::os::unix::fs::{FileTypeExt, MetadataExt};
-            let place = Self::Existing { device: file.dev(), inode: file.ino() };
-            return (!file.file_type().is_char_device()).then_some(place);
+            if file.file_type().is_char_device() {
+                return None;
+            }
+            return Some(Self::Existing { device: file.dev(), inode: file.ino() });
         }
         let path = path::absolute(follow_symlinks(path)?).ok()?;
         Some(Self::Named(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?)))

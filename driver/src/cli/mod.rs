@@ -1,5 +1,6 @@
 //! The grammar of the command line. `docs/command-line.md` is the manual.
 
+mod configure;
 mod opt_spellings;
 mod passes;
 
@@ -12,7 +13,6 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueHint, value_parser};
 use regex_lite::Regex;
 
-pub(crate) use self::passes::select_groups;
 use crate::response_file::{self, Quoting};
 use crate::{FactsFormat, IcvSemantics};
 use opt_spellings::OptSpellings;

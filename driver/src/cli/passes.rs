@@ -31,7 +31,7 @@ fn is_pass_manager(name: &str) -> bool {
 }
 
 /// The groups that `names` select. It refuses a name that no pass of `schedule` has.
-pub(crate) fn select_groups(
+pub(super) fn select_groups(
     names: &BTreeSet<String>,
     schedule: &Schedule,
 ) -> Result<Groups, String> {

@@ -37,7 +37,8 @@ impl Pipeline {
         out: &mut dyn Write,
         journal: &mut Journal,
     ) -> io::Result<()> {
-        let (arena, budget) = (Arena::default(), Arc::new(Budget::new(self.budget)));
+        let arena = Arena::default();
+        let budget = Arc::new(Budget::new(self.budget));
         let facts = Facts::new(module, &arena, self.settings()).with_budget(budget.clone());
         let known = Known { module, facts, schedule: self.schedule() };
         match format {
@@ -86,7 +87,9 @@ impl ValueFacts {
         parts.extend(self.equals.iter().map(|other| format!("equals {other}")));
         parts.extend(self.set.iter().map(|set| format!("set {set}")));
         parts.extend(self.range.iter().map(|range| format!("range {range}")));
-        parts.extend(self.undef.then(|| "or undef".to_owned()));
+        if self.undef {
+            parts.push("or undef".to_owned());
+        }
         parts.extend(self.attributes.iter().cloned());
         (!parts.is_empty()).then(|| parts.join(" "))
     }

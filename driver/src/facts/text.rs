@@ -28,20 +28,17 @@ impl Annotator for Known<'_> {
             lines.insert(0, format!("attributes: {}", claims.attributes.join(" ")));
         }
         for index in 0..self.module.function(func).parameters.len() as u32 {
-            let summary = self.value(Position::Argument(func, index)).summary();
-            lines.extend(
-                summary.map(|summary| format!("%{}: {summary}", self.argument_name(func, index))),
-            );
+            if let Some(summary) = self.value(Position::Argument(func, index)).summary() {
+                lines.push(format!("%{}: {summary}", self.argument_name(func, index)));
+            }
         }
-        lines.extend(
-            self.value(Position::Returned(func))
-                .summary()
-                .map(|summary| format!("returns: {summary}")),
-        );
+        if let Some(summary) = self.value(Position::Returned(func)).summary() {
+            lines.push(format!("returns: {summary}"));
+        }
         let pathway = self.pathway(func);
-        lines.extend(
-            (!pathway.is_empty()).then(|| format!("argument pathway: %{}", pathway.join(", %"))),
-        );
+        if !pathway.is_empty() {
+            lines.push(format!("argument pathway: %{}", pathway.join(", %")));
+        }
         let primary = body.blocks().filter(|&block| self.threads(func, block) == "primary").count();
         lines.push(format!("{primary}/{} blocks thread 0 only", body.block_count()));
         Some(lines.join("\n"))

@@ -8,12 +8,12 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::cli::Inputs;
+use crate::cli::{Inputs, Tuning};
 use crate::error::{Error, Result};
 use crate::llvm::{self, StandIn, Tools};
 use crate::output::named_file;
 use crate::scratch::Scratch;
-use crate::session::Session;
+use crate::threads;
 
 /// A file of at least two such parts is loaded by all threads.
 const PART_BYTES: usize = 2 << 20;
@@ -39,41 +39,41 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub(crate) fn load(inputs: &Inputs, session: &Session<'_>, tools: &Tools<'_>) -> Result<Self> {
+    pub(crate) fn load(inputs: &Inputs, tuning: &Tuning, tools: &Tools<'_>) -> Result<Self> {
         match &inputs.paths[..] {
             [] if io::stdin().is_terminal() => {
                 Err(Error::Usage("no input: name a file, or try --help".to_owned()))
             }
-            [] => Self::single(None, session, tools),
-            [path] => Self::single(named_file(Some(path)), session, tools),
-            _ if inputs.whole_program => Self::linked(inputs, session, tools),
+            [] => Self::single(None, tuning, tools),
+            [path] => Self::single(named_file(Some(path)), tuning, tools),
+            _ if inputs.whole_program => Self::linked(inputs, tuning, tools),
             _ => Err(Error::Usage(
                 "several inputs need --whole-program; to name the output, use -o".to_owned(),
             )),
         }
     }
 
-    fn single(path: Option<&Path>, session: &Session<'_>, tools: &Tools<'_>) -> Result<Self> {
-        let (name, bytes) = read_module(path, session)?;
+    fn single(path: Option<&Path>, tuning: &Tuning, tools: &Tools<'_>) -> Result<Self> {
+        let (name, bytes) = read_module(path, tuning)?;
         if !llvm::is_bitcode(&bytes) {
             return Ok(Self { name, text: bytes, format: Format::Text, llvm_version: None });
         }
         let llvm_version = llvm::producer_version(&bytes);
-        let mut text =
-            tools.disassemble(&bytes, llvm_version.or(session.settings.tuning.llvm_version))?;
+        let mut text = tools.disassemble(&bytes, llvm_version.or(tuning.llvm_version))?;
         let summarized = llvm::remove_summary(&mut text);
         let format = if summarized { Format::SummarizedBitcode } else { Format::Bitcode };
         Ok(Self { name: format!("{name} (disassembled)"), text, format, llvm_version })
     }
 
-    fn linked(inputs: &Inputs, session: &Session<'_>, tools: &Tools<'_>) -> Result<Self> {
+    fn linked(inputs: &Inputs, tuning: &Tuning, tools: &Tools<'_>) -> Result<Self> {
         // The user's choice of LLVM serves for inputs that do not name their own.
-        let (mut llvm_version, mut format) = (session.settings.tuning.llvm_version, Format::Text);
+        let mut llvm_version = tuning.llvm_version;
+        let mut format = Format::Text;
         // The linker gets copies, since it takes no byte order mark and a pipe cannot be read twice.
         let scratch = Scratch::new()?;
         let mut copies = Vec::new();
         for path in &inputs.paths {
-            let (name, bytes) = read_module(named_file(Some(path)), session)?;
+            let (name, bytes) = read_module(named_file(Some(path)), tuning)?;
             llvm_version = llvm_version.max(llvm::writer_version(&bytes));
             if llvm::is_bitcode(&bytes) {
                 format = Format::Bitcode;
@@ -88,10 +88,10 @@ impl Source {
 }
 
 /// The name and the bytes of a file, or of standard input, that may hold one module.
-fn read_module(path: Option<&Path>, session: &Session<'_>) -> Result<(String, Vec<u8>)> {
+fn read_module(path: Option<&Path>, tuning: &Tuning) -> Result<(String, Vec<u8>)> {
     let name = path.map_or_else(|| "<stdin>".to_owned(), |path| path.display().to_string());
     let bytes = match path {
-        Some(path) => read_on_threads(path, session).map_or_else(|| read(path), Ok)?,
+        Some(path) => read_on_threads(path, tuning).map_or_else(|| read(path), Ok)?,
         None => {
             let mut bytes = Vec::new();
             let done = io::stdin().read_to_end(&mut bytes);
@@ -106,7 +106,7 @@ fn read_module(path: Option<&Path>, session: &Session<'_>) -> Result<(String, Ve
 }
 
 /// Loads a large file, whose cost is in faulting in fresh memory. `None` if it is small or that fails.
-fn read_on_threads(path: &Path, session: &Session<'_>) -> Option<Vec<u8>> {
+fn read_on_threads(path: &Path, tuning: &Tuning) -> Option<Vec<u8>> {
     // Such a path may name a descriptor, whose position every opening shares.
     if path.starts_with("/dev") {
         return None;
@@ -122,7 +122,7 @@ fn read_on_threads(path: &Path, session: &Session<'_>) -> Option<Vec<u8>> {
     if llvm::is_bitcode(&start) {
         return None;
     }
-    session.start_threads(length);
+    threads::start(tuning.threads, length);
     let mut bytes = vec![0; length];
     let loaded = bytes.par_chunks_mut(PART_BYTES).enumerate().try_for_each(|(index, part)| {
         let mut file = File::open(path)?;

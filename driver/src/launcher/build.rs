@@ -20,6 +20,7 @@ use crate::input::{self, Format, Source};
 use crate::response_file::{self, Quoting};
 use crate::scratch::Scratch;
 use crate::session::Session;
+use crate::unit::Unit;
 use crate::{llvm, output};
 
 const IR_FILE: &str = "module.ll";
@@ -83,7 +84,8 @@ impl<'a> Build<'a> {
     fn compile(&mut self, front_end: FrontEnd, job: &Job) -> Result<(), Failure> {
         let ir = self.scratch_file(IR_FILE);
         let halves = Halves { job, front_end, version: self.plan.version, ir: &ir };
-        let lines = if self.session.wants_remarks() { Lines::Always } else { Lines::AsTheJobAsks };
+        let lines =
+            if self.session.settings.wants_remarks() { Lines::Always } else { Lines::AsTheJobAsks };
         let front = self.execute(&halves.front(lines)).map_err(Failure::Compiler)?;
 
         let text = input::read(Path::new(&ir)).map_err(Failure::Optimizer)?;
@@ -157,19 +159,19 @@ impl<'a> Build<'a> {
         mut text: Vec<u8>,
     ) -> Result<Optimized, Error> {
         llvm::remove_summary(&mut text);
-        let (name, llvm_version) = (format!("{} (IR)", job.source()), Some(self.plan.version));
-        let source = Source { name, text, format: Format::Text, llvm_version };
+        let name = format!("{} (IR)", job.source());
+        let source =
+            Source { name, text, format: Format::Text, llvm_version: Some(self.plan.version) };
+        let uses_lto = job.words().any(|word| word == "-flto" || word.starts_with("-flto="));
+        let linking = if uses_lto { Linking::LinkTime } else { Linking::default() };
         let work = || {
-            let mut run = session.read(source, Instant::now())?;
-            if job.words().any(|word| word == "-flto" || word.starts_with("-flto=")) {
-                run.linking = Linking::LinkTime;
-            }
-            run.optimize();
-            let ir = run.timed("write", |run| run.module.to_bytes(Printing::Lossless));
-            run.show_remarks();
+            let mut unit = Unit::read(session, source, Instant::now())?;
+            unit.optimize(linking);
+            let ir = unit.timed("write", |unit| unit.module.to_bytes(Printing::Lossless));
+            unit.show_remarks();
             let mut remarks = Vec::new();
-            run.write_remarks(&mut remarks).expect("writing to memory cannot fail");
-            run.show_figures();
+            unit.write_remarks(&mut remarks).expect("writing to memory cannot fail");
+            unit.show_figures();
             Ok(Optimized { ir, remarks })
         };
         // A bug of ours must not stop the user's build.

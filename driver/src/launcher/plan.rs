@@ -149,9 +149,12 @@ impl Plan {
             _ => None,
         };
         let generates_code = ACTIONS.iter().any(|action| job.has(action)) && job.has("-o");
-        let Some(front_end) = front_end.filter(|_| generates_code) else {
-            self.steps.push(Step::Plain(job));
-            return Ok(());
+        let front_end = match front_end {
+            Some(front_end) if generates_code => front_end,
+            _ => {
+                self.steps.push(Step::Plain(job));
+                return Ok(());
+            }
         };
         obstacles::check_job(&job, self.version)?;
         match reason_not_to_optimize(&job) {
@@ -176,7 +179,7 @@ fn reason_not_to_optimize(job: &Job) -> Option<&'static str> {
         return Some("it does not optimize (-O0)");
     }
     let is_known = job.value("-x").is_some_and(|language| LANGUAGES.contains(&language));
-    (!is_known).then_some("its language is not C, C++ or Fortran")
+    if is_known { None } else { Some("its language is not C, C++ or Fortran") }
 }
 
 #[cfg(test)]

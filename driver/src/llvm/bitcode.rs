@@ -41,7 +41,8 @@ fn outermost_piece(bytes: &[u8]) -> Option<(Option<u64>, usize)> {
     }
     let mut bits = Bits { bytes, position: 0 };
     require(bits.fixed(2)? == ENTER_BLOCK)?;
-    let (block, _id_width) = (bits.variable(8)?, bits.variable(4)?);
+    let block = bits.variable(8)?;
+    let _id_width = bits.variable(4)?;
     bits.position = bits.position.next_multiple_of(32);
     let words = bits.fixed(32)?;
     Some((Some(block), usize::try_from(bits.position as u64 / 8 + 4 * words).ok()?))

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use clap::builder::styling::{AnsiColor, Style};
 use similar::{Algorithm, DiffOp, DiffTag};
 
-use crate::console::printable;
+use crate::printable::printable;
 
 const CONTEXT_LINES: usize = 2;
 

@@ -8,7 +8,10 @@ use annotate_snippets::{AnnotationKind, Group, Level};
 use attributor_core::{Location, Remark, RemarkKind};
 use regex_lite::Regex;
 
-use crate::console::{Console, Excerpt, printable};
+use crate::cli::Settings;
+use crate::console::Console;
+use crate::excerpt::Excerpt;
+use crate::printable::printable;
 
 /// Whether `pattern` matches the pass of `remark`, by our name for it or by that of `opt`.
 pub(crate) fn is_from(remark: &Remark, pattern: &Regex) -> bool {
@@ -17,6 +20,18 @@ pub(crate) fn is_from(remark: &Remark, pattern: &Regex) -> bool {
         _ => "attributor",
     };
     pattern.is_match(remark.topic.pass) || pattern.is_match(in_opt)
+}
+
+/// Whether `-pass-remarks` or one of its kin asks for `remark`.
+pub(crate) fn is_selected_as_in_opt(remark: &Remark, settings: &Settings) -> bool {
+    let opt = &settings.opt;
+    let pattern = match remark.kind {
+        RemarkKind::Passed => &opt.pass_remarks,
+        RemarkKind::Missed => &opt.pass_remarks_missed,
+        _ if opt.pass_remarks_analysis.is_none() => return settings.prints_icv_values(),
+        _ => &opt.pass_remarks_analysis,
+    };
+    pattern.as_ref().is_some_and(|pattern| is_from(remark, pattern))
 }
 
 pub(crate) fn print_briefly(remark: &Remark, console: Console) {
@@ -74,7 +89,8 @@ impl<'a> Viewer<'a> {
     fn excerpt(&mut self, location: &Location) -> Option<Excerpt> {
         let Some(source) = location.source.as_ref().filter(|source| source.line > 0) else {
             let line = location.ir_line? as usize;
-            let (file, text) = (self.ir_name.to_owned(), self.ir.get(line));
+            let file = self.ir_name.to_owned();
+            let text = self.ir.get(line);
             return Some(Excerpt { file, line, column: 0, text, offset: None });
         };
         let path = Path::new(&source.directory).join(&source.file);

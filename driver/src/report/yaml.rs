@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use attributor_core::{Location, Remark, RemarkKind};
 
-use crate::console::printable;
+use crate::printable::printable;
 
 pub(crate) fn write(remark: &Remark, out: &mut dyn Write) -> io::Result<()> {
     let tag = match remark.kind {

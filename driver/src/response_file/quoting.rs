@@ -40,7 +40,10 @@ impl Quoting {
                     (b'\\', Self::Windows) => matches!(next_other(), None | Some(b'"')),
                     _ => false,
                 };
-                text.extend(is_special.then_some(b'\\').iter().chain([byte]));
+                if is_special {
+                    text.push(b'\\');
+                }
+                text.push(*byte);
                 rest = after;
             }
             text.extend(b"\" ");

@@ -4,6 +4,7 @@
 #[cfg(unix)]
 mod launcher;
 mod limits;
+mod logging;
 mod messages;
 mod options;
 #[cfg(unix)]
@@ -52,7 +53,10 @@ impl Folder {
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_attributor"));
         command.args(shell_words::split(arguments).unwrap()).current_dir(self.0.path());
-        command.env_remove("ATTRIBUTOR_FLAGS").env_remove("CLICOLOR_FORCE");
+        command
+            .env_remove("ATTRIBUTOR_FLAGS")
+            .env_remove("ATTRIBUTOR_LOG")
+            .env_remove("CLICOLOR_FORCE");
         command
     }
 
