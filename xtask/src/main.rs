@@ -5,12 +5,13 @@
 
 mod bench;
 mod corpus;
+mod crates;
+mod examples;
 mod fuzz;
 mod ir_text;
 mod llvm;
 mod native;
 mod optimizer;
-mod outside;
 mod packages;
 mod process;
 mod project;
@@ -82,8 +83,8 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Suites(options) => suites::run(&options),
         Task::Corpus(options) => corpus::run(&options),
         Task::CrossCheck => corpus::cross_check::run(),
-        Task::Examples => outside::examples(),
-        Task::Crates => outside::crates(),
+        Task::Examples => examples::run(),
+        Task::Crates => crates::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::FuzzReplay(options) => fuzz::triage::replay(&options),

@@ -28,6 +28,17 @@ pub(crate) fn cargo() -> Command {
     cargo
 }
 
+/// Cargo for a crate outside the workspace. With the workspace's versions, profile and target
+/// directory, it reuses the dependencies that are already built.
+pub(crate) fn cargo_outside(folder: &Path) -> Result<Command> {
+    let lock = read(&root().join("Cargo.lock"))?;
+    write(&folder.join("Cargo.lock"), lock)?;
+    let mut cargo = cargo();
+    cargo.current_dir(folder).env("CARGO_TARGET_DIR", target_dir()?);
+    cargo.arg("--config=profile.dev.debug=false");
+    Ok(cargo)
+}
+
 /// A path for people to read: relative to the workspace when it is inside.
 pub(crate) fn short_name(path: &Path) -> String {
     path.strip_prefix(root()).unwrap_or(path).display().to_string()

@@ -14,6 +14,7 @@ const STEPS: &[&str] = &[
     "fmt --all --check",
     "clippy --locked --workspace --all-targets -- --deny warnings",
     "check --locked",
+    "doc --locked --workspace --no-deps",
     "test --locked --workspace",
     "xtask test-ir",
     "xtask test-builds",
@@ -77,5 +78,9 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
 fn cargo(arguments: &str) -> Command {
     let mut cargo = project::cargo();
     cargo.args(arguments.split_whitespace());
+    if arguments.starts_with("doc ") {
+        // Unlike clippy, `cargo doc` takes no flags for its tool.
+        cargo.env("RUSTDOCFLAGS", "--deny warnings");
+    }
     cargo
 }

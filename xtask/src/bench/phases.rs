@@ -31,9 +31,8 @@ pub(super) fn print(bench: &Bench) -> Result<()> {
     for (module, times, cat) in rows {
         let mut cells = vec![module.to_string()];
         cells.extend(phases.iter().map(|phase| {
-            // A phase may be reported once for each round.
-            let rounds = times.iter().filter(|(name, _)| name == phase);
-            format!("{:.1}", rounds.map(|(_, time)| time).sum::<u64>() as f64 / 1e3)
+            let time = times.iter().find(|(name, _)| name == phase).map_or(0, |&(_, time)| time);
+            format!("{:.1}", time as f64 / 1e3)
         }));
         cells.push(measure::cell(&cat, |usage| format!("{:.1}", usage.wall_seconds * 1e3)));
         table::row(&cells);
