@@ -207,8 +207,8 @@ pub(crate) struct Origins {
     origins: Vec<Origin>,
     /// By instruction of the entry block: for a spill slot, the origin of all that is stored in it.
     spilled: Vec<Option<Origin>>,
-    /// Whether the passes ran out, so that every pointer must be taken to escape.
-    pub(crate) gave_up: bool,
+    /// Whether the passes ran out, so that every derived pointer may be based on anything.
+    gave_up: bool,
 }
 
 impl Origins {

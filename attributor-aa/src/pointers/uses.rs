@@ -74,7 +74,6 @@ pub(super) fn collect(
                 _ => other(PointerUse::empty()),
             };
             let (kind, effect) = match (data.opcode, position) {
-                _ if origins.gave_up => other(PointerUse::all()),
                 (Opcode::Load, _) if data.is_simple_access() => {
                     (UseKind::Load(data.ty), PointerUse::READ)
                 }
