@@ -38,6 +38,7 @@ pub mod properties;
 mod results;
 mod semantics;
 mod simplified;
+mod summary;
 mod values;
 
 pub use effects::{Effects, FunctionEffects};

@@ -13,20 +13,13 @@ use smallvec::SmallVec;
 
 use crate::fact::{Doubts, tracked_width, truncate};
 use crate::graph::Op;
+use crate::summary::Termination;
 use crate::{ConstantRange, FunctionFacts, Node};
 
 /// How far chains of nodes and of dominators are followed, which keeps the search linear.
 const MAX_STEPS: usize = 24;
 
-/// Whether all loops end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Termination {
-    Certain,
-    /// They do unless they interact with the environment, because they must make progress.
-    UnlessInteracting,
-    Unknown,
-}
-
+/// Whether all live loops of the function end.
 pub(super) fn termination(facts: FunctionFacts<'_>) -> Termination {
     let module = facts.analysis.module();
     let Some((body, flow)) = facts.analysis.program().body(facts.func) else {

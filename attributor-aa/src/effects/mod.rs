@@ -9,8 +9,6 @@
 //! **What it gives up on.** A pointer that is stored anywhere but in a spill slot is taken to escape,
 //! and recursion is never proved to end.
 
-mod behaviour;
-mod declared;
 mod loops;
 mod recursion;
 mod scan;
@@ -21,10 +19,9 @@ use std::sync::Arc;
 use attributor_core::{Deduced, Facts, Position};
 use attributor_ir::{AttrFlags, Call, Func, Inst, MemoryEffects, Type};
 
-use self::behaviour::{Behaviour, CAPTURES, pointer_flags};
 use self::solve::Solved;
 use crate::fact::Doubts;
-use crate::pointers::PointerUse;
+use crate::semantics::{Behaviour, PointerUse};
 use crate::{Analysis, ConstantRange, FunctionFacts};
 
 /// The attributes that hold in a module, except those of [properties](crate::properties).
@@ -230,9 +227,13 @@ impl<'a> Effects<'a> {
             let mut uses =
                 if is_copy { behaviour.raw_uses(index) } else { behaviour.parameter(index) };
             if function.result_type == Type::VOID && !is_copy {
-                uses -= if behaviour.is_removable() { CAPTURES } else { PointerUse::RETURN };
+                uses -= if behaviour.is_removable() {
+                    PointerUse::CAPTURES
+                } else {
+                    PointerUse::RETURN
+                };
             }
-            flags = pointer_flags(uses & declared::of_pointer(present));
+            flags = (uses & PointerUse::allowed_by(present)).attributes();
         }
         flags.set(AttrFlags::RETURNED, self.returned_parameter(func) == Some(index));
         Some(flags)
@@ -250,7 +251,7 @@ impl<'a> Effects<'a> {
             flags |= self.parameter_flags(callee, index)?;
         } else if module.is_pointer(ty) && !present.intersects(AttrFlags::PASSED_BY_COPY) {
             let uses = self.call_behaviour(func, call).parameter(index);
-            flags |= pointer_flags(uses & declared::of_argument(module, call, present));
+            flags |= (uses & PointerUse::of_argument(module, call, present)).attributes();
         }
         Some(flags)
     }

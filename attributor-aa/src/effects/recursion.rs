@@ -10,9 +10,9 @@
 
 use attributor_ir::{AttrFlags, Func, GlobalKind, Module};
 
-use super::behaviour::Hazards;
 use super::solve::Solved;
 use crate::Analysis;
+use crate::semantics::Hazards;
 
 /// By function index: whether the function never runs inside itself, and LLVM may be told so.
 pub(super) fn find_non_recursive(analysis: &Analysis<'_>, solved: &Solved) -> Vec<bool> {

@@ -1,137 +1,49 @@
-//! What each function does with its pointer parameters, through all its callees.
-//!
-//! The state is a set of effects for each parameter, which only grows, so the solve ends. Optimism
-//! round a cycle is sound: a pointer that is only handed round is never used.
+//! What each function does with its pointer parameters, before anything is known to be dead.
 
-use attributor_core::{Attribute, Bounded, Change, Lattice, Position, Program, Query, Solver};
-use attributor_ir::Func;
-use smallvec::SmallVec;
+use attributor_core::{Bounded, Program};
+use attributor_ir::{Func, MemoryEffects};
+use cranelift_entity::PrimaryMap;
 
-use super::{FunctionPointers, Origin, Use, UseKind};
+use super::uses::{Use, UseKind};
+use crate::semantics::{Behaviour, Hazards, PointerUse};
+use crate::summary::{self, CallBounds, PassedPointer, Summary, Termination};
 
-bitflags::bitflags! {
-    /// What may be done with a pointer.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct PointerUse: u8 {
-        const READ = 1;
-        const WRITE = 2;
-        /// Its address is observed, which gives no access to the memory.
-        const COMPARE = 4;
-        const RETURN = 8;
-        /// A copy goes out of sight, and anything may be done through that copy at any time.
-        const ESCAPE = 16;
-        const ATOMIC = 32;
-    }
-}
-
-impl PointerUse {
-    /// The uses after which the memory's contents cannot be followed.
-    pub(crate) const UNTRACKABLE: Self = Self::RETURN.union(Self::ESCAPE).union(Self::ATOMIC);
-
-    /// What a call does with an argument, if this is what the callee does with the parameter.
-    fn seen_by_caller(self) -> Self {
-        if self.intersects(Self::RETURN | Self::ESCAPE) { Self::all() } else { self }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct ParameterUses {
-    each: SmallVec<[PointerUse; 16]>,
-    /// Applies to every parameter.
-    all: PointerUse,
-}
+/// What the body of each function may do with each parameter, through all its callees.
+pub(super) struct ParameterUses(PrimaryMap<Func, Option<Behaviour>>);
 
 impl ParameterUses {
-    pub(super) fn get(&self, index: usize) -> PointerUse {
-        self.all | self.each.get(index).copied().unwrap_or_default()
+    /// Solves all functions. `summaries` is by function index.
+    pub(super) fn solve(program: &Program<'_>, summaries: &[Option<Summary>]) -> Self {
+        let mut order: Vec<Func> = program.call_graph().bottom_up().to_vec();
+        order.retain(|func| summaries[func.index()].is_some());
+        Self(summary::solve(program, summaries, &order).into())
+    }
+
+    pub(super) fn get(&self, func: Func, index: u32) -> PointerUse {
+        self.0[func].map_or(PointerUse::all(), |behaviour| behaviour.parameter(index))
     }
 }
 
-impl Lattice for ParameterUses {
-    fn join(&mut self, other: &Self) -> Change {
-        let mut changed = !self.all.contains(other.all);
-        self.all |= other.all;
-        self.each.resize(self.each.len().max(other.each.len()), PointerUse::empty());
-        for (mine, &theirs) in self.each.iter_mut().zip(&other.each) {
-            changed |= !mine.contains(theirs);
-            *mine |= theirs;
+/// The summary of a function with these `uses`. It claims nothing about memory and hazards.
+pub(super) fn summarise(uses: &[Use]) -> Summary {
+    let own = Behaviour::without_uses(Hazards::all(), MemoryEffects::all());
+    let bounds = CallBounds { allowed: Behaviour::worst(), is_caught: false, is_result_used: true };
+    let mut summary = Summary::new(own, Termination::Unknown, 0);
+    for found in uses {
+        let based_on: u32 = found.origin.arguments;
+        if based_on == 0 {
+            continue;
         }
-        Change::when(changed)
-    }
-}
-
-impl Bounded for ParameterUses {
-    fn best() -> Self {
-        Self::default()
-    }
-
-    fn worst() -> Self {
-        Self { each: SmallVec::new(), all: PointerUse::all() }
-    }
-}
-
-/// The effect of `found`, given what its receiver does.
-fn effect(found: &Use, mut receiver_use: impl FnMut(Func, usize) -> PointerUse) -> PointerUse {
-    let UseKind::Argument { receiver: Some((callee, index)), .. } = found.kind else {
-        return found.effect;
-    };
-    found.effect & receiver_use(callee, index as usize).seen_by_caller()
-}
-
-struct ParameterAttribute<'a>(&'a [FunctionPointers]);
-
-impl Attribute for ParameterAttribute<'_> {
-    type State = ParameterUses;
-
-    fn update(
-        &mut self,
-        position: Position,
-        query: &mut Query<'_, ParameterUses>,
-    ) -> ParameterUses {
-        let Position::Function(func) = position else { return ParameterUses::worst() };
-        let count = query.program().module().function(func).parameters.len();
-        let mut state = query.own(position).clone();
-        state.each.resize(count, PointerUse::empty());
-        let mut open: u32 = u32::MAX;
-        for found in &self.0[func.index()].uses {
-            if found.origin.arguments & open == 0 {
-                continue;
-            }
-            let effect =
-                effect(found, |callee, index| query.own(Position::Function(callee)).get(index));
-            for (index, slot) in (0..).zip(&mut state.each) {
-                if found.origin.arguments & Origin::bit(index) != 0 {
-                    *slot |= effect;
-                }
-            }
-            if effect.is_all() {
-                open &= !found.origin.arguments;
-            }
-        }
-        state
-    }
-}
-
-/// Solves all parameters, and makes the effect of every use final.
-pub(super) fn solve(
-    program: &Program<'_>,
-    functions: &mut [FunctionPointers],
-) -> Vec<ParameterUses> {
-    let mut attribute = ParameterAttribute(functions);
-    let mut solver = Solver::new(program);
-    let key = solver.add(&mut attribute);
-    for (func, _) in program.module().bodies() {
-        solver.seed(key, Position::Function(func));
-    }
-    let solution = solver.solve();
-    let mut parameters = vec![ParameterUses::worst(); functions.len()];
-    for (func, _) in program.module().bodies() {
-        if let Some(state) = solution.get(key, Position::Function(func)) {
-            parameters[func.index()] = state.clone();
+        if let UseKind::Argument { receiver: Some((callee, index)), .. } = found.kind {
+            let memory = MemoryEffects::empty();
+            let pointer = PassedPointer { index, based_on, memory, allowed: found.effect };
+            summary.add_call(Some(callee), bounds, &[pointer]);
+        } else if found.effect.contains(PointerUse::RETURN) {
+            // Every result is taken to be used, and no caller traces it.
+            summary.own.add_uses(based_on, PointerUse::all());
+        } else {
+            summary.own.add_uses(based_on, found.effect);
         }
     }
-    for found in functions.iter_mut().flat_map(|function| &mut function.uses) {
-        found.effect = effect(found, |callee, index| parameters[callee.index()].get(index));
-    }
-    parameters
+    summary
 }

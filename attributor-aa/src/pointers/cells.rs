@@ -136,7 +136,7 @@ impl Finder<'_> {
             .collect();
         lost.sort_unstable();
         let is_followed = |object: Object| match object {
-            Object::Argument(index) => self.only_reads(index as usize),
+            Object::Argument(index) => self.only_reads(index),
             Object::Alloca(_) => lost.binary_search(&object).is_err(),
             Object::Global(_) => false,
         };
@@ -211,8 +211,8 @@ impl Finder<'_> {
         calls.any(|call| crate::semantics::returns_twice(self.module, &call))
     }
 
-    fn only_reads(&self, index: usize) -> bool {
-        let parameter = &self.module.function(self.func).parameters[index];
+    fn only_reads(&self, index: u32) -> bool {
+        let parameter = &self.module.function(self.func).parameters[index as usize];
         (self.pointers.parameter_use(self.func, index) - PointerUse::COMPARE) == PointerUse::READ
             && !self
                 .module

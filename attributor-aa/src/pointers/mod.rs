@@ -8,27 +8,31 @@ mod uses;
 
 use attributor_core::Program;
 use attributor_core::internals::Transfers;
-use attributor_ir::Func;
+use attributor_ir::{Func, Inst, Value};
+use cranelift_entity::PrimaryMap;
 
-pub(crate) use arguments::PointerUse;
 pub(crate) use cells::{Cell, Cells, block_length};
 pub(crate) use globals::{Globals, read_constant};
 pub(crate) use origins::{ConstantOrigins, Object, Origin, Origins, Sources, gep_offset};
 pub(crate) use uses::{Use, UseKind};
 
-use crate::Trust;
+use self::arguments::ParameterUses;
+use self::uses::Classifier;
 use crate::per_function::map_functions;
+pub(crate) use crate::semantics::PointerUse;
+use crate::semantics::Trust;
+use crate::summary::Summary;
 
 /// The pointers of one function.
 #[derive(Default)]
 pub(crate) struct FunctionPointers {
     pub(crate) origins: Origins,
-    /// The uses of pointers into arguments, allocas and globals, by instruction.
+    /// The uses of pointers into arguments, allocas and globals, by instruction, dead ones included.
     pub(crate) uses: Vec<Use>,
 }
 
 impl FunctionPointers {
-    pub(crate) fn uses_at(&self, inst: attributor_ir::Inst) -> &[Use] {
+    pub(crate) fn uses_at(&self, inst: Inst) -> &[Use] {
         let rest = &self.uses[self.uses.partition_point(|found| found.inst < inst)..];
         &rest[..rest.iter().take_while(|found| found.inst == inst).count()]
     }
@@ -37,36 +41,53 @@ impl FunctionPointers {
 /// The pointers of a module.
 pub(crate) struct Pointers {
     pub(crate) constants: ConstantOrigins,
-    /// By function index. The effect of every use is final.
-    functions: Vec<FunctionPointers>,
-    /// By function index: what the body does with each parameter.
-    parameters: Vec<arguments::ParameterUses>,
+    /// The effect of each use already counts what its callee does.
+    functions: PrimaryMap<Func, FunctionPointers>,
+    parameters: ParameterUses,
 }
 
 impl Pointers {
     pub(crate) fn new(program: &Program<'_>, transfers: &dyn Transfers, trust: Trust) -> Self {
         let constants = ConstantOrigins::new(program.module());
-        let mut functions = map_functions(program, |uses: &mut Vec<Use>, func| {
+        let classified = map_functions(program, |scratch: &mut Vec<Use>, func| {
             let origins = Origins::new(program, &constants, func);
-            uses.clear();
-            uses::collect(program, transfers, trust, &constants, &origins, func, uses);
-            FunctionPointers { origins, uses: uses.clone() }
+            let classifier = Classifier {
+                program,
+                transfers,
+                trust,
+                constants: &constants,
+                origins: &origins,
+                func,
+            };
+            scratch.clear();
+            classifier.collect(scratch);
+            (
+                FunctionPointers { origins, uses: scratch.clone() },
+                Some(arguments::summarise(scratch)),
+            )
         });
-        let parameters = arguments::solve(program, &mut functions);
-        Self { constants, functions, parameters }
+        let (mut functions, summaries): (Vec<FunctionPointers>, Vec<Option<Summary>>) =
+            classified.into_iter().unzip();
+        let parameters = ParameterUses::solve(program, &summaries);
+        for found in functions.iter_mut().flat_map(|function| &mut function.uses) {
+            if let UseKind::Argument { receiver: Some((callee, index)), .. } = found.kind {
+                found.effect &= parameters.get(callee, index);
+            }
+        }
+        Self { constants, functions: functions.into(), parameters }
     }
 
     pub(crate) fn of(&self, func: Func) -> &FunctionPointers {
-        &self.functions[func.index()]
+        &self.functions[func]
     }
 
     /// What the body of `func` may do with its parameter `index`.
-    pub(crate) fn parameter_use(&self, func: Func, index: usize) -> PointerUse {
-        self.parameters[func.index()].get(index)
+    pub(crate) fn parameter_use(&self, func: Func, index: u32) -> PointerUse {
+        self.parameters.get(func, index)
     }
 
     #[inline]
-    pub(crate) fn origin(&self, func: Func, value: attributor_ir::Value) -> Origin {
+    pub(crate) fn origin(&self, func: Func, value: Value) -> Origin {
         self.of(func).origins.of(&self.constants, value)
     }
 }

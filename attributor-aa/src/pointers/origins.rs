@@ -12,7 +12,7 @@ use attributor_ir::{
     Opcode, Type, TypeData, Value,
 };
 
-use crate::semantics::MemoryIntrinsic;
+use crate::semantics::{MemoryIntrinsic, parameter_bit};
 
 /// A piece of memory with a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,7 +47,7 @@ pub(crate) struct Origin {
     pub(crate) object: Option<Object>,
     /// Its exact byte offset in that object.
     pub(crate) offset: Option<i32>,
-    /// Bit *i* for argument *i*; the last bit stands for all later ones too.
+    /// The arguments that it may be based on, as [`parameter_bit`] numbers them.
     pub(crate) arguments: u32,
     pub(crate) sources: Sources,
 }
@@ -60,13 +60,8 @@ impl Origin {
     }
 
     fn start_of(object: Object, sources: Sources) -> Self {
-        let arguments = if let Object::Argument(index) = object { Self::bit(index) } else { 0 };
+        let arguments = if let Object::Argument(index) = object { parameter_bit(index) } else { 0 };
         Self { object: Some(object), offset: Some(0), arguments, sources }
-    }
-
-    /// The bit of `arguments` for the argument `index`.
-    pub(crate) fn bit(index: u32) -> u32 {
-        1 << index.min(31)
     }
 
     /// The object and offset, if both are certain.

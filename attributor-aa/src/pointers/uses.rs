@@ -1,13 +1,15 @@
 //! What each instruction does with the pointers that it is given.
+//!
+//! This is the only classification of uses. The attributes read it too, and leave out dead code.
 
 use attributor_core::internals::{Target, Transfers};
 use attributor_core::{Program, Term};
 use attributor_ir::{
-    AttrFlags, Call, CastOp, Func, Inst, MemoryEffects, Module, Opcode, Type, Value,
+    AttrFlags, Body, Call, CastOp, Func, Inst, InstData, InstFlags, Module, Opcode, Type, Value,
 };
 
-use super::{ConstantOrigins, Object, Origin, Origins, PointerUse};
-use crate::semantics::{MemoryIntrinsic, Trust, has_effectful_bundle, pointer_promises};
+use super::origins::{ConstantOrigins, Object, Origin, Origins};
+use crate::semantics::{MemoryIntrinsic, PointerUse, Trust, has_effectful_bundle};
 
 /// One use of a pointer into an argument, an alloca or a global.
 #[derive(Clone, Copy, Debug)]
@@ -35,109 +37,118 @@ pub(crate) enum UseKind {
     Other,
 }
 
-struct Collector<'a> {
-    program: &'a Program<'a>,
-    transfers: &'a dyn Transfers,
-    trust: Trust,
-    func: Func,
+/// Finds the uses in one function.
+pub(super) struct Classifier<'a> {
+    pub(super) program: &'a Program<'a>,
+    pub(super) transfers: &'a dyn Transfers,
+    pub(super) trust: Trust,
+    pub(super) constants: &'a ConstantOrigins,
+    pub(super) origins: &'a Origins,
+    pub(super) func: Func,
 }
 
-pub(super) fn collect(
-    program: &Program<'_>,
-    transfers: &dyn Transfers,
-    trust: Trust,
-    constants: &ConstantOrigins,
-    origins: &Origins,
-    func: Func,
-    uses: &mut Vec<Use>,
-) {
-    let (module, Some((body, _))) = (program.module(), program.body(func)) else { return };
-    let collector = Collector { program, transfers, trust, func };
-    for inst in body.insts() {
-        let (data, operands) = (body.inst(inst), body.operands(inst));
-        for (position, &operand) in operands.iter().enumerate() {
-            if origins.is_anonymous(operand) {
-                continue;
-            }
-            let origin = origins.of(constants, operand);
-            if (origin.object.is_none() && origin.arguments == 0)
-                || !module.is_pointer(module.value_type(func, operand))
-            {
-                continue;
-            }
-            let other = |effect: PointerUse| (UseKind::Other, effect);
-            // The new pointer carries the origin on. An object that it cannot name is out of sight.
-            let flows_into = |new: Origin| match origin.object {
-                Some(Object::Alloca(_) | Object::Global(_)) if new.object != origin.object => {
-                    other(PointerUse::all())
+impl Classifier<'_> {
+    /// Appends the uses in the order of the instructions. A callee's body does not count yet.
+    pub(super) fn collect(&self, uses: &mut Vec<Use>) {
+        let module: &Module = self.program.module();
+        let Some(body) = module.function(self.func).body() else { return };
+        for inst in body.insts() {
+            for (position, &operand) in body.operands(inst).iter().enumerate() {
+                if self.origins.is_anonymous(operand) {
+                    continue;
                 }
-                _ => other(PointerUse::empty()),
-            };
-            let (kind, effect) = match (data.opcode, position) {
-                (Opcode::Load, _) if data.is_simple_access() => {
-                    (UseKind::Load(data.ty), PointerUse::READ)
+                let origin: Origin = self.origins.of(self.constants, operand);
+                let is_named: bool = origin.object.is_some() || origin.arguments != 0;
+                if !is_named || !module.is_pointer(module.value_type(self.func, operand)) {
+                    continue;
                 }
-                (Opcode::Store, 1) if data.is_simple_access() => {
-                    (UseKind::Store(module.value_type(func, operands[0])), PointerUse::WRITE)
+                let (kind, effect) = self.classify(body, inst, position, origin);
+                if !effect.is_empty() {
+                    uses.push(Use { inst, origin, kind, effect });
                 }
-                (Opcode::Store, 0) => {
-                    origins.spilled_in(operands[1]).map_or(other(PointerUse::all()), flows_into)
-                }
-                (Opcode::Load | Opcode::Store | Opcode::AtomicRmw(_) | Opcode::CmpXchg, _)
-                    if data.flags.contains(attributor_ir::InstFlags::VOLATILE) =>
-                {
-                    other(PointerUse::all())
-                }
-                (Opcode::Load, _) => other(PointerUse::READ | PointerUse::ATOMIC),
-                (Opcode::Store, _) => other(PointerUse::WRITE | PointerUse::ATOMIC),
-                (Opcode::AtomicRmw(_) | Opcode::CmpXchg, 0) => {
-                    other(PointerUse::READ | PointerUse::WRITE | PointerUse::ATOMIC)
-                }
-                (
-                    Opcode::GetElementPtr
-                    | Opcode::Phi
-                    | Opcode::Select
-                    | Opcode::Cast(CastOp::BitCast | CastOp::AddrSpaceCast),
-                    _,
-                ) if module.is_pointer(data.ty) => {
-                    flows_into(origins.of(constants, Value::Inst(inst)))
-                }
-                (Opcode::ICmp(_), _) => other(PointerUse::COMPARE),
-                (Opcode::Ret, _) => other(PointerUse::RETURN),
-                _ => match body.call(inst) {
-                    Some(call) if position < call.arguments.len() => {
-                        collector.argument(inst, &call, position)
-                    }
-                    _ => other(PointerUse::all()),
-                },
-            };
-            if !effect.is_empty() {
-                uses.push(Use { inst, origin, kind, effect });
             }
         }
     }
-}
 
-impl Collector<'_> {
-    fn argument(&self, inst: Inst, call: &Call<'_>, index: usize) -> (UseKind, PointerUse) {
-        let module = self.program.module();
-        let flags = module.argument_flags(call, index);
-        let (receiver, effect) = match MemoryIntrinsic::of(module, call) {
-            Some(MemoryIntrinsic::Lifetime) => return (UseKind::Lifetime, PointerUse::WRITE),
-            Some(_) if index == 0 => (None, PointerUse::WRITE),
-            Some(_) => (None, PointerUse::READ),
-            None if flags.contains(AttrFlags::BY_VAL) => (None, PointerUse::READ),
-            None if flags.intersects(AttrFlags::PASSED_BY_COPY | AttrFlags::SWIFT_ERROR)
-                || has_effectful_bundle(module, call) =>
-            {
-                (None, PointerUse::all())
+    /// What `inst` does with its operand at `position`, a pointer of this `origin`.
+    #[inline]
+    fn classify(
+        &self,
+        body: &Body,
+        inst: Inst,
+        position: usize,
+        origin: Origin,
+    ) -> (UseKind, PointerUse) {
+        let module: &Module = self.program.module();
+        let data: &InstData = body.inst(inst);
+        let operands: &[Value] = body.operands(inst);
+        let effect: PointerUse = match (data.opcode, position) {
+            (Opcode::Load, _) if data.is_simple_access() => {
+                return (UseKind::Load(data.ty), PointerUse::READ);
             }
-            None => match self.described(inst, index as u32) {
-                Some(effect) => (None, effect),
-                None => (self.receiver(inst, call, index), declared(module, call, flags)),
+            (Opcode::Store, 1) if data.is_simple_access() => {
+                let stored: Type = module.value_type(self.func, operands[0]);
+                return (UseKind::Store(stored), PointerUse::WRITE);
+            }
+            (Opcode::Store, 0) => match self.origins.spilled_in(operands[1]) {
+                Some(spilled) => flow_into(origin, spilled),
+                None => PointerUse::all(),
+            },
+            // LangRef, "Volatile Memory Accesses": the address is observed.
+            (Opcode::Load | Opcode::Store | Opcode::AtomicRmw(_) | Opcode::CmpXchg, _)
+                if data.flags.contains(InstFlags::VOLATILE) =>
+            {
+                PointerUse::all()
+            }
+            (Opcode::Load, _) => PointerUse::READ | PointerUse::SPECIAL_ACCESS,
+            (Opcode::Store, _) => PointerUse::WRITE | PointerUse::SPECIAL_ACCESS,
+            (Opcode::AtomicRmw(_) | Opcode::CmpXchg | Opcode::VaArg, 0) => {
+                PointerUse::ACCESS | PointerUse::SPECIAL_ACCESS
+            }
+            (
+                Opcode::GetElementPtr
+                | Opcode::Phi
+                | Opcode::Select
+                | Opcode::Cast(CastOp::BitCast | CastOp::AddrSpaceCast),
+                _,
+            ) if module.is_pointer(data.ty) => {
+                flow_into(origin, self.origins.of(self.constants, Value::Inst(inst)))
+            }
+            (Opcode::ICmp(_), _) => PointerUse::COMPARE,
+            (Opcode::Ret, _) => PointerUse::RETURN,
+            _ => match body.call(inst) {
+                Some(call) if position < call.arguments.len() => {
+                    return self.argument(inst, &call, position);
+                }
+                // This covers the operands of bundles, and the callee, which could name its address.
+                _ => PointerUse::all(),
             },
         };
-        (UseKind::Argument { index: index as u32, receiver }, effect)
+        (UseKind::Other, effect)
+    }
+
+    fn argument(&self, inst: Inst, call: &Call<'_>, index: usize) -> (UseKind, PointerUse) {
+        let module: &Module = self.program.module();
+        let without_receiver = UseKind::Argument { index: index as u32, receiver: None };
+        match MemoryIntrinsic::of(module, call) {
+            Some(MemoryIntrinsic::Lifetime) => return (UseKind::Lifetime, PointerUse::WRITE),
+            Some(_) if index == 0 => return (without_receiver, PointerUse::WRITE),
+            Some(_) => return (without_receiver, PointerUse::READ),
+            None => {}
+        }
+        let flags: AttrFlags = module.argument_flags(call, index);
+        if let Some(effect) = PointerUse::of_special_argument(flags) {
+            return (without_receiver, effect);
+        }
+        if has_effectful_bundle(module, call) {
+            return (without_receiver, PointerUse::all());
+        }
+        if let Some(effect) = self.described(inst, index as u32) {
+            return (without_receiver, effect);
+        }
+        let receiver: Option<(Func, u32)> = self.receiver(inst, call, index);
+        let allowed = PointerUse::of_argument(module, call, flags).within(module.call_memory(call));
+        (UseKind::Argument { index: index as u32, receiver }, allowed)
     }
 
     /// What the simplifier says about the argument.
@@ -146,7 +157,7 @@ impl Collector<'_> {
         for assignment in &self.transfers.transfer(self.func, inst)?.assignments {
             if assignment.target == Target::Pointee(index) {
                 // A getter that may fail leaves the old contents, which counts as reading them.
-                effect |= PointerUse::READ | PointerUse::WRITE;
+                effect |= PointerUse::ACCESS;
             }
             if assignment.term.mentions(&Term::Pointee(index)) {
                 effect |= PointerUse::READ;
@@ -155,45 +166,37 @@ impl Collector<'_> {
                 return None;
             }
         }
-        (!effect.is_empty()).then_some(effect)
+        if effect.is_empty() { None } else { Some(effect) }
     }
 
     /// The parameter that gets the argument, if nothing else does and its body can be believed.
     fn receiver(&self, inst: Inst, call: &Call<'_>, index: usize) -> Option<(Func, u32)> {
-        let (module, graph) = (self.program.module(), self.program.call_graph());
+        let module: &Module = self.program.module();
         if let Some(callee) = self.trust.followed_callee(module, self.func, call) {
             return (index < module.function(callee).parameters.len())
                 .then_some((callee, index as u32));
         }
-        self.program.broker(module.callee(call)?).filter(|broker| broker.waits)?;
+        if !self.program.broker(module.callee(call)?)?.waits {
+            return None;
+        }
+        let graph = self.program.call_graph();
         let site = *graph.calls_at(self.func, inst).iter().find(|site| site.is_callback())?;
         let parameters = &module.function(site.callee).parameters;
         let mut receivers =
             (0..parameters.len()).filter(|&p| graph.argument(module, site, p) == Some(index));
-        let only = receivers.next().filter(|_| receivers.next().is_none())?;
+        let (Some(only), None) = (receivers.next(), receivers.next()) else { return None };
         let is_plain = !module.attrs(parameters[only].attrs).has(AttrFlags::PASSED_BY_COPY);
         (is_plain && self.trust.believes(module, site.callee)).then_some((site.callee, only as u32))
     }
 }
 
-/// What the attributes of a call allow it to do with an argument that has the attributes `flags`.
-fn declared(module: &Module, call: &Call<'_>, flags: AttrFlags) -> PointerUse {
-    let memory = module.call_memory(call);
-    let flags = pointer_promises(module, call, flags);
-    let mut effect = PointerUse::all();
-    if flags.contains(AttrFlags::NO_CAPTURE) {
-        // Whatever the callee does with it, atomically or not, is over when the call returns.
-        effect = PointerUse::READ | PointerUse::WRITE;
+/// The use of a pointer of origin `old` that becomes part of one of origin `new`. That carries the
+/// origin on, but an object that it cannot name is out of sight.
+fn flow_into(old: Origin, new: Origin) -> PointerUse {
+    match old.object {
+        Some(Object::Alloca(_) | Object::Global(_)) if new.object != old.object => {
+            PointerUse::all()
+        }
+        _ => PointerUse::empty(),
     }
-    if flags.intersects(AttrFlags::READ_ONLY | AttrFlags::READ_NONE)
-        || !memory.contains(MemoryEffects::WRITE_ARGUMENT)
-    {
-        effect -= PointerUse::WRITE;
-    }
-    if flags.intersects(AttrFlags::WRITE_ONLY | AttrFlags::READ_NONE)
-        || !memory.contains(MemoryEffects::READ_ARGUMENT)
-    {
-        effect -= PointerUse::READ;
-    }
-    effect
 }

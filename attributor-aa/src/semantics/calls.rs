@@ -1,6 +1,6 @@
 //! What a call may do besides running its callee once.
 
-use attributor_ir::{AttrFlags, Call, IntrinsicFlags, IntrinsicKind, Module};
+use attributor_ir::{AttrFlags, Call, IntrinsicKind, Module};
 
 /// Whether `call` has an operand bundle that may do something besides the call.
 #[inline]
@@ -13,11 +13,4 @@ pub fn has_effectful_bundle(module: &Module, call: &Call<'_>) -> bool {
 pub fn returns_twice(module: &Module, call: &Call<'_>) -> bool {
     module.call_flags(call).contains(AttrFlags::RETURNS_TWICE)
         || module.intrinsic_kind(call) == Some(IntrinsicKind::SetJump)
-}
-
-/// Those of `flags`, the attributes of a pointer that `call` passes, that bound what becomes of it.
-pub(crate) fn pointer_promises(module: &Module, call: &Call<'_>, flags: AttrFlags) -> AttrFlags {
-    let is_kept: bool = !has_effectful_bundle(module, call)
-        && module.called_intrinsic(call).is_none_or(|it| it.has(IntrinsicFlags::PLAIN_ACCESS));
-    if is_kept { flags } else { AttrFlags::empty() }
 }

@@ -24,7 +24,7 @@ impl MemoryIntrinsic {
 }
 
 /// Whether `call` is a `memcpy` or its kin that is volatile or atomic.
-pub(crate) fn is_volatile_transfer(module: &Module, call: &Call<'_>) -> bool {
+pub(super) fn is_volatile_transfer(module: &Module, call: &Call<'_>) -> bool {
     use IntrinsicKind::{CopyMemory, SetMemory, SpecialTransfer};
     matches!(module.intrinsic_kind(call), Some(SetMemory | CopyMemory | SpecialTransfer))
         && !ends_in_zero(module, call)

@@ -3,13 +3,17 @@
 //! Nothing here looks at a body or depends on an analysis. The table of intrinsics is
 //! [`attributor_ir::Intrinsic`], because the editor needs it too.
 
+mod behaviour;
 mod calls;
+mod declared;
 mod intrinsics;
 mod library;
+mod pointer_use;
 mod trust;
 
-pub(crate) use calls::pointer_promises;
+pub(crate) use behaviour::{Behaviour, Hazards};
 pub use calls::{has_effectful_bundle, returns_twice};
-pub(crate) use intrinsics::{MemoryIntrinsic, is_known_intrinsic, is_volatile_transfer};
+pub(crate) use intrinsics::{MemoryIntrinsic, is_known_intrinsic};
 pub use library::{LibraryKind, is_builtin_call, is_library_name};
+pub(crate) use pointer_use::{PointerUse, parameter_bit};
 pub use trust::{Trust, may_rewrite};

@@ -2,7 +2,7 @@
 
 use attributor_ir::{AttrFlags, Call, Exactness, Func, Module};
 
-use super::has_effectful_bundle;
+use super::calls::has_effectful_bundle;
 
 /// Which definitions an analysis believes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

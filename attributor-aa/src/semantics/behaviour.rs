@@ -3,7 +3,7 @@
 use attributor_core::{Bounded, Change, Lattice};
 use attributor_ir::{AttrFlags, MemoryEffects};
 
-use crate::pointers::{Origin, PointerUse};
+use super::pointer_use::{PointerUse, parameter_bit};
 
 bitflags::bitflags! {
     /// What may happen besides accesses to memory.
@@ -25,65 +25,53 @@ bitflags::bitflags! {
     }
 }
 
-/// The uses of a pointer that attributes can deny.
-const USES: [PointerUse; 5] = [
-    PointerUse::READ,
-    PointerUse::WRITE,
-    PointerUse::COMPARE,
-    PointerUse::RETURN,
-    PointerUse::ESCAPE,
-];
+const USE_COUNT: usize = PointerUse::all().bits().count_ones() as usize;
 
-/// The uses that `captures(none)` denies.
-pub(super) const CAPTURES: PointerUse =
-    PointerUse::COMPARE.union(PointerUse::RETURN).union(PointerUse::ESCAPE);
-
-/// See the module's documentation.
+/// What a function or a call may do: its hazards, its accesses, and its uses of each parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Behaviour {
     pub(crate) hazards: Hazards,
-    pub(super) memory: MemoryEffects,
-    /// For each of [`USES`], the parameters that may be used so, as [`Origin::bit`] numbers them.
-    users: [u32; USES.len()],
+    pub(crate) memory: MemoryEffects,
+    /// For each bit of [`PointerUse`], the parameters that may be used so, as [`parameter_bit`] numbers them.
+    users: [u32; USE_COUNT],
 }
 
 impl Behaviour {
     /// A behaviour that may do anything with its parameters that `memory` allows.
-    pub(super) fn new(hazards: Hazards, memory: MemoryEffects) -> Self {
-        Self { hazards, memory, users: [u32::MAX; USES.len()] }
+    pub(crate) fn new(hazards: Hazards, memory: MemoryEffects) -> Self {
+        Self { hazards, memory, users: [u32::MAX; USE_COUNT] }
+    }
+
+    /// A behaviour that does nothing with its parameters.
+    pub(crate) fn without_uses(hazards: Hazards, memory: MemoryEffects) -> Self {
+        Self { hazards, memory, users: [0; USE_COUNT] }
     }
 
     /// Allows `uses` of each of the `parameters`.
     #[inline]
-    pub(super) fn add_uses(&mut self, parameters: u32, uses: PointerUse) {
-        for (users, kind) in self.users.iter_mut().zip(USES) {
-            if uses.contains(kind) {
+    pub(crate) fn add_uses(&mut self, parameters: u32, uses: PointerUse) {
+        for (bit, users) in self.users.iter_mut().enumerate() {
+            if uses.bits() & (1 << bit) != 0 {
                 *users |= parameters;
             }
         }
     }
 
     /// What the instructions may do with parameter `index`, whatever `memory` says.
-    pub(super) fn raw_uses(&self, index: u32) -> PointerUse {
-        let has = |&(users, _): &(u32, PointerUse)| users & Origin::bit(index) != 0;
-        let mut uses: PointerUse =
-            self.users.into_iter().zip(USES).filter(has).map(|(_, kind)| kind).collect();
-        // An access through an escaped copy is still an access through the parameter.
-        if uses.contains(PointerUse::ESCAPE) {
-            uses |= PointerUse::READ | PointerUse::WRITE | CAPTURES;
+    pub(crate) fn raw_uses(&self, index: u32) -> PointerUse {
+        let mut uses = PointerUse::empty();
+        for (bit, users) in self.users.iter().enumerate() {
+            if users & parameter_bit(index) != 0 {
+                uses |= PointerUse::from_bits_retain(1 << bit);
+            }
         }
-        uses
+        // An access through an escaped copy is still an access through the parameter.
+        if uses.contains(PointerUse::ESCAPE) { PointerUse::all() } else { uses }
     }
 
     /// What callers may see done with the pointer that is passed as parameter `index`.
-    pub(super) fn parameter(&self, index: u32) -> PointerUse {
-        let mut uses = self.raw_uses(index);
-        if !self.memory.contains(MemoryEffects::READ_ARGUMENT) {
-            uses -= PointerUse::READ;
-        }
-        if !self.memory.contains(MemoryEffects::WRITE_ARGUMENT) {
-            uses -= PointerUse::WRITE;
-        }
+    pub(crate) fn parameter(&self, index: u32) -> PointerUse {
+        let mut uses: PointerUse = self.raw_uses(index).within(self.memory);
         // Without a write or an exception, a copy can only leave in the result.
         if !self.writes() && !self.hazards.contains(Hazards::UNWINDS) {
             uses -= PointerUse::ESCAPE;
@@ -102,18 +90,18 @@ impl Behaviour {
     }
 
     /// Whether control is sure to come back from it by returning.
-    pub(super) fn always_returns(&self) -> bool {
+    pub(crate) fn always_returns(&self) -> bool {
         !self.hazards.intersects(Hazards::UNWINDS | Hazards::DIVERGES)
     }
 
     /// Keeps only the hazards and the accesses that `bound` has too.
-    pub(super) fn limited_to(self, bound: &Self) -> Self {
+    pub(crate) fn limited_to(self, bound: &Self) -> Self {
         Self { hazards: self.hazards & bound.hazards, memory: self.memory & bound.memory, ..self }
     }
 
     /// Gives a function that only reads and prefetches the hidden write that LLVM gives a prefetch,
     /// so that its calls are not deleted.
-    pub(super) fn keeping_prefetches(mut self) -> Self {
+    pub(crate) fn keeping_prefetches(mut self) -> Self {
         if self.hazards.contains(Hazards::PREFETCHES) && !self.writes() {
             self.memory |= MemoryEffects::INACCESSIBLE;
         }
@@ -121,7 +109,7 @@ impl Behaviour {
     }
 
     /// The attributes that deny the hazards that are absent.
-    pub(super) fn flags(&self) -> AttrFlags {
+    pub(crate) fn flags(&self) -> AttrFlags {
         let absent = DENIALS.into_iter().filter(|&(_, hazard)| !self.hazards.contains(hazard));
         absent.map(|(flag, _)| flag).collect()
     }
@@ -135,18 +123,6 @@ pub(super) const DENIALS: [(AttrFlags, Hazards); 4] = [
     (AttrFlags::WILL_RETURN, Hazards::DIVERGES),
 ];
 
-/// The attributes of a pointer that may have these `uses`.
-pub(super) fn pointer_flags(uses: PointerUse) -> AttrFlags {
-    let mut flags = match (uses.contains(PointerUse::READ), uses.contains(PointerUse::WRITE)) {
-        (false, false) => AttrFlags::READ_NONE,
-        (true, false) => AttrFlags::READ_ONLY,
-        (false, true) => AttrFlags::WRITE_ONLY,
-        (true, true) => AttrFlags::empty(),
-    };
-    flags.set(AttrFlags::NO_CAPTURE, !uses.intersects(CAPTURES));
-    flags
-}
-
 impl Lattice for Behaviour {
     fn join(&mut self, other: &Self) -> Change {
         let before = *self;
@@ -159,7 +135,7 @@ impl Lattice for Behaviour {
 
 impl Bounded for Behaviour {
     fn best() -> Self {
-        Self { hazards: Hazards::empty(), memory: MemoryEffects::empty(), users: [0; USES.len()] }
+        Self::without_uses(Hazards::empty(), MemoryEffects::empty())
     }
 
     fn worst() -> Self {
