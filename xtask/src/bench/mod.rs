@@ -3,6 +3,7 @@
 //! Times on a shared machine drift, so every ratio compares measurements from the same run.
 
 mod attributes;
+mod baseline;
 mod chart;
 mod kernels;
 mod launcher;
@@ -49,6 +50,8 @@ enum Section {
     Shapes,
     /// The same growth, up to a module of about 150 MB
     Huge,
+    /// Time, instructions and output beside another build of the optimizer
+    Baseline,
 }
 
 #[derive(clap::Args)]
@@ -73,6 +76,9 @@ pub(crate) struct Options {
     /// Also draw the CPU times of `speed` into this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
+    /// The other build, for `baseline`
+    #[arg(long, value_name = "PATH")]
+    baseline: Option<PathBuf>,
     #[command(flatten)]
     optimizer: optimizer::Choice,
 }
@@ -133,6 +139,7 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
             Section::Launcher => launcher::print(&bench),
             Section::Shapes => scaling::print_shapes(&bench),
             Section::Huge => scaling::print_huge(&bench),
+            Section::Baseline => baseline::print(&bench),
         }
         .with_context(|| format!("{section:?}").to_lowercase())
     }))?;
