@@ -42,7 +42,7 @@ pub(super) fn print(bench: &Bench) -> Result<()> {
     table::row(&[
         "geometric mean".to_owned(),
         table::ratio(table::geometric_mean(time_ratios.into_iter().flatten())),
-        table::ratio(table::geometric_mean(count_ratios.into_iter())),
+        table::ratio(table::geometric_mean(count_ratios)),
         String::new(),
     ]);
     Ok(())
