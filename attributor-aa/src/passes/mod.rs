@@ -19,6 +19,7 @@ mod check_facts;
 mod dead_code;
 mod discard_calls;
 mod discard_simplified;
+mod fold_null_tests;
 mod fold_values;
 mod private_copies;
 mod revisit;
@@ -33,6 +34,7 @@ pub use check_facts::{CheckFacts, CheckSite, FactCheck};
 pub use dead_code::DeleteDeadCode;
 pub use discard_calls::DiscardCalls;
 pub use discard_simplified::DiscardSimplifiedCalls;
+pub use fold_null_tests::FoldNullTests;
 pub use fold_values::FoldValues;
 pub use private_copies::{CopyClient, CopyPlanner, PrivateCopies};
 pub use revisit::ChooseRevisits;
@@ -57,6 +59,7 @@ pub fn add_rounds(schedule: &mut Schedule) {
     schedule.add(DiscardSimplifiedCalls);
     schedule.add(DeleteDeadCode);
     schedule.add(ChooseRevisits);
+    schedule.add(FoldNullTests);
     schedule.add(DiscardCalls);
     schedule.add(AnnotateFunctions);
 }

@@ -15,6 +15,7 @@ mod value_at;
 
 pub use must_execute::{CertainUse, UseKind};
 pub use non_null::NonNull;
+pub(crate) use non_null::NullTest;
 pub use offset::Offset;
 pub use property::ValueProperty;
 pub use solve::Property;

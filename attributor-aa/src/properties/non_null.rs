@@ -4,7 +4,10 @@
 //! object, or if it is accessed, called, or passed where null is undefined behaviour.
 
 use attributor_core::Holds;
-use attributor_ir::{AttrFlags, Detail, Func, InstFlags, IrAttribute, Module, Opcode, Type, Value};
+use attributor_ir::{
+    AttrFlags, ConstKind, Detail, Func, Inst, InstFlags, IntPredicate, IrAttribute, Module, Opcode,
+    Type, Value,
+};
 
 use super::must_execute::{CertainUse, UseKind};
 use super::offset::Offset;
@@ -80,8 +83,52 @@ impl ValueProperty for NonNull {
             && !sanitizers.iter().any(|sanitizer| module.has_keyword(attrs, sanitizer))
     }
 
-    fn queried_values(_: FunctionFacts<'_>) -> Vec<Value> {
-        Vec::new()
+    fn queried_values(function: FunctionFacts<'_>) -> Vec<Value> {
+        let pointer = |test: NullTest| function.body.operands(test.inst)[test.pointer];
+        NullTest::undecided_in(function).map(pointer).collect()
+    }
+}
+
+/// An `icmp eq` or `icmp ne` of a pointer and null.
+#[derive(Clone, Copy)]
+pub(crate) struct NullTest {
+    pub(crate) inst: Inst,
+    /// The index of the operand that is tested.
+    pub(crate) pointer: usize,
+    /// The result for a pointer that is not null.
+    pub(crate) if_non_null: bool,
+}
+
+impl NullTest {
+    /// The live tests whose results are used, and unknown to value analysis, in order.
+    pub(crate) fn undecided_in(function: FunctionFacts<'_>) -> impl Iterator<Item = Self> {
+        let tests = function.body.insts().filter_map(move |inst| Self::new(function, inst));
+        tests.filter(move |test| {
+            let result = Value::Inst(test.inst);
+            function.is_live(test.inst)
+                && function.is_used(result)
+                && function.constant(function.node(result)).is_none()
+        })
+    }
+
+    #[inline]
+    fn new(function: FunctionFacts<'_>, inst: Inst) -> Option<Self> {
+        let if_non_null = match function.body.inst(inst).opcode {
+            Opcode::ICmp(IntPredicate::Eq) => false,
+            Opcode::ICmp(IntPredicate::Ne) => true,
+            _ => return None,
+        };
+        let module = function.analysis.module();
+        let is_null = |value: Value| match value {
+            Value::Const(constant) => module.constant(constant).kind == ConstKind::Null,
+            _ => false,
+        };
+        let pointer = match *function.body.operands(inst) {
+            [_, right] if is_null(right) => 0,
+            [left, _] if is_null(left) => 1,
+            _ => return None,
+        };
+        Some(Self { inst, pointer, if_non_null })
     }
 }
 

@@ -115,7 +115,7 @@ pub trait ValueProperty: 'static {
         true
     }
 
-    /// The instructions of `function` whose states passes will read. Parameters, results and all
+    /// The values in `function` whose states passes will read. Parameters, results and all
     /// that flows into them are solved anyway, so to name fewer only saves time.
     fn queried_values(function: FunctionFacts<'_>) -> Vec<Value> {
         function.live_insts().map(Value::Inst).collect()
