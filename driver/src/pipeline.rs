@@ -176,6 +176,7 @@ impl Pipeline {
         let mut registry = Registry::default();
         if self.openmp {
             registry.add_states(icv_states);
+            registry.follow_for(openmp::OPENMP);
         }
         registry.extend(&self.plugins);
         registry.install(&mut settings);

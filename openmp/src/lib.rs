@@ -2,7 +2,8 @@
 //!
 //! A [`Registry`] holds plugins, which describe a runtime, and makes value analysis follow their
 //! state. The [`passes`] then rewrite the getters and setters. OpenMP's control variables are the
-//! plugin [`icv_states`], and a [`model`] file is another.
+//! plugin [`icv_states`], and a [`model`] file is another. Any pass can ask about a state through a
+//! [`StateView`].
 //!
 //! ```
 //! use attributor_core::{Journal, Schedule, Settings};
@@ -38,5 +39,5 @@ pub mod model;
 pub mod passes;
 
 pub use domains::{Domain, Domains};
-pub use engine::Registry;
+pub use engine::{Registry, StateUse, StateView};
 pub use icv::{IcvSemantics, icv_states};

@@ -6,7 +6,7 @@ use attributor_core::internals::Variable;
 use attributor_ir::{BinaryOp, Block, CastOp, IntPredicate, Opcode, Type, Value};
 use hashbrown::HashMap;
 
-use super::Domain;
+use super::domain::Domain;
 use super::roles::{Role, Roles, is_generic_kernel};
 
 /// How far a condition is taken apart.

@@ -12,55 +12,25 @@
 //! **Why it ends.** Each block's domain can get worse three times.
 
 mod conditions;
+mod domain;
 mod roles;
 
 use attributor_aa::{Analysis, FunctionFacts};
-use attributor_core::internals::Variable;
-use attributor_core::{
-    Attribute, Bounded, Change, Deduced, Facts, Key, Lattice, Order, Position, Query, Solver,
-};
+use attributor_core::dataflow::{self, BlockStates};
+use attributor_core::{Attribute, Deduced, Facts, Key, Order, Position, Query, Solver};
 use attributor_ir::{Block, Func, Inst};
 use hashbrown::HashMap;
 
 use self::conditions::{Tests, find_tests};
+pub use self::domain::Domain;
 pub(crate) use self::roles::{Role, Roles};
-use crate::engine::Tracker;
+use crate::StateView;
 use crate::icv::{Icv, TABLE};
-
-/// Which threads of each team may run some code, from the fewest to the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Domain {
-    /// None: the code is dead.
-    Unreached,
-    /// Thread 0.
-    Primary,
-    /// One thread.
-    One,
-    /// Any of them.
-    Any,
-}
-
-impl Lattice for Domain {
-    fn join(&mut self, other: &Self) -> Change {
-        Change::when(std::mem::replace(self, *other.max(self)) < *other)
-    }
-}
-
-impl Bounded for Domain {
-    fn best() -> Self {
-        Self::Unreached
-    }
-
-    fn worst() -> Self {
-        Self::Any
-    }
-}
 
 /// The execution domain of every block.
 pub struct Domains {
-    /// For each function that was solved, by block: the domain at its start.
-    blocks: HashMap<Func, Vec<Domain>>,
+    /// For each function that was solved, the domain at the start of each block.
+    blocks: HashMap<Func, BlockStates<Domain>>,
     pub(crate) calls: Vec<DomainCall>,
 }
 
@@ -76,27 +46,22 @@ pub(crate) struct DomainCall {
 impl Deduced for Domains {
     fn deduce(facts: &Facts<'_>) -> Self {
         let functions: Vec<Func> = facts.module().bodies().map(|(func, _)| func).collect();
-        Self::solve(&Analysis::of(facts), facts.get(), Roles::new(facts.module()), &functions)
+        Self::solve(facts, Roles::new(facts.module()), &functions)
     }
 }
 
 impl Domains {
     /// Solves `functions`. They must include the callers of each whose callers are all known.
-    pub(crate) fn solve(
-        analysis: &Analysis<'_>,
-        tracker: &Tracker,
-        roles: Roles<'_>,
-        functions: &[Func],
-    ) -> Self {
-        let thread_number = tracker.descriptions.variable(TABLE[Icv::ThreadNum].name);
+    pub(crate) fn solve(facts: &Facts<'_>, roles: Roles<'_>, functions: &[Func]) -> Self {
+        let thread_number = StateView::named(facts, TABLE[Icv::ThreadNum].name);
         let mut domains = Self { blocks: HashMap::new(), calls: Vec::new() };
         if thread_number.is_none() && !roles.matter() {
             return domains;
         }
+        let analysis = &Analysis::of(facts);
         let mut solver = Solver::new(analysis.program());
         let mut attribute = DomainAttribute {
             analysis,
-            tracker,
             roles,
             thread_number,
             entries: solver.add_pushed(),
@@ -120,22 +85,21 @@ impl Domains {
 
     /// Which threads may enter `block`.
     pub fn of(&self, func: Func, block: Block) -> Domain {
-        self.blocks.get(&func).map_or(Domain::Any, |blocks| blocks[block.index()])
+        self.blocks.get(&func).map_or(Domain::Any, |blocks| blocks[block])
     }
 }
 
 /// What is known about one function.
 struct Found {
     tests: Tests,
-    blocks: Vec<Domain>,
+    blocks: BlockStates<Domain>,
     calls: Vec<DomainCall>,
 }
 
 struct DomainAttribute<'a> {
     analysis: &'a Analysis<'a>,
-    tracker: &'a Tracker,
     roles: Roles<'a>,
-    thread_number: Option<Variable>,
+    thread_number: Option<StateView<'a>>,
     /// What the call sites of each function share.
     entries: Key<Domain>,
     found: HashMap<Func, Found>,
@@ -145,64 +109,47 @@ impl Attribute for DomainAttribute<'_> {
     type State = Domain;
 
     fn update(&mut self, position: Position, query: &mut Query<'_, Domain>) -> Domain {
-        let (graph, Some(func)) = (query.program().call_graph(), position.function()) else {
-            return Domain::Any;
-        };
+        let Some(func) = position.function() else { return Domain::Any };
+        let graph = query.program().call_graph();
         let entry = if graph.has_unknown_callers(func) {
             Domain::Any
         } else {
             *query.get(self.entries, position)
         };
         let Some(facts) = self.analysis.function(func) else {
-            for call in graph.calls(func).iter().filter(|_| self.analysis.is_live(position)) {
-                query.push(self.entries, Position::Function(call.callee), &Domain::Any);
+            if self.analysis.is_live(position) {
+                for call in graph.calls(func) {
+                    query.push(self.entries, Position::Function(call.callee), &Domain::Any);
+                }
             }
             return Domain::Any;
         };
-        let tests = self.found.remove(&func).map_or_else(
-            || find_tests(&self.roles, self.thread_number, &facts),
-            |found| found.tests,
-        );
-        let mut found = Found {
-            tests,
-            blocks: vec![Domain::Unreached; facts.body().block_count()],
-            calls: Vec::new(),
+        let tests = match self.found.remove(&func) {
+            Some(earlier) => earlier.tests,
+            None => find_tests(&self.roles, self.thread_number.map(StateView::variable), &facts),
         };
-        found.blocks[0] = entry;
-        let mut pending = vec![Block::ENTRY];
-        while let Some(block) = pending.pop() {
-            let at_end = self.cross(&facts, block, found.blocks[block.index()], |_, _| {});
-            for (index, &next) in facts.body().successors(block).iter().enumerate() {
-                let on_edge =
-                    found.tests.get(&(block, index)).map_or(at_end, |&tested| tested.min(at_end));
-                if facts.is_edge_live(block, index)
-                    && found.blocks[next.index()].join(&on_edge).is_changed()
-                {
-                    pending.push(next);
+        let blocks = dataflow::forward(
+            &facts,
+            entry,
+            |block, domain| self.cross(&facts, block, domain, |_, _| {}),
+            |block, index, domain| tests.get(&(block, index)).map_or(domain, |&it| it.min(domain)),
+        );
+        let mut calls: Vec<DomainCall> = Vec::new();
+        for (block, &at_start) in blocks.iter() {
+            self.cross(&facts, block, at_start, |inst, domain| {
+                for call in graph.calls_at(func, inst) {
+                    if !graph.has_unknown_callers(call.callee) {
+                        let inherited = if call.is_callback() { Domain::Any } else { domain };
+                        query.push(self.entries, Position::Function(call.callee), &inherited);
+                    }
                 }
-            }
-        }
-        for block in
-            facts.body().blocks().filter(|block| found.blocks[block.index()] != Domain::Unreached)
-        {
-            self.cross(&facts, block, found.blocks[block.index()], |inst, domain| {
-                for call in graph
-                    .calls_at(func, inst)
-                    .iter()
-                    .filter(|call| !graph.has_unknown_callers(call.callee))
-                {
-                    query.push(
-                        self.entries,
-                        Position::Function(call.callee),
-                        if call.is_callback() { &Domain::Any } else { &domain },
-                    );
+                if let Some(role) = self.roles.of(&facts, inst) {
+                    calls.push(DomainCall { func, inst, role, domain });
                 }
-                let role = self.roles.of(&facts, inst);
-                found.calls.extend(role.map(|role| DomainCall { func, inst, role, domain }));
             });
         }
         query.spend(facts.body().block_count() as u64);
-        self.found.insert(func, found);
+        self.found.insert(func, Found { tests, blocks, calls });
         entry
     }
 
@@ -215,12 +162,12 @@ impl DomainAttribute<'_> {
     /// Whether the call `inst` may return on another thread.
     fn may_migrate(&self, func: Func, inst: Inst) -> bool {
         self.thread_number.is_some_and(|number| {
-            !self.tracker.descriptions.properties[number.index()].restored_by_calls
-                && self.tracker.may_write(func, inst, number)
+            let used = number.use_at(func, inst);
+            !number.properties().restored_by_calls && (used.writes || used.unwind_writes)
         })
     }
 
-    /// The domain at the end of `block`. `visit` gets each call with the domain in which it runs.
+    /// The domain at the end of `block`. `visit` gets each call that runs, with the domain in which it runs.
     fn cross(
         &self,
         facts: &FunctionFacts<'_>,
@@ -228,13 +175,16 @@ impl DomainAttribute<'_> {
         mut domain: Domain,
         mut visit: impl FnMut(Inst, Domain),
     ) -> Domain {
+        if domain == Domain::Unreached {
+            return domain;
+        }
         // Compilers open and close a scope in one block, unless its body can throw.
         let mut saved: Vec<Domain> = Vec::new();
         for inst in
             facts.live_insts_in(block).filter(|&inst| facts.body().inst(inst).opcode.is_call())
         {
             visit(inst, domain);
-            match self.roles.of(facts, inst).filter(|_| domain != Domain::Unreached) {
+            match self.roles.of(facts, inst) {
                 Some(Role::Opens) => saved.push(std::mem::replace(&mut domain, Domain::Any)),
                 Some(Role::Closes) => domain = saved.pop().unwrap_or(Domain::Any),
                 Some(Role::Suspends) => domain = Domain::Any,

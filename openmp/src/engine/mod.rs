@@ -6,22 +6,35 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `registry` | the list of plugins |
-//! | `descriptions` | asks the plugins about each declaration |
-//! | `effects` | what any instruction may read and clobber; a summary for each function |
+//! | `registry`, `simplifier` | the list of plugins, and how value analysis gets to hear them |
+//! | `answers`, `callee_class` | what one plugin says about one declaration, and what holds if it says nothing |
+//! | `variables` | which states are followed |
+//! | `declaration`, `descriptions` | what all plugins say about one declaration, and about the module |
+//! | `mod_ref`, `classifier`, `summaries` | what an instruction, or a function, may read and write |
 //! | `brackets` | pairs the calls that open and close a scope |
-//! | `tracking` | the transfers |
+//! | `assignments`, `tracking` | the transfers |
 //! | `start_up` | whether a getter may be the call that starts the runtime |
+//! | `view` | what any pass may ask about a state |
 
+mod answers;
+mod assignments;
 mod brackets;
+mod callee_class;
+mod classifier;
+mod declaration;
 mod descriptions;
-mod effects;
+mod mod_ref;
 mod registry;
+mod simplifier;
 mod start_up;
+mod summaries;
 mod tracking;
+mod variables;
+mod view;
 
 pub(crate) use descriptions::Descriptions;
-pub(crate) use effects::Effect;
-pub use registry::Registry;
-pub(crate) use start_up::Stage;
+pub(crate) use mod_ref::{InstModRef, ModRef};
+pub use registry::{HIDDEN_STATE, Registry};
+pub(crate) use start_up::StartUpStage;
 pub(crate) use tracking::{Step, Tracker};
+pub use view::{StateUse, StateView};

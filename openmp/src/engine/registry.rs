@@ -1,12 +1,11 @@
-//! The list of plugins, and the call simplifier that speaks for them.
+//! The list of plugins.
 
 use std::sync::Arc;
 
-use attributor_core::internals::Transfers;
-use attributor_core::{Broker, CallSimplifier, Facts, HiddenState, Settings, Simplifiers};
-use attributor_ir::Func;
+use attributor_core::{Facts, HiddenState};
 
-use super::{Descriptions, Tracker};
+/// The group of the passes about a runtime's getters and setters.
+pub const HIDDEN_STATE: &str = "hidden-state";
 
 /// Makes the plugins for a module.
 type Source = Arc<dyn Fn(&Facts<'_>) -> Vec<Arc<dyn HiddenState>> + Send + Sync>;
@@ -15,6 +14,8 @@ type Source = Arc<dyn Fn(&Facts<'_>) -> Vec<Arc<dyn HiddenState>> + Send + Sync>
 #[derive(Clone, Default)]
 pub struct Registry {
     sources: Vec<Source>,
+    /// The groups besides [`HIDDEN_STATE`] whose passes need the state to be followed.
+    client_groups: Vec<&'static str>,
 }
 
 impl Registry {
@@ -30,37 +31,24 @@ impl Registry {
         self.sources.push(Arc::new(move |facts| make(facts).into_iter().map(Arc::from).collect()));
     }
 
-    /// Adds the plugins of `other`.
-    pub fn extend(&mut self, other: &Self) {
-        self.sources.extend(other.sources.iter().cloned());
+    /// Has the state followed whenever the passes of `group` run. It always is for the group
+    /// [`HIDDEN_STATE`].
+    pub fn follow_for(&mut self, group: &'static str) {
+        self.client_groups.push(group);
     }
 
-    /// Makes value analysis follow this state under `settings`.
-    pub fn install(self, settings: &mut Settings) {
-        let mut simplifiers: Simplifiers = settings.get();
-        simplifiers.add(Engine);
-        settings.set(simplifiers);
-        settings.set(self);
+    /// Adds the plugins and the groups of `other`.
+    pub fn extend(&mut self, other: &Self) {
+        self.sources.extend(other.sources.iter().cloned());
+        self.client_groups.extend(&other.client_groups);
+    }
+
+    /// Whether some pass that runs needs the state to be followed.
+    pub(super) fn is_needed(&self, facts: &Facts<'_>) -> bool {
+        facts.runs(HIDDEN_STATE) || self.client_groups.iter().any(|group| facts.runs(group))
     }
 
     pub(super) fn states(&self, facts: &Facts<'_>) -> Vec<Arc<dyn HiddenState>> {
         self.sources.iter().flat_map(|source| source(facts)).collect()
-    }
-}
-
-/// Turns what the plugins say into transfers.
-struct Engine;
-
-impl CallSimplifier for Engine {
-    fn broker(&self, facts: &Facts<'_>, func: Func) -> Option<Broker> {
-        Descriptions::of_module(facts).broker(func)
-    }
-
-    fn transfers<'f>(&self, facts: &'f Facts<'_>) -> Option<&'f dyn Transfers> {
-        Some(facts.get::<Tracker>())
-    }
-
-    fn simplifies_calls(&self) -> bool {
-        false
     }
 }

@@ -11,12 +11,12 @@ use attributor_ir::{Block, Inst};
 
 /// A stage of start-up. It has been reached where any of `counters` is at least `least`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Stage {
+pub(crate) struct StartUpStage {
     counters: VariableSet,
     least: i128,
 }
 
-impl Stage {
+impl StartUpStage {
     pub(crate) fn new(counters: VariableSet, least: i128) -> Self {
         Self { counters, least }
     }

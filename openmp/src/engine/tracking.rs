@@ -4,21 +4,28 @@ use std::sync::Arc;
 
 use attributor_aa::internals::has_effectful_bundle;
 use attributor_aa::{Options, Trust};
+use attributor_core::dataflow::Reachable;
 use attributor_core::internals::{
     Assignment, Target, Transfer, Transfers, Variable, VariableInfo, VariableSet,
 };
-use attributor_core::{Bracket, Deduced, Destination, Facts, Program, Round, Status, Term};
+use attributor_core::{Bracket, Deduced, Facts, Program, Round, Term};
 use attributor_ir::{Func, Inst};
+use cranelift_entity::SecondaryMap;
 
+use super::assignments::assignments;
 use super::brackets::{self, Pairs};
-use super::descriptions::{Description, Descriptions};
-use super::effects::{Classifier, Effect, Site, summarise};
-use crate::passes::{HIDDEN_STATE, OPENMP};
+use super::classifier::Classifier;
+use super::declaration::Description;
+use super::descriptions::Descriptions;
+use super::mod_ref::{InstModRef, ModRef};
+use super::registry::Registry;
+use super::summaries::summarise;
 
 /// An instruction that matters, in a function that follows some variable.
+#[derive(Clone)]
 pub(crate) struct Step {
     pub(crate) inst: Inst,
-    pub(crate) effect: Effect,
+    pub(crate) mod_ref: ModRef,
     /// What the plugins say about its callee.
     description: Option<Arc<Description>>,
     /// The body that says what it does.
@@ -31,6 +38,11 @@ impl Step {
         self.description.as_deref()
     }
 
+    /// Whether it gets or sets a variable by name, itself or in anything that it runs.
+    pub(crate) fn has_accesses(&self) -> bool {
+        !self.mod_ref.accesses.is_empty()
+    }
+
     /// The index of the assignment that gives `target` a value for `variable`.
     pub(crate) fn assignment(&self, target: Target, variable: Variable) -> Option<usize> {
         self.transfer
@@ -40,96 +52,115 @@ impl Step {
     }
 }
 
-/// The transfers of one state of a module.
+/// The steps of one function.
+#[derive(Clone, Default)]
+struct Steps {
+    list: Vec<Step>,
+    /// For each instruction, its position in `list`, or a number past the end of that.
+    positions: SecondaryMap<Inst, u32>,
+}
+
+impl Steps {
+    fn new(list: Vec<Step>) -> Self {
+        let mut positions = SecondaryMap::with_default(u32::MAX);
+        positions.resize(list.last().map_or(0, |last| last.inst.index() + 1));
+        for (position, step) in (0..).zip(&list) {
+            positions[step.inst] = position;
+        }
+        Self { list, positions }
+    }
+
+    fn at(&self, inst: Inst) -> Option<&Step> {
+        self.list.get(self.positions[inst] as usize)
+    }
+}
+
+/// The transfers of one state of a module. The default follows no state.
+#[derive(Default)]
 pub(crate) struct Tracker {
     pub(crate) descriptions: Arc<Descriptions>,
-    /// By function index.
-    pub(crate) summaries: Vec<Effect>,
-    steps: Vec<Vec<Step>>,
-    /// By function index, then by instruction: its position in `steps`, or a number past their end.
-    positions: Vec<Vec<u32>>,
-    /// By function index: the instructions that may write a variable which the function does not
-    /// follow, each with its callee.
-    pub(crate) writers: Vec<Vec<(Inst, Option<Func>)>>,
+    /// The instructions that matter in each function, in order.
+    insts: SecondaryMap<Func, Vec<InstModRef>>,
+    summaries: SecondaryMap<Func, ModRef>,
+    /// Only a function that follows some variable has any.
+    steps: SecondaryMap<Func, Steps>,
 }
 
 impl Deduced for Tracker {
     fn deduce(facts: &Facts<'_>) -> Self {
         // What a runtime's state goes through cannot be seen in a part of the module.
-        let follows_state =
-            (facts.runs(HIDDEN_STATE) || facts.runs(OPENMP)) && facts.round() != Round::Partial;
-        let descriptions =
-            if follows_state { Descriptions::of_module(facts).clone() } else { Arc::default() };
-        Self::new(facts.program(), &descriptions, facts.setting::<Options>().trust)
+        if !facts.setting::<Registry>().is_needed(facts) || facts.round() == Round::Partial {
+            return Self::default();
+        }
+        let descriptions = Descriptions::of_module(facts);
+        if !descriptions.has_state() {
+            return Self::default();
+        }
+        Self::new(facts.program(), descriptions, facts.setting::<Options>().trust)
+            .unwrap_or_default()
     }
 }
 
 impl Tracker {
-    fn new(program: &Program<'_>, descriptions: &Arc<Descriptions>, trust: Trust) -> Self {
-        let mut tracker = Self {
-            descriptions: descriptions.clone(),
-            summaries: Vec::new(),
-            steps: Vec::new(),
-            positions: Vec::new(),
-            writers: Vec::new(),
-        };
-        if !descriptions.has_state() {
-            return tracker;
-        }
+    /// `None` if the budget runs out; see [`summarise`].
+    fn new(program: &Program<'_>, descriptions: &Arc<Descriptions>, trust: Trust) -> Option<Self> {
         let module = program.module();
         let classifier = Classifier::new(module, descriptions, trust);
-        let mut sites: Vec<Vec<Site>> = vec![Vec::new(); module.function_count()];
+        let mut insts = SecondaryMap::with_capacity(module.function_count());
         for (func, body) in module.bodies() {
-            sites[func.index()] = classifier.sites(func, body);
+            insts[func] = classifier.classify(func, body);
         }
-        tracker.summaries = summarise(program, &sites);
-        let mut steps: Vec<Vec<Step>> = sites.iter().map(|_| Vec::new()).collect();
-        for (func, _) in module.bodies().filter(|&(func, _)| !tracker.tracked(func).is_empty()) {
-            steps[func.index()] =
-                sites[func.index()].iter().map(|site| tracker.step(program, func, site)).collect();
+        let mut tracker = Self {
+            descriptions: descriptions.clone(),
+            summaries: summarise(program, &insts)?,
+            insts,
+            steps: SecondaryMap::new(),
+        };
+        for (func, _) in module.bodies() {
+            if !tracker.tracked(func).is_empty() {
+                let steps = tracker.insts[func].iter().map(|it| tracker.step(program, func, it));
+                tracker.steps[func] = Steps::new(steps.collect());
+            }
         }
         // The brackets of different plugins need not nest, and may use the same numbers.
-        for (variable, _) in descriptions.states() {
-            close_brackets(program, &mut steps, variable);
+        for variable in descriptions.variables.iter() {
+            close_brackets(program, &mut tracker.steps, variable);
         }
-        let writers = sites.iter().zip(&tracker.summaries).map(|(sites, own)| {
-            let writes = |site: &&Site| {
-                !(site.effect(|callee| tracker.summaries[callee.index()]).writes - own.accesses)
-                    .is_empty()
-            };
-            sites.iter().filter(writes).map(|site| (site.inst, site.callee)).collect()
-        });
-        let positions = steps.iter().map(|steps| positions_of(steps)).collect();
-        Self { steps, positions, writers: writers.collect(), ..tracker }
+        Some(tracker)
     }
 
     pub(crate) fn steps(&self, func: Func) -> &[Step] {
-        self.steps.get(func.index()).map_or(&[], Vec::as_slice)
+        &self.steps[func].list
     }
 
     pub(crate) fn step_at(&self, func: Func, inst: Inst) -> Option<&Step> {
-        let position = *self.positions.get(func.index())?.get(inst.index())?;
-        self.steps(func).get(position as usize)
+        self.steps[func].at(inst)
     }
 
-    /// Whether `variable` may be different after `inst`.
-    pub(crate) fn may_write(&self, func: Func, inst: Inst, variable: Variable) -> bool {
-        if self.tracked(func).is_empty() {
-            return self.writers[func.index()].binary_search_by_key(&inst, |&(at, _)| at).is_ok();
-        }
-        self.step_at(func, inst)
-            .is_some_and(|step| (step.effect.writes | step.effect.unwind_writes).contains(variable))
+    /// Whether `inst` gets or sets a variable by name, itself or in anything that it runs.
+    pub(crate) fn has_accesses(&self, func: Func, inst: Inst) -> bool {
+        self.step_at(func, inst).is_some_and(Step::has_accesses)
     }
 
-    fn step(&self, program: &Program<'_>, func: Func, site: &Site) -> Step {
+    /// The instructions of `func` that may do something to a variable, in order.
+    pub(crate) fn insts(&self, func: Func) -> &[InstModRef] {
+        &self.insts[func]
+    }
+
+    /// What one of [`Self::insts`] does, with all that it calls.
+    pub(crate) fn mod_ref(&self, local: &InstModRef) -> ModRef {
+        local.resolve(|callee| self.summaries[callee])
+    }
+
+    fn step(&self, program: &Program<'_>, func: Func, local: &InstModRef) -> Step {
         let module = program.module();
-        let effect = site.effect(|callee| self.summaries[callee.index()]);
-        let call = program.body(func).and_then(|(body, _)| body.call(site.inst));
+        let mod_ref = self.mod_ref(local);
+        let call = program.body(func).and_then(|(body, _)| body.call(local.inst));
         let call = call.filter(|call| !has_effectful_bundle(module, call));
         let description = call.and_then(|call| self.descriptions.of_call(module, func, &call));
         let mut transfer = Transfer::default();
-        if let Some(callee) = site.callee {
-            transfer.follows = (effect.writes | effect.unwind_writes) & self.tracked(callee);
+        if let Some(callee) = local.callee {
+            transfer.follows = (mod_ref.writes | mod_ref.unwind_writes) & self.tracked(callee);
         }
         let mut assigned = transfer.follows;
         if let Some(description) = description {
@@ -144,94 +175,41 @@ impl Tracker {
             assigned |= opens.map(|(variable, _)| *variable).collect::<VariableSet>()
                 - description.clobbers;
         }
-        transfer.clobbers = effect.writes - assigned;
-        transfer.unwind_clobbers = effect.unwind_writes - transfer.follows;
+        transfer.clobbers = mod_ref.writes - assigned;
+        transfer.unwind_clobbers = mod_ref.unwind_writes - transfer.follows;
         Step {
-            inst: site.inst,
-            effect,
+            inst: local.inst,
+            mod_ref,
             description: description.cloned(),
-            callee: site.callee,
+            callee: local.callee,
             transfer,
         }
     }
 }
 
-fn positions_of(steps: &[Step]) -> Vec<u32> {
-    let mut positions = vec![u32::MAX; steps.last().map_or(0, |last| last.inst.index() + 1)];
-    (0..).zip(steps).for_each(|(position, step)| positions[step.inst.index()] = position);
-    positions
-}
-
-fn assignments(description: &Description) -> Vec<Assignment> {
-    let (mut assignments, mut untyped): (Vec<Assignment>, Vec<Assignment>) = Default::default();
-    let mut assign = |target: Target, variable: Variable, term: Term| {
-        assignments.push(Assignment::new(target, Some(variable), term));
-    };
-    for &(variable, ref write) in &description.setters {
-        // For keyed state a version stands for the whole table, and equals no value.
-        if write.key.is_some() {
-            assign(Target::Variable, variable, Term::Unknown);
-            assign(Target::Note, variable, write.value.clone());
-        } else {
-            assign(Target::Variable, variable, write.value.clone());
-        }
-        assign(Target::Probe, variable, write.removable.clone());
-        if let Some(result) = write
-            .result
-            .as_ref()
-            .filter(|term| write.key.is_none() || !term.mentions(&Term::Current))
-        {
-            assign(Target::Result, variable, result.clone());
-        }
-    }
-    for (variable, stage) in &description.advances {
-        assign(Target::Variable, *variable, stage.clone());
-    }
-    for &(variable, ref read) in &description.getters {
-        let value = if read.key.is_some() { Term::Unknown } else { read.value.clone() };
-        match (read.destination, read.status) {
-            (Destination::Result, _) if read.key.is_some() && read.value != Term::Current => {}
-            (Destination::Result, _) => assign(Target::Result, variable, value),
-            (Destination::Pointee(pointer), Status::Always(status)) => {
-                assign(Target::Pointee(pointer), variable, value);
-                assign(Target::Result, variable, status.into());
-            }
-            (Destination::Pointee(pointer), Status::Unspecified) => {
-                assign(Target::Pointee(pointer), variable, value)
-            }
-            // After a failure the memory holds what it held, which need not be in the state's range.
-            (Destination::Pointee(pointer), _) => {
-                assign(Target::Note, variable, value);
-                untyped.push(Assignment::new(Target::Pointee(pointer), None, Term::Unknown));
-            }
-            _ => {}
-        }
-    }
-    for &(variable, ref spawn) in &description.spawns {
-        assign(Target::CallbackEntry, variable, spawn.entry.clone());
-    }
-    // Each call holds its own list, so none keeps spare room.
-    [assignments, untyped].concat()
-}
-
 /// Makes each closing call restore what its opening call found. If any function leaves a scope open
 /// or closes its caller's, no pairing can be trusted, and closing calls go on clobbering.
-fn close_brackets(program: &Program<'_>, steps: &mut [Vec<Step>], variable: Variable) {
-    let bracket_of =
-        |step: &Step| Some(step.description()?.brackets.iter().find(|(v, _)| *v == variable)?.1);
+fn close_brackets(
+    program: &Program<'_>,
+    steps: &mut SecondaryMap<Func, Steps>,
+    variable: Variable,
+) {
+    let bracket_of = |step: &Step| {
+        let mut brackets = step.description()?.brackets.iter();
+        brackets.find(|(bracketed, _)| *bracketed == variable).map(|&(_, bracket)| bracket)
+    };
     let mut paired: Vec<(Func, Pairs)> = Vec::new();
-    for (func, _) in program.module().bodies() {
-        let steps = &steps[func.index()];
-        if steps.iter().any(|step| bracket_of(step).is_some()) {
-            let bracket = |inst: Inst| {
-                bracket_of(&steps[steps.binary_search_by_key(&inst, |step| step.inst).ok()?])
-            };
-            let Some(pairs) = brackets::pair(program, func, bracket) else { return };
+    for (func, steps) in steps.iter() {
+        if steps.list.iter().any(|step| bracket_of(step).is_some()) {
+            let bracket = |inst: Inst| bracket_of(steps.at(inst)?);
+            let pairs =
+                Reachable::of(program, func).and_then(|code| brackets::pair(&code, bracket));
+            let Some(pairs) = pairs else { return };
             paired.push((func, pairs));
         }
     }
     for (func, pairs) in paired {
-        for step in &mut steps[func.index()] {
+        for step in &mut steps[func].list {
             let Some(&opening) = pairs.get(&step.inst) else { continue };
             if step.description().is_some_and(|it| !it.clobbers.contains(variable)) {
                 step.transfer.clobbers = step.transfer.clobbers - variable.into();
@@ -249,25 +227,25 @@ impl Transfers for Tracker {
     fn transfer(&self, func: Func, inst: Inst) -> Option<&Transfer> {
         // An instruction that only reads needs none, unless its callee must be told the state.
         let matters = |step: &&Step| {
-            let writes = (step.effect.writes | step.effect.unwind_writes) & self.tracked(func);
-            !(writes | step.effect.accesses).is_empty() || !step.transfer.assignments.is_empty()
+            let writes = (step.mod_ref.writes | step.mod_ref.unwind_writes) & self.tracked(func);
+            !(writes | step.mod_ref.accesses).is_empty() || !step.transfer.assignments.is_empty()
         };
         self.step_at(func, inst).filter(matters).map(|step| &step.transfer)
     }
 
     fn variables(&self) -> &[VariableInfo] {
-        &self.descriptions.variables
+        self.descriptions.variables.infos()
     }
 
     fn variable_name(&self, variable: Variable) -> &str {
-        self.descriptions.name(variable)
+        self.descriptions.variables.name(variable)
     }
 
     fn variable_named(&self, name: &str) -> Option<Variable> {
-        self.descriptions.consulted(name)
+        self.descriptions.variables.consulted(name)
     }
 
     fn tracked(&self, func: Func) -> VariableSet {
-        self.summaries.get(func.index()).map_or(VariableSet::EMPTY, |summary| summary.accesses)
+        self.summaries[func].accesses
     }
 }

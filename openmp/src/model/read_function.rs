@@ -81,7 +81,9 @@ impl<'d> Reader<'_, 'd> {
             effects: vec![Effect::default(); self.description.states.len()],
         };
         for key in ["writes", "returns", "spawns"] {
-            if let Some(node) = table.get(key).filter(|_| entry.signatures.is_empty()) {
+            if entry.signatures.is_empty()
+                && let Some(node) = table.get(key)
+            {
                 return Err(
                     node.key_problem(format!("a function with `{key}` needs a `signature`"))
                 );
@@ -409,17 +411,19 @@ fn set_once<T>(slot: &mut Option<T>, value: T, state: Node<'_>) -> Checked<()> {
 }
 
 fn check_removable(table: &Table<'_>, removable: bool, does_more: Option<&str>) -> Checked<()> {
-    match does_more.filter(|_| removable) {
-        Some(key) => Err(table
+    match does_more {
+        Some(key) if removable => Err(table
             .require("removable")?
             .problem(format!("a function with `{key}` cannot be removable"))),
-        None => Ok(()),
+        _ => Ok(()),
     }
 }
 
 /// Refuses an entry whose parts contradict each other.
 fn check_consistency(table: &Table<'_>, entry: &Entry) -> Checked<()> {
-    if let Some(node) = table.get("spawns").filter(|_| entry.self_contained) {
+    if entry.self_contained
+        && let Some(node) = table.get("spawns")
+    {
         return Err(node.key_problem("a function that runs user code is not `self_contained`"));
     }
     let reads = entry.effects.iter().filter_map(|effect| effect.read.as_ref());

@@ -13,6 +13,7 @@ use attributor_ir::{
     AttrFlags, AttrPosition, Body, CallGraph, CallSite, Cfg, Func, InstFlags, MemoryEffects,
     Module, Opcode, Value,
 };
+use cranelift_entity::EntitySet;
 use hashbrown::HashSet;
 
 use super::OPENMP;
@@ -184,14 +185,14 @@ fn any_is_unused(module: &Module, sites: &[CallSite]) -> bool {
 
 /// The functions that may call one of `getters`, once LLVM has resolved what indirect calls it can.
 fn possible_callers(module: &Module, graph: &CallGraph, getters: Vec<Func>) -> Vec<Func> {
-    let mut is_found = vec![false; module.function_count()];
-    let (mut found, mut pending) = (Vec::new(), getters);
+    let mut is_found: EntitySet<Func> = EntitySet::with_capacity(module.function_count());
+    let mut found: Vec<Func> = Vec::new();
+    let mut pending = getters;
     let mut has_indirect_callers = false;
     while let Some(func) = pending.pop() {
-        if is_found[func.index()] {
+        if !is_found.insert(func) {
             continue;
         }
-        is_found[func.index()] = true;
         found.push(func);
         pending.extend(graph.callers(func).iter().map(|site| site.caller));
         if !has_indirect_callers && graph.is_address_taken(func) {

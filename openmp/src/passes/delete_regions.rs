@@ -1,15 +1,14 @@
 //! Deletes parallel regions that only read and always return.
 //!
-//! A `num_threads` or `proc_bind` clause is a call that leaves a request for the next region. It goes
-//! with its region, and a region stays unless every request that can reach it reaches no other.
+//! A `num_threads` or `proc_bind` clause is a call that leaves a request for the next region. It is
+//! deleted with its region, and a region stays unless every request that can reach it reaches no other.
 
 use attributor_aa::internals::LibraryKind;
 use attributor_aa::{Analysis, Effects, FunctionFacts, may_rewrite};
-use attributor_core::{
-    Callee, Edits, Facts, Journal, Location, Pass, Remark, RemarkKind, Round, Topic,
-};
-use attributor_ir::{AttrFlags, CallSite, Func, Inst, MemoryEffects, Module, Opcode, Patch, Value};
-use hashbrown::{HashMap, HashSet};
+use attributor_core::dataflow::{PathWalk, Visit};
+use attributor_core::{Callee, Edits, Facts, Pass, Position, RemarkKind, Round, Topic};
+use attributor_ir::{AttrFlags, CallSite, Func, Inst, MemoryEffects, Module, Opcode, Value};
+use hashbrown::HashMap;
 
 use super::OPENMP;
 use super::anchor_regions::is_anchor;
@@ -80,19 +79,11 @@ impl Pass for DeleteRegions {
         {
             return;
         }
-        let (patches, journal) = edits.patches();
-        if delete_regions(&Analysis::of(facts), patches, journal) {
-            edits.repeat_round();
-        }
+        delete_regions(&Analysis::of(facts), edits);
     }
 }
 
-/// Adds the edits to `patches`, which are sorted by function, and says whether there are any.
-pub(super) fn delete_regions(
-    analysis: &Analysis<'_>,
-    patches: &mut [Patch],
-    journal: &mut Journal,
-) -> bool {
+fn delete_regions(analysis: &Analysis<'_>, edits: &mut Edits<'_>) {
     let (module, graph) = (analysis.module(), analysis.program().call_graph());
     let declared = module
         .functions()
@@ -110,7 +101,7 @@ pub(super) fn delete_regions(
             && analysis.function(site.caller).is_some_and(|facts| facts.is_live(site.inst))
     });
     if regions.is_empty() {
-        return false;
+        return;
     }
     let bodies: Vec<Func> = regions.iter().map(|site| site.callee).collect();
     let harmless = |func: Func, inst: Inst| {
@@ -123,33 +114,37 @@ pub(super) fn delete_regions(
         body.flags().contains(AttrFlags::WILL_RETURN)
             && !body.memory().intersects(MemoryEffects::WRITE)
     });
-    let (requests, before) =
-        (regions.first().and_then(|_| Requests::find(analysis, &routines)), journal.rewrites());
+    if regions.is_empty() {
+        return;
+    }
+    let requests = Requests::find(analysis, &routines);
     for site in regions {
-        let place = || Location::new(module, site.caller, Some(site.inst));
+        let at = Position::CallSite(site.caller, site.inst);
         let Some(own) = requests.as_ref().and_then(|requests| requests.only_for(site)) else {
-            let why = "this parallel region has no effect, but stays: a clause for it may be meant for another".to_owned();
-            journal.remark(|| Remark::new(RemarkKind::Missed, KEPT, place(), why));
+            edits.remark(RemarkKind::Missed, KEPT, at, || {
+                "this parallel region has no effect, but stays: a clause for it may be meant for \
+                 another"
+                    .to_owned()
+            });
             continue;
         };
-        if let Ok(index) = patches.binary_search_by_key(&site.caller, Patch::func)
-            && journal.permit(DELETED, || {
-                (place(), "this parallel region has no effect, and is deleted".to_owned())
-            })
-        {
-            own.iter().chain([&site.inst]).for_each(|&inst| patches[index].delete(inst));
+        let why = || "this parallel region has no effect, and is deleted".to_owned();
+        if let Some(mut rewrite) = edits.rewrite(DELETED, at, why) {
+            let patch = rewrite.body(site.caller);
+            own.iter().chain([&site.inst]).for_each(|&inst| patch.delete(inst));
+            edits.repeat_round();
         }
     }
-    journal.rewrites() > before
 }
 
-/// For each region: the requests that can reach it, or `None` if one of them cannot go with it.
+/// For each region: the requests that can reach it, or `None` if one of them cannot be deleted with it.
 struct Requests(HashMap<(Func, Inst), Option<Vec<Inst>>>);
 
 impl Requests {
     /// `None` if a request may be left for a region in another function.
     fn find(analysis: &Analysis<'_>, routines: &Routines) -> Option<Self> {
-        let (module, mut requests) = (analysis.module(), Self(HashMap::new()));
+        let module = analysis.module();
+        let mut requests = Self(HashMap::new());
         for push in module
             .functions()
             .filter(|&func| module.function_name(func).starts_with("__kmpc_push_"))
@@ -159,7 +154,7 @@ impl Requests {
                 Some(Routine::Entry(Entry::PushNumThreads | Entry::PushProcBind))
             );
             for site in analysis.program().call_graph().callers(push) {
-                if !analysis.is_live(attributor_core::Position::CallSite(site.caller, site.inst)) {
+                if !analysis.is_live(Position::CallSite(site.caller, site.inst)) {
                     continue;
                 }
                 let consumers =
@@ -189,41 +184,34 @@ fn consumers(
     facts: &FunctionFacts<'_>,
     push: Inst,
 ) -> Option<Vec<Inst>> {
-    let (body, mut found, mut distance) = (facts.body(), Vec::new(), 0);
-    let (mut pending, mut seen) = (vec![(body.inst(push).block, Some(push))], HashSet::new());
-    'paths: while let Some((block, start)) = pending.pop() {
-        for inst in facts.live_insts_after(block, start) {
-            distance += 1;
-            let call = body.call(inst);
-            let callee = call.and_then(|call| module.callee(&call));
-            let library = call.and_then(|call| LibraryKind::of_call(module, facts.func(), &call));
-            let opens_nothing = |callee: Func| {
-                module.intrinsic(callee).is_some()
-                    || library.is_some()
-                    || module.function_name(callee).starts_with("__kmpc_push_")
-            };
-            match (routines.called_by(module, facts.func(), inst), body.inst(inst).opcode) {
-                _ if distance > MAX_DISTANCE => return None,
-                // The other arm of an `if` clause drops the request.
-                (Some((Routine::Entry(Entry::BeginSerialized), _)), _) => continue 'paths,
-                (Some((Routine::Entry(Entry::Fork | Entry::ForkIf | Entry::ForkTeams), _)), _) => {
-                    found.extend((!found.contains(&inst)).then_some(inst));
-                    continue 'paths;
+    let mut found: Vec<Inst> = Vec::new();
+    let mut walk = PathWalk::forward(MAX_DISTANCE);
+    walk.start_at(*facts, push);
+    while let Some(Visit::Inst(_, inst)) = walk.advance().ok()? {
+        let routine = routines.called_by(module, facts.func(), inst).map(|(routine, _)| routine);
+        match (routine, facts.body().inst(inst).opcode) {
+            // The other arm of an `if` clause drops the request.
+            (Some(Routine::Entry(Entry::BeginSerialized)), _) => walk.end_path(),
+            (Some(Routine::Entry(Entry::Fork | Entry::ForkIf | Entry::ForkTeams)), _) => {
+                if !found.contains(&inst) {
+                    found.push(inst);
                 }
-                (Some((Routine::Getter(..) | Routine::Quiet, _)), _) => {}
-                (_, Opcode::Ret | Opcode::Resume) => return None,
-                (_, opcode) if opcode.is_call() && !callee.is_some_and(opens_nothing) => {
-                    return None;
-                }
-                _ => {}
+                walk.end_path();
             }
+            (Some(Routine::Getter(..) | Routine::Quiet), _) => {}
+            (_, Opcode::Ret | Opcode::Resume) => return None,
+            (_, opcode) if opcode.is_call() && may_open_region(module, facts, inst) => return None,
+            _ => {}
         }
-        let live = body
-            .successors(block)
-            .iter()
-            .enumerate()
-            .filter(|&(index, _)| facts.is_edge_live(block, index));
-        pending.extend(live.filter(|&(_, &next)| seen.insert(next)).map(|(_, &next)| (next, None)));
     }
     Some(found)
+}
+
+/// Whether the call `inst` may run code that opens a region.
+fn may_open_region(module: &Module, facts: &FunctionFacts<'_>, inst: Inst) -> bool {
+    let Some(call) = facts.body().call(inst) else { return true };
+    let Some(callee) = module.callee(&call) else { return true };
+    module.intrinsic(callee).is_none()
+        && LibraryKind::of_call(module, facts.func(), &call).is_none()
+        && !module.function_name(callee).starts_with("__kmpc_push_")
 }

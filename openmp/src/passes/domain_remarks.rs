@@ -1,24 +1,19 @@
 //! What execution domains tell the user about barriers and globalized variables.
 
 use attributor_aa::Analysis;
-use attributor_core::{Journal, Location, Remark, RemarkKind, Topic};
+use attributor_core::{Edits, Facts, Position, RemarkKind, Topic};
 
 use super::teams::Teams;
 use crate::domains::{Domain, Domains, Role};
-use crate::engine::Tracker;
 
 const LONE_BARRIER: Topic = Topic::new("openmp", "barrier-one-thread");
 const GLOBALIZED: Topic = Topic::new("openmp", "variable-globalized");
 
 /// Warns of each barrier that one thread reaches, and says who allocates each globalized variable.
-pub(super) fn report_domains(
-    domains: &Domains,
-    analysis: &Analysis<'_>,
-    tracker: &Tracker,
-    journal: &mut Journal,
-) {
-    let (module, teams) = (analysis.module(), Teams::find(analysis, tracker));
-    for call in &domains.calls {
+pub(super) fn report_domains(facts: &Facts<'_>, edits: &mut Edits<'_>) {
+    let analysis = Analysis::of(facts);
+    let teams = Teams::find(facts, &analysis);
+    for call in &facts.get::<Domains>().calls {
         let (kind, topic, message) = match (call.role, call.domain) {
             // Outside a region, thread 0 is the whole team. A barrier inside `single` is an
             // error even there (OpenMP 5.1, section 2.22).
@@ -42,7 +37,6 @@ pub(super) fn report_domains(
             ),
             _ => continue,
         };
-        let place = || Location::new(module, call.func, Some(call.inst));
-        journal.remark(|| Remark::new(kind, topic, place(), message.to_owned()));
+        edits.remark(kind, topic, Position::CallSite(call.func, call.inst), || message.to_owned());
     }
 }

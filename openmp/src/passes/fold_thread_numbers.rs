@@ -7,8 +7,8 @@ use attributor_core::{Claims, Edits, Facts, Pass, Position, Round, Subject, Topi
 use attributor_ir::{CallGraph, Func, InstFlags, Operand, Type, Value};
 
 use super::OPENMP;
+use crate::StateView;
 use crate::domains::{Domain, DomainCall, Domains, Role, Roles};
-use crate::engine::Tracker;
 
 const FOLDED: Topic = Topic::new("openmp", "thread-numbers-folded");
 
@@ -25,14 +25,13 @@ impl Pass for FoldThreadNumbers {
     }
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
-        let tracker: &Tracker = facts.get();
-        if !tracker.descriptions.has_state() || facts.round() == Round::Last {
+        if StateView::all(facts).next().is_none() || facts.round() == Round::Last {
             return;
         }
         let (module, analysis) = (facts.module(), Analysis::of(facts));
         let roles = Roles::new(module);
         let functions = deciding_functions(facts.program().call_graph(), &roles);
-        let domains = Domains::solve(&analysis, tracker, roles, &functions);
+        let domains = Domains::solve(facts, roles, &functions);
         for &DomainCall { func, inst, role, domain } in &domains.calls {
             let Some(values) = analysis.function(func) else { continue };
             let at = Position::Floating(func, inst);

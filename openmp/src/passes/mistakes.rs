@@ -1,14 +1,13 @@
 //! Warns of likely mistakes in an OpenMP program.
 
-use attributor_aa::{Analysis, Trust};
+use attributor_aa::Trust;
 use attributor_core::{Edits, Facts, Pass, Stage};
 
 use super::domain_remarks::report_domains;
 use super::lost_setters::report_lost_setters;
 use super::{OPENMP, trial_settings};
-use crate::engine::Tracker;
+use crate::IcvSemantics;
 use crate::icv::{follows_icvs, is_for_gpu};
-use crate::{Domains, IcvSemantics};
 
 /// Reports lost setters, barriers that one thread reaches, and globalized variables.
 ///
@@ -36,9 +35,8 @@ impl Pass for WarnOfMistakes {
             return;
         }
         facts.aside(trial_settings(facts, IcvSemantics::Runtime, Trust::ExactBodies), |trial| {
-            let (analysis, tracker) = (Analysis::of(trial), trial.get::<Tracker>());
-            report_lost_setters(&analysis, tracker, edits.journal());
-            report_domains(trial.get::<Domains>(), &analysis, tracker, edits.journal());
+            report_lost_setters(trial, edits);
+            report_domains(trial, edits);
         });
     }
 }

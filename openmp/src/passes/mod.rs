@@ -1,6 +1,7 @@
 //! The rewrites and remarks that rest on hidden state.
 //!
-//! Those of [`accessors`] serve every plugin, and name no runtime. The others are OpenMP's.
+//! Those of [`accessors`] serve every plugin, and name no runtime. The others are OpenMP's, and use
+//! only what is public: they learn about hidden state through a [`StateView`](crate::StateView).
 
 pub mod accessors;
 mod anchor_regions;
@@ -30,13 +31,12 @@ pub use mistakes::WarnOfMistakes;
 pub use opt_in::ReportOptIns;
 
 use crate::IcvSemantics;
+pub use crate::engine::HIDDEN_STATE;
 
-/// The group of the passes about a runtime's getters and setters.
-pub const HIDDEN_STATE: &str = "hidden-state";
 /// The group of the passes about parallel regions and execution domains.
 pub const OPENMP: &str = "openmp";
 
-/// The settings of `facts`, for a trial under `semantics` that believes the bodies which `trust` does.
+/// The settings of `facts`, for a trial under `semantics` with the given `trust` in bodies.
 fn trial_settings(facts: &Facts<'_>, semantics: IcvSemantics, trust: Trust) -> Settings {
     let mut options: Options = facts.setting();
     options.trust = trust;

@@ -3,16 +3,14 @@
 //! The rewrites are tried on a module that `strict` has finished with, and thrown away.
 
 use attributor_aa::{Analysis, FunctionFacts, Trust};
-use attributor_core::internals::VariableSet;
 use attributor_core::{Edits, Facts, Journal, Location, Pass, Remark, RemarkKind, Stage, Topic};
-use attributor_ir::{Func, Inst, Module, Operand, Patch, Value, sign_extend};
+use attributor_ir::{Inst, Module, Operand, Value, sign_extend};
 
-use super::accessors::rewrite_accessors;
-use super::delete_regions::{DELETED as REGIONS_DELETED, delete_regions};
+use super::accessors::RewriteAccessors;
+use super::delete_regions::{DELETED as REGIONS_DELETED, DeleteRegions};
 use super::{HIDDEN_STATE, trial_settings};
-use crate::IcvSemantics;
-use crate::engine::Tracker;
 use crate::icv::{Icv, Owner, TABLE, follows_icvs, is_built_with_openmp};
+use crate::{IcvSemantics, StateView};
 
 const NEEDS_OPT_IN: Topic = Topic::new("openmp", "needs-opt-in");
 /// For a call that would not be made at all. No other missed remark of its pass then follows.
@@ -51,34 +49,38 @@ impl Pass for ReportOptIns {
             && follows_icvs(facts.module(), IcvSemantics::Runtime)
         {
             facts.aside(trial_settings(facts, IcvSemantics::Runtime, Trust::AsIfCopied), |trial| {
-                report_opt_ins(&Analysis::of(trial), trial.get(), journal);
+                report_calls(trial, journal);
+                report_regions(trial, journal);
             });
         }
     }
 }
 
-fn report_opt_ins(trial: &Analysis<'_>, tracker: &Tracker, journal: &mut Journal) {
+fn report_calls(trial: &Facts<'_>, journal: &mut Journal) {
     let module = trial.module();
-    let mut patches: Vec<Patch> = module.bodies().map(|(func, _)| Patch::new(func)).collect();
-    let mut scratch = Journal::default().with_remarks();
-    let rewrites = rewrite_accessors(tracker, trial, &mut patches, &mut scratch);
-    let mut calls: Vec<(Func, Inst)> = rewrites.deleted.iter().copied().collect();
-    calls.sort_unstable();
-    for (func, inst) in calls {
-        let Some((facts, step)) = trial.function(func).zip(tracker.step_at(func, inst)) else {
-            continue;
+    let analysis = Analysis::of(trial);
+    for (func, inst) in RewriteAccessors::needless_calls(trial) {
+        let Some(facts) = analysis.function(func) else { continue };
+        let is_accessed = |&icv: &Icv| {
+            let state = StateView::named(trial, TABLE[icv].name);
+            state.is_some_and(|state| state.use_at(func, inst).accesses)
         };
-        let icvs = icvs_among(tracker, step.effect.accesses);
+        let icvs: Vec<Icv> = TABLE.iter().map(|(icv, _)| icv).filter(is_accessed).collect();
         if icvs.is_empty() {
             continue;
         }
-        let outcome = Outcome::of(&facts, inst, !step.effect.writes.is_empty());
+        let is_setter = StateView::all(trial).any(|state| state.use_at(func, inst).writes);
+        let outcome = Outcome::of(&facts, inst, is_setter);
         let place = Location::new(module, func, Some(inst));
         let topic = if outcome == Outcome::Shared { NEEDS_OPT_IN } else { ONLY_NEEDS_OPT_IN };
         let what = outcome.describe(module, &facts, inst);
         report(journal, topic, place, &what, outcome.assumes(module, &icvs));
     }
-    delete_regions(trial, &mut patches, &mut scratch);
+}
+
+fn report_regions(trial: &Facts<'_>, journal: &mut Journal) {
+    let mut scratch = Journal::default().with_remarks();
+    DeleteRegions.run(trial, &mut Edits::new(trial.module(), &mut scratch));
     for region in scratch.remarks().iter().filter(|remark| remark.topic == REGIONS_DELETED) {
         let what = "delete this parallel region, which has no effect";
         report(journal, NEEDS_OPT_IN, region.location.clone(), what, vec![PLAIN_REGIONS]);
@@ -95,14 +97,6 @@ fn report(
     let assumptions = assumptions.join(", and that ");
     let message = format!("--icv-semantics runtime would {what}; it assumes that {assumptions}");
     journal.remark(|| Remark::new(RemarkKind::Missed, topic, place, message));
-}
-
-fn icvs_among(tracker: &Tracker, variables: VariableSet) -> Vec<Icv> {
-    let is_among = |icv: &Icv| {
-        let variable = tracker.descriptions.variable(TABLE[*icv].name);
-        variable.is_some_and(|variable| variables.contains(variable))
-    };
-    TABLE.iter().map(|(icv, _)| icv).filter(is_among).collect()
 }
 
 /// What would become of a call.

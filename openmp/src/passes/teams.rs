@@ -3,18 +3,17 @@
 //! Outside every region the team is one thread, and a test of the thread number keeps nobody out.
 
 use attributor_aa::{Analysis, FunctionFacts};
-use attributor_core::Position;
-use attributor_core::internals::Variable;
+use attributor_core::{Facts, Position};
 use attributor_ir::{CallSite, Func, Inst, Module, Operand};
 use hashbrown::HashSet;
 
-use crate::engine::Tracker;
+use crate::StateView;
 use crate::icv::{Entry, Icv, Routine, TABLE, routine};
 
 /// The functions that only the bodies of parallel regions call.
 pub(super) struct Teams<'t> {
     analysis: &'t Analysis<'t>,
-    team_size: Option<Variable>,
+    team_size: Option<StateView<'t>>,
     members: HashSet<Func>,
     /// The functions that ask whether they are in a region, and so may be written for both cases.
     wary: HashSet<Func>,
@@ -23,11 +22,11 @@ pub(super) struct Teams<'t> {
 }
 
 impl<'t> Teams<'t> {
-    pub(super) fn find(analysis: &'t Analysis<'t>, tracker: &Tracker) -> Self {
+    pub(super) fn find(facts: &'t Facts<'_>, analysis: &'t Analysis<'t>) -> Self {
         let (module, graph) = (analysis.module(), analysis.program().call_graph());
         let mut teams = Self {
             analysis,
-            team_size: tracker.descriptions.variable(TABLE[Icv::TeamSize].name),
+            team_size: StateView::named(facts, TABLE[Icv::TeamSize].name),
             members: HashSet::new(),
             wary: HashSet::new(),
             serial: HashSet::new(),
@@ -79,8 +78,8 @@ impl<'t> Teams<'t> {
     /// Whether a test has shown that the team is one thread at `inst`.
     fn is_alone(&self, facts: &FunctionFacts<'_>, inst: Inst) -> bool {
         let block = facts.body().inst(inst).block;
-        let size = self.team_size.and_then(|size| facts.version_at_end(block, size));
-        size.and_then(|size| facts.range(size)?.as_constant()) == Some(1)
+        let size = self.team_size.and_then(|size| size.range_at_end(facts, block));
+        size.and_then(|size| size.as_constant()) == Some(1)
     }
 
     fn forks_team(&self, module: &Module, site: CallSite) -> bool {

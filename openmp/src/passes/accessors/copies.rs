@@ -1,22 +1,27 @@
 //! Which ODR functions must be copied for a getter or setter to be rewritten.
 //!
-//! The rewrites are tried on an analysis that believes every ODR body. From each, a walk goes along the
+//! The rewrites are tried on an analysis that trusts every ODR body. From each, a walk goes along the
 //! stretch of code over which the rewrite needs the state to be known, and collects the calls there.
 
 use attributor_aa::passes::{CopyClient, CopyPlanner};
 use attributor_aa::{Analysis, FunctionFacts};
+use attributor_core::Facts;
+use attributor_core::dataflow::{PathWalk, TooLong, Visit};
 use attributor_core::internals::VariableSet;
-use attributor_core::{Facts, Journal};
-use attributor_ir::{Block, Exactness, Func, Inst, Patch};
+use attributor_ir::{CallSite, Exactness, Func, Inst, Value};
 use hashbrown::HashSet;
 
-use super::{HIDDEN_STATE, Rewrites, rewrite_accessors};
-use crate::engine::{Descriptions, Tracker};
+use super::changes::Changes;
+use super::rewrite::dry_run;
+use crate::engine::{Descriptions, HIDDEN_STATE, Tracker};
 
 /// The most ODR functions that are copied for one rewrite.
 const MAX_COPIES: usize = 48;
 /// The most instructions that are searched for one rewrite.
 const MAX_SEARCHED: usize = 5_000;
+/// The most that are searched for all rewrites together, besides [`SEARCHED_PER_REWRITE`] for each.
+const MAX_SEARCHED_IN_ALL: usize = 20 * MAX_SEARCHED;
+const SEARCHED_PER_REWRITE: usize = 50;
 
 /// Asks for the private copies that would let getters and setters be rewritten.
 pub struct CopiesForAccessors;
@@ -31,135 +36,139 @@ impl CopyClient for CopiesForAccessors {
     }
 
     fn want_copies(&self, trial: &Facts<'_>, planner: &mut CopyPlanner<'_>) {
-        trial.get::<Tracker>().want_copies(&Analysis::of(trial), planner);
-    }
-}
-
-impl Tracker {
-    /// Asks `planner` for the copies that would let getters be rewritten.
-    ///
-    /// `trial` must have been solved with this tracker, both believing ODR bodies.
-    fn want_copies(&self, trial: &Analysis<'_>, planner: &mut CopyPlanner<'_>) {
-        let mut patches: Vec<Patch> =
-            trial.module().bodies().map(|(func, _)| Patch::new(func)).collect();
-        let rewrites = rewrite_accessors(self, trial, &mut patches, &mut Journal::default());
+        let tracker: &Tracker = trial.get();
+        let analysis = Analysis::of(trial);
+        let changes = dry_run(trial);
         let mut gains: Vec<(Func, Inst)> =
-            rewrites.answered.union(&rewrites.deleted).copied().collect();
+            changes.answered.union(&changes.deleted).copied().collect();
         gains.sort_unstable();
-        let mut allowance = 20 * MAX_SEARCHED + 50 * gains.len();
-        let start_up = self.descriptions.those(|state| state.counts_start_up);
+        let mut allowance = MAX_SEARCHED_IN_ALL + SEARCHED_PER_REWRITE * gains.len();
+        let start_up = tracker.descriptions.variables.those(|state| state.counts_start_up);
         for (func, inst) in gains {
-            let Some((facts, step)) = trial.function(func).zip(self.step_at(func, inst)) else {
-                continue;
-            };
-            let is_known = facts.constant(facts.node(attributor_ir::Value::Inst(inst))).is_some();
+            let Some(facts) = analysis.function(func) else { continue };
+            let Some(step) = tracker.step_at(func, inst) else { continue };
+            let limit = MAX_SEARCHED.min(allowance);
             let mut search = Search {
-                tracker: self,
-                trial,
-                rewrites: &rewrites,
-                variables: step.effect.accesses - start_up,
-                asks_callers: is_known,
+                tracker,
+                analysis: &analysis,
+                changes: &changes,
+                variables: step.mod_ref.accesses - start_up,
+                walk: PathWalk::backward(limit),
                 calls: Vec::new(),
                 callees: HashSet::new(),
-                blocks: HashSet::new(),
-                steps_left: MAX_SEARCHED.min(allowance),
             };
-            let found = search.run(facts, inst);
-            allowance -= MAX_SEARCHED.min(allowance) - search.steps_left;
-            for (caller, call) in search.calls.into_iter().filter(|_| found.is_some()) {
-                planner.want_call(caller, call);
+            if search.run(facts, inst).is_ok() {
+                for &(caller, call) in &search.calls {
+                    planner.want_call(caller, call);
+                }
             }
+            allowance -= limit - search.walk.steps_left();
         }
     }
 }
 
+/// The search for the calls that one rewrite rests on.
 struct Search<'s> {
     tracker: &'s Tracker,
-    trial: &'s Analysis<'s>,
-    rewrites: &'s Rewrites,
+    analysis: &'s Analysis<'s>,
+    changes: &'s Changes,
+    /// What the rewritten call gets or sets.
     variables: VariableSet,
-    /// Whether the value is a constant, which may have come from the callers.
-    asks_callers: bool,
+    walk: PathWalk<FunctionFacts<'s>>,
+    /// The calls whose bodies must be trusted.
     calls: Vec<(Func, Inst)>,
     callees: HashSet<Func>,
-    blocks: HashSet<(Func, Block)>,
-    steps_left: usize,
+}
+
+/// A rewrite takes too many steps to search, or too many copies.
+struct TooCostly;
+
+impl From<TooLong> for TooCostly {
+    fn from(_: TooLong) -> Self {
+        Self
+    }
 }
 
 impl<'s> Search<'s> {
-    /// `None` if the rewrite would cost too many copies.
-    fn run(&mut self, facts: FunctionFacts<'s>, inst: Inst) -> Option<()> {
-        self.cross(facts.func(), inst)?;
-        // Unknown calls leave such state alone too, so no body needs to be believed.
-        let restored = self.tracker.descriptions.those(|state| state.restored_by_calls);
+    /// Walks back from the rewritten call `start` to wherever its value comes from.
+    fn run(&mut self, facts: FunctionFacts<'s>, start: Inst) -> Result<(), TooCostly> {
+        self.trust_call(facts.func(), start)?;
+        // Unknown calls leave such state alone too, so no body needs to be trusted.
+        let restored = self.tracker.descriptions.variables.those(|state| state.restored_by_calls);
         let needs_bodies = !(self.variables - restored).is_empty();
-        let mut pending = vec![(facts, facts.body().inst(inst).block, Some(inst))];
-        'blocks: while let Some((facts, block, end)) = pending.pop() {
-            let func = facts.func();
-            if end.is_none()
-                && (!self.blocks.insert((func, block))
-                    || self.rewrites.new_reads.contains_key(&(func, block)))
-            {
-                continue;
-            }
-            // What comes before a live instruction is live too.
-            let (body, is_whole) = (facts.body(), end.is_none());
-            let part = end.into_iter().flat_map(|end| body.insts_before(end).rev());
-            let whole = facts.live_insts_in(block).rev().take_while(|_| is_whole);
-            for inst in part.filter(|&inst| !body.inst(inst).is_debug()).chain(whole) {
-                self.steps_left = self.steps_left.checked_sub(1)?;
-                let Some(step) = self.tracker.step_at(func, inst) else { continue };
-                let is_kept_access = step.callee.is_none()
-                    && !(step.effect.accesses & self.variables).is_empty()
-                    && !self.rewrites.deleted.contains(&(func, inst));
-                if is_kept_access || !(step.transfer.clobbers & self.variables).is_empty() {
-                    continue 'blocks;
+        // Only a constant can have come from the callers.
+        let is_constant = facts.constant(facts.node(Value::Inst(start))).is_some();
+        let mut left: HashSet<Func> = HashSet::new();
+        self.walk.start_at(facts, start);
+        while let Some(visit) = self.walk.advance()? {
+            match visit {
+                Visit::Inst(facts, inst) if self.is_source(&facts, inst) => self.walk.end_path(),
+                Visit::Inst(facts, inst) => {
+                    if needs_bodies && self.tracker.step_at(facts.func(), inst).is_some() {
+                        self.trust_call(facts.func(), inst)?;
+                    }
                 }
-                if needs_bodies {
-                    self.cross(func, inst)?;
-                }
-            }
-            pending.extend(facts.live_predecessors(block).map(|(from, _)| (facts, from, None)));
-            if block == Block::ENTRY
-                && self.asks_callers
-                && self.blocks.insert((func, Block::ENTRY)) | end.is_none()
-            {
-                for site in self.trial.program().call_graph().callers(func) {
-                    let Some(caller) =
-                        self.trial.function(site.caller).filter(|caller| caller.is_live(site.inst))
-                    else {
-                        continue;
-                    };
-                    self.calls.push((site.caller, site.inst));
-                    pending.push((caller, caller.body().inst(site.inst).block, Some(site.inst)));
+                Visit::Entry(facts) => {
+                    if is_constant && left.insert(facts.func()) {
+                        self.go_on_in_callers(facts.func());
+                    }
                 }
             }
         }
-        Some(())
+        Ok(())
     }
 
-    /// Notes that the call `inst` must be believed, and so must everything that it calls.
-    fn cross(&mut self, func: Func, inst: Inst) -> Option<()> {
-        let (module, graph) = (self.trial.module(), self.trial.program().call_graph());
-        let is_odr = |func: &&Func| {
-            module.exactness(module.function(**func).global) == Exactness::Equivalent
-        };
-        let mut pending: Vec<_> = graph.calls_at(func, inst).iter().collect();
-        while let Some(site) = pending.pop() {
-            self.steps_left = self.steps_left.checked_sub(1)?;
-            let Some(callee) = self.trial.function(site.callee).filter(|_| !site.is_callback())
-            else {
-                continue;
-            };
-            self.calls.push((site.caller, site.inst));
-            if self.callees.insert(site.callee) {
-                pending.extend(
-                    graph.calls(site.callee).iter().filter(|inner| callee.is_live(inner.inst)),
-                );
+    /// Whether the rewrite needs nothing from before `inst`: it is an access that stays, a clobber,
+    /// or the terminator before which a getter has been placed.
+    fn is_source(&self, facts: &FunctionFacts<'_>, inst: Inst) -> bool {
+        let func = facts.func();
+        let data = facts.body().inst(inst);
+        if data.opcode.is_terminator() && self.changes.new_reads.contains_key(&(func, data.block)) {
+            return true;
+        }
+        let Some(step) = self.tracker.step_at(func, inst) else { return false };
+        let is_kept_access = step.callee.is_none()
+            && !(step.mod_ref.accesses & self.variables).is_empty()
+            && !self.changes.deleted.contains(&(func, inst));
+        is_kept_access || !(step.transfer.clobbers & self.variables).is_empty()
+    }
+
+    fn go_on_in_callers(&mut self, func: Func) {
+        for site in self.analysis.program().call_graph().callers(func) {
+            if let Some(caller) = self.analysis.function(site.caller)
+                && caller.is_live(site.inst)
+            {
+                self.calls.push((site.caller, site.inst));
+                self.walk.start_at(caller, site.inst);
             }
         }
-        let is_affordable = self.callees.len() <= MAX_COPIES
-            || self.callees.iter().filter(is_odr).count() <= MAX_COPIES;
-        is_affordable.then_some(())
+    }
+
+    /// Notes that the body behind the call `inst` must be trusted, and so must all that it calls.
+    fn trust_call(&mut self, func: Func, inst: Inst) -> Result<(), TooCostly> {
+        let graph = self.analysis.program().call_graph();
+        let mut pending: Vec<&CallSite> = graph.calls_at(func, inst).iter().collect();
+        while let Some(site) = pending.pop() {
+            self.walk.spend()?;
+            if site.is_callback() {
+                continue;
+            }
+            let Some(callee) = self.analysis.function(site.callee) else { continue };
+            self.calls.push((site.caller, site.inst));
+            if self.callees.insert(site.callee) {
+                let inner = graph.calls(site.callee).iter();
+                pending.extend(inner.filter(|inner| callee.is_live(inner.inst)));
+            }
+        }
+        let module = self.analysis.module();
+        let is_odr = |&&func: &&Func| {
+            module.exactness(module.function(func).global) == Exactness::Equivalent
+        };
+        if self.callees.len() > MAX_COPIES
+            && self.callees.iter().filter(is_odr).count() > MAX_COPIES
+        {
+            return Err(TooCostly);
+        }
+        Ok(())
     }
 }

@@ -25,13 +25,18 @@ pub(super) struct Output<'f> {
     read: &'f Read,
 }
 
+/// Whether no pointer is passed twice. The order of two stores through one is the runtime's secret.
+fn are_apart(outputs: &[Output<'_>]) -> bool {
+    outputs.iter().all(|a| outputs.iter().filter(|b| b.pointer == a.pointer).count() == 1)
+}
+
 impl<'f> Getters<'f, '_> {
     pub(super) fn outputs(&self, getter: &Getter<'f>) -> SmallVec<[Output<'f>; 2]> {
         let reads =
             getter.step.description().into_iter().flat_map(|description| &description.getters);
         let output = |&(variable, ref read): &'f (Variable, Read)| {
             let Destination::Pointee(index) = read.destination else { return None };
-            let ty = self.findings.tracker.descriptions.variables[variable.index()].ty;
+            let ty = self.findings.tracker.descriptions.variables.ty(variable);
             let pointer = *getter.call.arguments.get(index as usize)?;
             Some(Output { index: index as usize, pointer, ty, variable, read })
         };
@@ -48,10 +53,7 @@ impl<'f> Getters<'f, '_> {
             }
             _ => false,
         };
-        let is_alone = |output: &Output<'_>| {
-            outputs.iter().filter(|other| other.pointer == output.pointer).count() == 1
-        };
-        outputs.iter().all(|output| is_variable(output.pointer) && is_alone(output))
+        outputs.iter().all(|output| is_variable(output.pointer)) && are_apart(&outputs)
     }
 
     /// Replaces `getter` by stores of values that are known or already there. Says whether it did.
@@ -65,13 +67,13 @@ impl<'f> Getters<'f, '_> {
     }
 
     fn known_answer(&mut self, getter: &Getter<'f>) -> Option<Answer> {
-        getter.accessor.filter(|_| !is_pinned(self.module, &getter.call))?;
-        let (mut answer, outputs) =
-            (Answer { result: None, values: SmallVec::new() }, self.outputs(getter));
-        // The order of two stores through one pointer is the runtime's secret.
-        let are_apart =
-            outputs.iter().all(|a| outputs.iter().filter(|b| b.pointer == a.pointer).count() == 1);
-        for output in outputs.iter().filter(|_| are_apart) {
+        let outputs = self.outputs(getter);
+        if getter.accessor.is_none() || is_pinned(self.module, &getter.call) || !are_apart(&outputs)
+        {
+            return None;
+        }
+        let mut answer = Answer { result: None, values: SmallVec::new() };
+        for output in &outputs {
             let node = match output.read.status {
                 // Knowing the state does not say that the read succeeds.
                 Status::SuccessIs(_) => return None,
@@ -83,13 +85,13 @@ impl<'f> Getters<'f, '_> {
                     self.facts.assigned(getter.inst, index)?
                 }
             };
-            answer.values.push(self.supply.value(node, getter.inst, self.patch)?);
+            answer.values.push(self.materializer.value(node, getter.inst, self.patch)?);
         }
         if self.facts.is_used(Value::Inst(getter.inst)) {
             let node = self.facts.node(Value::Inst(getter.inst));
-            answer.result = Some(self.supply.value(node, getter.inst, self.patch)?);
+            answer.result = Some(self.materializer.value(node, getter.inst, self.patch)?);
         }
-        are_apart.then_some(answer)
+        Some(answer)
     }
 
     /// Reads what `pointers` hold just before `at`, where a call like `getter` has filled them.

@@ -2,12 +2,12 @@
 //!
 //! Calls agree if they have the same callee, the same keys and the same versions of all that they read.
 //! One call may stand for them at the end of any block that dominates them and has those versions. It
-//! goes there only if it is safe to speculate, or one of them was certain to run next.
+//! is put there only if it is safe to speculate, or one of them was certain to run next.
 
 use attributor_aa::ConstantRange;
 use attributor_aa::internals::Definition;
-use attributor_core::Topic;
 use attributor_core::internals::VariableSet;
+use attributor_core::{Term, Topic};
 use attributor_ir::{
     Block, Body, ConstKind, Detail, Func, GlobalKind, Inst, IntPredicate, IntrinsicKind, Loops,
     Opcode, Operand, Type, Value,
@@ -18,9 +18,10 @@ use smallvec::SmallVec;
 use super::getters::{Getter, Getters, Identity};
 use super::out_parameters::Answer;
 use super::wrappers::Accessor;
+use crate::engine::HIDDEN_STATE;
 
-const MERGED: Topic = Topic::new("hidden-state", "getters-merged");
-const HOISTED: Topic = Topic::new("hidden-state", "getters-hoisted");
+const MERGED: Topic = Topic::new(HIDDEN_STATE, "getters-merged");
+const HOISTED: Topic = Topic::new(HIDDEN_STATE, "getters-hoisted");
 
 /// How many blocks are searched for a path on which no call of a group runs.
 const MAX_SEARCHED: usize = 64;
@@ -77,9 +78,7 @@ impl<'f> Getters<'f, '_> {
 /// Whether the answer may depend on the argument with this index.
 fn is_key(getter: &Getter<'_>, index: usize) -> bool {
     let Some(description) = getter.step.description() else { return true };
-    let mentions = |term: &attributor_core::Term| {
-        term.mentions(&attributor_core::Term::Argument(index as u32))
-    };
+    let mentions = |term: &Term| term.mentions(&Term::Argument(index as u32));
     description
         .getters
         .iter()
@@ -98,7 +97,7 @@ impl<'f> Placer<'_, 'f, '_> {
         while let Some((head, tail)) = rest.split_first() {
             let size = 1 + tail
                 .iter()
-                .take_while(|other| self.getters.supply.precedes(head.inst, other.inst))
+                .take_while(|other| self.getters.available.precedes(head.inst, other.inst))
                 .count();
             let family;
             (family, rest) = rest.split_at(size);
@@ -123,7 +122,8 @@ impl<'f> Placer<'_, 'f, '_> {
 
     /// The block furthest out of loops, from `start` up, at whose end one call can serve `group`.
     fn outermost(&mut self, start: Block, group: &[Getter<'f>]) -> Option<Block> {
-        let (mut block, mut best) = (start, None);
+        let mut block = start;
+        let mut best: Option<Block> = None;
         loop {
             // A loop that holds the call but not all its users could make it run more often.
             let header = self.loops.innermost(block);
@@ -143,7 +143,8 @@ impl<'f> Placer<'_, 'f, '_> {
     }
 
     fn may_stand_at(&mut self, block: Block, group: &[Getter<'f>]) -> bool {
-        let (facts, classes, first) = (self.getters.facts, self.getters.classes, &group[0]);
+        let Getters { facts, classes, .. } = *self.getters;
+        let first = &group[0];
         let Some(accessor) = first.accessor else { return false };
         let has_version = |variable| {
             let here = facts.version_at_end(block, variable).map(|version| classes.leader(version));
@@ -206,7 +207,8 @@ impl<'f> Placer<'_, 'f, '_> {
 
     /// The arguments for a call like `getter` just before `at`. Out-parameters are left as they are.
     fn arguments_at(&mut self, at: Inst, getter: &Getter<'f>) -> Option<SmallVec<[Operand; 4]>> {
-        let (getters, mut arguments) = (&mut *self.getters, SmallVec::new());
+        let getters = &mut *self.getters;
+        let mut arguments: SmallVec<[Operand; 4]> = SmallVec::new();
         let outputs = getters.outputs(getter);
         for (index, &argument) in getter.call.arguments.iter().enumerate() {
             let node = getters.facts.argument(getter.inst, index);
@@ -214,8 +216,8 @@ impl<'f> Placer<'_, 'f, '_> {
                 _ if outputs.iter().any(|output| output.index == index) => argument.into(),
                 // A variable may equal this constant only under the branch that the call leaves.
                 (_, Some(Identity::Constant(constant))) => constant,
-                (Value::Inst(inst), _) if !getters.supply.precedes(inst, at) => {
-                    getters.supply.value(node?, at, getters.patch)?
+                (Value::Inst(inst), _) if !getters.available.precedes(inst, at) => {
+                    getters.materializer.value(node?, at, getters.patch)?
                 }
                 _ => argument.into(),
             });
@@ -224,6 +226,10 @@ impl<'f> Placer<'_, 'f, '_> {
     }
 
     /// Whether, from the end of `start`, a call of `group` runs before anything observable can happen.
+    ///
+    /// This is no [`PathWalk`](attributor_core::dataflow::PathWalk), in which paths that meet go on as
+    /// one and a cycle just ends. Here the way out of a block depends on the edge into it, and a cycle
+    /// refutes the claim.
     fn is_certain_after(&self, start: Block, group: &[Getter<'f>]) -> bool {
         let (facts, body) = (self.getters.facts, self.getters.facts.body());
         if !matches!(body.inst(body.terminator(start)).opcode, Opcode::Br | Opcode::Switch)
@@ -233,8 +239,8 @@ impl<'f> Placer<'_, 'f, '_> {
         }
         let mut pending: Vec<(Block, Block)> =
             body.successors(start).iter().map(|&next| (start, next)).collect();
-        let (mut seen, dominators): (HashSet<(Block, Block)>, _) =
-            (HashSet::new(), &self.getters.flow.dominators);
+        let mut seen: HashSet<(Block, Block)> = HashSet::new();
+        let dominators = &self.getters.flow.dominators;
         let order = |block: Block| self.getters.flow.cfg.order(block);
         // A runtime that starts reads the environment, and runs a tool that may write anything.
         let may_start = group.iter().any(|getter| getter.accessor.is_some_and(|it| it.may_start));
@@ -291,7 +297,10 @@ impl<'f> Placer<'_, 'f, '_> {
         let [left, right] = sides.map(|side| match facts.definition(side) {
             Definition::Phi(home, incoming) if home == block => {
                 let mut arriving = incoming.iter().filter(|(source, _)| *source == from);
-                facts.range(arriving.next().filter(|_| arriving.next().is_none())?.1)
+                match (arriving.next(), arriving.next()) {
+                    (Some(&(_, only)), None) => facts.range(only),
+                    _ => None,
+                }
             }
             _ => facts.range(side),
         });
@@ -302,7 +311,8 @@ impl<'f> Placer<'_, 'f, '_> {
     }
 
     fn move_to(&mut self, block: Block, group: &[Getter<'f>]) {
-        let (first, at) = (&group[0], self.getters.facts.body().terminator(block));
+        let first = &group[0];
+        let at = self.getters.facts.body().terminator(block);
         let leaves_loop = self.loops.depth(block) < self.loops.depth(self.block_of(first));
         let (topic, what) = if leaves_loop {
             (HOISTED, "is moved out of a loop that cannot change its result")
@@ -325,15 +335,17 @@ impl<'f> Placer<'_, 'f, '_> {
         let answer = Answer { result, values: getters.collect(first, &arguments, at) };
         group.iter().for_each(|getter| getters.hand_over(getter, &answer));
         let reads = first.accessor.map_or(VariableSet::EMPTY, |accessor| accessor.gets)
-            | first.step.effect.reads;
-        *getters.rewrites.new_reads.entry((getters.facts.func(), block)).or_default() |= reads;
+            | first.step.mod_ref.reads;
+        *getters.changes.new_reads.entry((getters.facts.func(), block)).or_default() |= reads;
     }
 
     fn merge_into_first(&mut self, family: &[Getter<'f>]) {
-        let (getters, [first, others @ ..]) = (&mut *self.getters, family) else { return };
-        let Some(next) = getters.supply.after(first.inst).filter(|_| !others.is_empty()) else {
+        let [first, others @ ..] = family else { return };
+        if others.is_empty() {
             return;
-        };
+        }
+        let getters = &mut *self.getters;
+        let Some(next) = getters.available.after(first.inst) else { return };
         let arguments: SmallVec<[Operand; 4]> =
             first.call.arguments.iter().map(|&value| value.into()).collect();
         let result = (getters.facts.body().inst(first.inst).ty != Type::VOID)

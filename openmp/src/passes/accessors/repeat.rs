@@ -4,8 +4,7 @@ use attributor_core::internals::Transfers;
 use attributor_core::{Edits, Facts, Pass, Round};
 use attributor_ir::Func;
 
-use super::HIDDEN_STATE;
-use crate::engine::Tracker;
+use crate::engine::{HIDDEN_STATE, Tracker};
 
 /// Repeats the first round if a function that follows hidden state, or a callee of one, is to be
 /// revisited. A partial round follows no state.

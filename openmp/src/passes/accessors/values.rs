@@ -5,9 +5,9 @@ use attributor_aa::{Analysis, FunctionFacts};
 use attributor_core::internals::{Transfers, Variable};
 use attributor_core::{Claims, Edits, Facts, Pass, Position, RemarkKind, Stage, Subject, Topic};
 
-use crate::engine::{Descriptions, Tracker};
+use crate::engine::{Descriptions, HIDDEN_STATE, Tracker};
 
-const VALUE: Topic = Topic::new("hidden-state", "state-value");
+const VALUE: Topic = Topic::new(HIDDEN_STATE, "state-value");
 
 /// The [setting](attributor_core::Settings) that asks for the values of hidden state as remarks.
 #[derive(Clone, Copy, Debug, Default)]
@@ -73,7 +73,7 @@ fn describe(
     version: Option<Node>,
     variable: Variable,
 ) -> String {
-    let name = tracker.descriptions.name(variable);
+    let name = tracker.descriptions.variables.name(variable);
     let range = version.and_then(|version| values.range(version)).filter(|range| !range.is_full());
     match range.and_then(|range| Some((range, range.signed_bounds()?))) {
         Some((_, (low, high))) if low == high => format!("{name} = {low}"),

@@ -1,15 +1,14 @@
 //! Functions that only get or set hidden state, and so count as getters or setters themselves.
 
 use attributor_aa::{Analysis, FunctionFacts};
-use attributor_core::internals::{Target, Transfers, VariableSet};
+use attributor_core::internals::{Target, Transfers, Variable, VariableSet};
 use attributor_core::{Destination, Status};
 use attributor_ir::{
     AttrFlags, BinaryOp, CastOp, Func, Inst, InstFlags, IntrinsicKind, Opcode, Operand, Value,
 };
 use hashbrown::HashMap;
 
-use crate::engine::Stage;
-use crate::engine::{Step, Tracker};
+use crate::engine::{StartUpStage, Step, Tracker};
 
 /// The most instructions in a wrapper.
 const MAX_SIZE: usize = 64;
@@ -26,7 +25,7 @@ pub(crate) struct Accessor {
     /// Whether it stores through its arguments.
     pub(crate) has_out_parameters: bool,
     /// The stage of start-up that it may bring about. It is speculated only where that is reached.
-    pub(crate) start_up: Option<Stage>,
+    pub(crate) start_up: Option<StartUpStage>,
     /// Whether that stage may not be reached yet where the call stands. The call then stays, or gives
     /// way to an equal one that is sure to run.
     pub(crate) may_start: bool,
@@ -93,11 +92,14 @@ impl Wrappers {
     /// What the plugins say about the call of `step`.
     fn declared(facts: &FunctionFacts<'_>, step: &Step) -> Option<Accessor> {
         let description = step.description().filter(|description| description.is_removable)?;
-        let may_go = |variable| {
-            let probe = facts.assigned(step.inst, step.assignment(Target::Probe, variable)?)?;
-            matches!(facts.constant(probe)?, Operand::Int(_, 1)).then_some(())
+        let is_removable_here = |variable: Variable| {
+            let probe = step.assignment(Target::Probe, variable);
+            let value = probe.and_then(|probe| facts.constant(facts.assigned(step.inst, probe)?));
+            matches!(value, Some(Operand::Int(_, 1)))
         };
-        description.sets().iter().try_for_each(may_go)?;
+        if !description.sets().iter().all(is_removable_here) {
+            return None;
+        }
         let reads = || description.getters.iter().map(|(_, read)| read);
         Some(Accessor {
             gets: description.gets(),
@@ -162,7 +164,7 @@ impl Wrappers {
                     summary.is_speculatable &= inner.is_speculatable
                         && (step.callee.is_none() || call.arguments.is_empty());
                     summary.is_needed |= inner.is_needed;
-                    summary.start_up = Stage::later(summary.start_up, inner.start_up);
+                    summary.start_up = StartUpStage::later(summary.start_up, inner.start_up);
                 }
                 _ => return None,
             }

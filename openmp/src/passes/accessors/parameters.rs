@@ -10,44 +10,48 @@ use crate::engine::Tracker;
 
 /// Where a function finds the value that a variable has on entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Holder {
-    Argument(u32),
-    Pointee(u32),
+pub(super) enum StateParameter {
+    /// The parameter with this index is the value.
+    ByValue(u32),
+    /// The parameter with this index points to the value.
+    ByReference(u32),
 }
 
-pub(crate) struct Holders(HashMap<(Func, Variable), Holder>);
+/// For each function and variable, the first parameter that holds it.
+pub(super) struct StateParameters(HashMap<(Func, Variable), StateParameter>);
 
 /// The most parameters that are tried.
 const MAX_PARAMETERS: usize = 16;
 
-impl Holders {
+impl StateParameters {
     /// `equalities` has the classes of each function that follows a variable.
-    pub(crate) fn find(
+    pub(super) fn find(
         tracker: &Tracker,
         analysis: &Analysis<'_>,
         equalities: &HashMap<Func, Equalities>,
     ) -> Self {
         let (module, graph) = (analysis.module(), analysis.program().call_graph());
-        let mut holders = Self(HashMap::new());
+        let mut parameters = Self(HashMap::new());
         for &func in
             graph.bottom_up().iter().rev().filter(|&&func| !graph.has_unknown_callers(func))
         {
             for variable in tracker.tracked(func).iter() {
-                let ty = tracker.variables()[variable.index()].ty;
-                for (index, parameter) in
+                let ty = tracker.descriptions.variables.ty(variable);
+                for (index, declared) in
                     (0..).zip(&module.function(func).parameters).take(MAX_PARAMETERS)
                 {
-                    let holder = if parameter.ty == ty {
-                        Holder::Argument(index)
+                    let parameter = if declared.ty == ty {
+                        StateParameter::ByValue(index)
                     } else {
-                        Holder::Pointee(index)
+                        StateParameter::ByReference(index)
                     };
                     // Assumed while the callers are checked, which makes it an induction over recursion.
-                    holders.0.insert((func, variable), holder);
+                    parameters.0.insert((func, variable), parameter);
                     let passes = |&site: &CallSite| match analysis.function(site.caller) {
                         Some(facts) if !facts.is_live(site.inst) => true,
                         Some(facts) => equalities.get(&site.caller).is_some_and(|classes| {
-                            holders.is_passed(tracker, &facts, classes, site, variable, holder)
+                            parameters
+                                .is_passed(tracker, &facts, classes, site, variable, parameter)
                                 == Some(true)
                         }),
                         None => !analysis.is_live(attributor_core::Position::Function(site.caller)),
@@ -55,14 +59,14 @@ impl Holders {
                     if graph.callers(func).iter().all(passes) {
                         break;
                     }
-                    holders.0.remove(&(func, variable));
+                    parameters.0.remove(&(func, variable));
                 }
             }
         }
-        holders
+        parameters
     }
 
-    pub(crate) fn of(&self, func: Func, variable: Variable) -> Option<Holder> {
+    pub(super) fn of(&self, func: Func, variable: Variable) -> Option<StateParameter> {
         self.0.get(&(func, variable)).copied()
     }
 
@@ -73,29 +77,30 @@ impl Holders {
         classes: &Equalities,
         site: CallSite,
         variable: Variable,
-        holder: Holder,
+        parameter: StateParameter,
     ) -> Option<bool> {
         if site.is_callback() {
             let spawns = &tracker.step_at(site.caller, site.inst)?.description()?.spawns;
             let (_, spawn) = spawns.iter().find(|(spawned, _)| *spawned == variable)?;
-            return Some(holder == Holder::Pointee(spawn.entry_pointer?));
+            return Some(parameter == StateParameter::ByReference(spawn.entry_pointer?));
         }
         let version = classes.leader(facts.version_before(site.inst, variable)?);
-        let passed: Node = classes.leader(match holder {
-            Holder::Argument(index) => facts.argument(site.inst, index as usize)?,
-            Holder::Pointee(index) => {
+        let passed: Node = classes.leader(match parameter {
+            StateParameter::ByValue(index) => facts.argument(site.inst, index as usize)?,
+            StateParameter::ByReference(index) => {
                 facts.pointee_argument(site.inst, index, facts.ty(version))?
             }
         });
-        let is_own_holder = || match self.of(site.caller, variable)? {
-            Holder::Argument(index) => Some(passed == facts.node(Value::Arg(index))),
-            Holder::Pointee(index) => Some(
+        let is_own_parameter = || match self.of(site.caller, variable)? {
+            StateParameter::ByValue(index) => Some(passed == facts.node(Value::Arg(index))),
+            StateParameter::ByReference(index) => Some(
                 facts.pointee_parameter(passed)? == index && facts.ty(passed) == facts.ty(version),
             ),
         };
         Some(
             passed == version
-                || (facts.definition(version) == Definition::Entry(variable) && is_own_holder()?),
+                || (facts.definition(version) == Definition::Entry(variable)
+                    && is_own_parameter()?),
         )
     }
 }
