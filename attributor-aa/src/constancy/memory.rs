@@ -49,8 +49,8 @@ impl Walk<'_> {
         let origin = self.pre_analysis.pointers.origin(func, pointer);
         self.pin(func, Source::Read(Place::new(origin, offset, ty)));
         // The address counts if it may turn out to be a constant's. Chasing others leads everywhere.
-        let graph = &self.graphs[func.index()];
-        let is_followed = super::is_followed(graph, super::node_of(graph, pointer));
+        let graph = &self.graphs[func];
+        let is_followed = super::is_followed(graph, graph.node_of(pointer));
         if !origin.sources.contains(Sources::UNKNOWN) || is_followed {
             self.pin(func, Source::Value(pointer));
         }

@@ -19,7 +19,7 @@ use attributor_ir::{Block, Body, Func, Global, Inst, IntrinsicKind, Opcode, Valu
 use hashbrown::{HashMap, HashSet};
 
 use self::memory::{Place, Writes};
-use crate::graph::{Graph, MAX_PARAMETERS, Node, Op, PreAnalysis};
+use crate::graph::{Graph, Graphs, Node, Op, PreAnalysis, Slot};
 
 /// Something in a function that flows into a test.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -41,7 +41,7 @@ enum Source {
 pub(crate) struct Pinned(HashSet<(Func, Source)>);
 
 impl Pinned {
-    pub(crate) fn new(pre_analysis: &PreAnalysis<'_>, graphs: &[Graph]) -> Self {
+    pub(crate) fn new(pre_analysis: &PreAnalysis<'_>, graphs: &Graphs) -> Self {
         let (module, calls) = (pre_analysis.program.module(), pre_analysis.program.call_graph());
         let is_test = |&func: &Func| {
             module.intrinsic(func).is_some_and(|it| it.kind == IntrinsicKind::ConstancyTest)
@@ -74,7 +74,7 @@ impl Pinned {
     pub(crate) fn has_value(&self, func: Func, graph: &Graph, value: Value) -> bool {
         !self.0.is_empty()
             && (self.0.contains(&(func, Source::Value(value)))
-                || self.0.contains(&(func, Source::Node(node_of(graph, value)))))
+                || self.0.contains(&(func, Source::Node(graph.node_of(value)))))
     }
 
     /// The functions in which something is pinned, in no particular order.
@@ -87,14 +87,6 @@ impl Pinned {
     }
 }
 
-fn node_of(graph: &Graph, value: Value) -> Node {
-    match value {
-        Value::Inst(inst) => graph.results[inst.index()],
-        Value::Arg(index) if (index as usize) < MAX_PARAMETERS => Graph::parameter(index as usize),
-        _ => Node::UNKNOWN,
-    }
-}
-
 /// Whether the value graph says where `node` comes from.
 fn is_followed(graph: &Graph, node: Node) -> bool {
     node != Node::UNKNOWN && !matches!(graph.node(node).op, Op::Opaque(_))
@@ -102,7 +94,7 @@ fn is_followed(graph: &Graph, node: Node) -> bool {
 
 struct Walk<'w> {
     pre_analysis: &'w PreAnalysis<'w>,
-    graphs: &'w [Graph],
+    graphs: &'w Graphs,
     pinned: HashSet<(Func, Source)>,
     pending: Vec<(Func, Source)>,
     /// The callees whose results wait for the descent.
@@ -148,7 +140,7 @@ impl<'w> Walk<'w> {
     fn visit(&mut self, func: Func, source: Source) {
         let Some(body) = self.body(func) else { return };
         if let Source::Value(value) = source {
-            self.pin(func, Source::Node(node_of(&self.graphs[func.index()], value)));
+            self.pin(func, Source::Node(self.graphs[func].node_of(value)));
         }
         match source {
             Source::Value(Value::Inst(inst)) => self.visit_instruction(func, body, inst),
@@ -164,10 +156,10 @@ impl<'w> Walk<'w> {
     }
 
     fn visit_instruction(&mut self, func: Func, body: &Body, inst: Inst) {
-        let (data, graph) = (body.inst(inst), &self.graphs[func.index()]);
+        let (data, graph) = (body.inst(inst), &self.graphs[func]);
         if let (Opcode::Load, &[pointer]) = (data.opcode, body.operands(inst)) {
             // The node of a followed slot leads to just the stores that reach this load.
-            if !is_followed(graph, graph.results[inst.index()])
+            if !is_followed(graph, graph.results[inst])
                 || !self.pre_analysis.pointers.origin(func, pointer).is_in_frame()
             {
                 self.pin_read(func, pointer, Some(0), data.ty);
@@ -201,17 +193,17 @@ impl<'w> Walk<'w> {
     }
 
     fn visit_node(&mut self, func: Func, node: Node) {
-        let graph = &self.graphs[func.index()];
+        let graph = &self.graphs[func];
         let data = graph.node(node);
-        if graph.results[data.inst.index()] == node {
+        if graph.results[data.inst] == node {
             self.pin(func, Source::Value(Value::Inst(data.inst)));
         }
         match data.op {
-            Op::Parameter(index) if self.climbs => self.visit_parameter(func, index.into()),
+            Op::Parameter(position) if self.climbs => self.visit_parameter(func, position),
             Op::Phi => self.pin_branches_before(func, data.block),
             Op::LoadGlobal(global, _) => self.visit_global(global),
             // It may be the contents of a cell after a write that is not followed.
-            Op::Opaque(_) if graph.results[data.inst.index()] != node => {
+            Op::Opaque(_) if graph.results[data.inst] != node => {
                 for found in self.pre_analysis.pointers.of(func).uses_at(data.inst) {
                     self.pin(func, Source::Read(Place::new(found.origin, None, data.ty)));
                 }
@@ -222,18 +214,18 @@ impl<'w> Walk<'w> {
     }
 
     /// A parameter of the value graph, which may be the memory behind an argument.
-    fn visit_parameter(&mut self, func: Func, index: usize) {
-        if index < self.pre_analysis.program.module().function(func).parameters.len() {
-            return self.pin(func, Source::Value(Value::Arg(index as u32)));
+    fn visit_parameter(&mut self, func: Func, position: u16) {
+        let Some(slot) = self.graphs[func].layout.input_at(position) else { return };
+        if let Slot::Argument(index) = slot {
+            return self.pin(func, Source::Value(Value::Arg(index.into())));
         }
         for site in self.pre_analysis.program.call_graph().callers(func) {
-            let graph = &self.graphs[site.caller.index()];
+            let graph = &self.graphs[site.caller];
             if let Some(node) = graph.call_node(site.inst)
-                && let Op::Call(call) = graph.node(node).op
-                && let call = &graph.calls[call as usize]
-                && call.informs.or(call.follows) == Some(func)
+                && graph.as_call(node).is_some_and(|call| call.callee() == Some(func))
+                && let Some(passed) = graph.passed(node, slot)
             {
-                self.pin(site.caller, Source::Node(graph.operands(node)[index]));
+                self.pin(site.caller, Source::Node(passed));
             }
         }
     }
@@ -242,7 +234,7 @@ impl<'w> Walk<'w> {
         let stores = self.global_stores.get_or_insert_with(|| {
             let mut stores: HashMap<Global, Vec<(Func, Node)>> = HashMap::new();
             for (func, _) in self.pre_analysis.program.module().bodies() {
-                for (node, data) in (0..).map(Node).zip(&self.graphs[func.index()].nodes) {
+                for (node, data) in (0..).map(Node).zip(&self.graphs[func].nodes) {
                     if let Op::StoreGlobal(global, _) = data.op {
                         stores.entry(global).or_default().push((func, node));
                     }

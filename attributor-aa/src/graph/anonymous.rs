@@ -11,7 +11,8 @@ use super::MAX_PARAMETERS;
 
 /// The indices of those of `func`, in order.
 pub(super) fn anonymous_parameters(program: &Program<'_>, func: Func) -> Vec<u16> {
-    let (module, graph) = (program.module(), program.call_graph());
+    let module = program.module();
+    let graph = program.call_graph();
     let function = module.function(func);
     let parameters = (0..MAX_PARAMETERS as u16).zip(&function.parameters);
     let mut pointers: Vec<(u16, bool)> = parameters

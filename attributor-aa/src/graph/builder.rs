@@ -3,7 +3,7 @@
 use attributor_core::ControlFlow;
 use attributor_core::internals::Variable;
 use attributor_ir::{AttrFlags, Block, Body, Const, Func, Inst, Module, Type, Value};
-use cranelift_entity::SecondaryMap;
+
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
@@ -75,9 +75,9 @@ impl<'a> Builder<'a> {
             calls: Vec::with_capacity(call_count),
             use_counts: UseCounts::new(body, function.parameters.len()),
             edges: Edges::new(body, flow),
-            block_start: SecondaryMap::with_capacity(body.block_count()),
-            block_end: vec![Node::UNKNOWN; body.block_count()],
-            results: vec![Node::UNKNOWN; body.inst_count()],
+            block_start: vec![Node::UNKNOWN; body.block_count()].into(),
+            block_end: vec![Node::UNKNOWN; body.block_count()].into(),
+            results: vec![Node::UNKNOWN; body.inst_count()].into(),
             layout,
             ..Graph::default()
         };
@@ -100,7 +100,7 @@ impl<'a> Builder<'a> {
             saved_versions: HashSet::new(),
             constants: buffers.constants,
         };
-        builder.graph.block_start.resize(body.block_count());
+
         builder.emit(Op::Constant(NO_PROMISE), Type::VOID, &[]);
         builder
     }

@@ -58,7 +58,7 @@ impl Builder<'_> {
         }
 
         let own = self.emit_call(node, data.ty, &operands);
-        self.graph.results[inst.index()] = assigned.and_then(|it| it.result).unwrap_or(own);
+        self.graph.results[inst] = assigned.and_then(|it| it.result).unwrap_or(own);
         self.graph.call_nodes.resize(self.body.inst_count());
         self.graph.call_nodes[inst] = own;
         if data.opcode.is_terminator() {
@@ -68,7 +68,7 @@ impl Builder<'_> {
             } else {
                 own
             };
-            self.graph.block_end[self.block.index()] = end;
+            self.graph.block_end[self.block] = end;
         }
     }
 

@@ -21,7 +21,7 @@ impl Builder<'_> {
         {
             self.clobber(transfer);
         }
-        self.graph.results[inst.index()] = match data.opcode {
+        self.graph.results[inst] = match data.opcode {
             Opcode::Load => self.visit_load(inst),
             Opcode::Store => return self.visit_store(inst),
             opcode if opcode.is_terminator() => return self.visit_terminator(inst),
@@ -44,7 +44,8 @@ impl Builder<'_> {
     }
 
     fn compute(&mut self, inst: Inst) -> Option<Node> {
-        let (data, operands) = (self.body.inst(inst), self.body.operands(inst));
+        let data = self.body.inst(inst);
+        let operands = self.body.operands(inst);
         let operand_type =
             self.module.value_type(self.func, *operands.first().unwrap_or(&Value::Inst(inst)));
         let is_integer = |ty: Type| tracked_width(self.module, ty).is_some();
@@ -122,7 +123,8 @@ impl Builder<'_> {
     }
 
     fn visit_terminator(&mut self, inst: Inst) {
-        let (data, operands) = (self.body.inst(inst), self.body.operands(inst));
+        let data = self.body.inst(inst);
+        let operands = self.body.operands(inst);
         let mut nodes = Nodes::new();
         if data.opcode == Opcode::Resume || data.flags.contains(InstFlags::UNWINDS_TO_CALLER) {
             let outputs = self.outputs(Exit::Unwind, Node::UNKNOWN);
@@ -144,6 +146,6 @@ impl Builder<'_> {
             _ => Op::Jump,
         };
         self.feed_successors();
-        self.graph.block_end[self.block.index()] = self.emit(op, Type::VOID, &nodes);
+        self.graph.block_end[self.block] = self.emit(op, Type::VOID, &nodes);
     }
 }

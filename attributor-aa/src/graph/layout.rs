@@ -18,7 +18,7 @@
 use attributor_core::internals::{Variable, VariableSet};
 
 /// Later arguments are unknown, so that the position of every input fits a `u16`.
-pub(crate) const MAX_PARAMETERS: usize = 60_000;
+pub(super) const MAX_PARAMETERS: usize = 60_000;
 
 /// A way out of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

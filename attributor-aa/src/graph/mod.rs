@@ -41,19 +41,23 @@ mod use_counts;
 mod walk;
 
 use attributor_core::internals::VariableSet;
-use attributor_ir::{Block, Const, Inst, Value};
-use cranelift_entity::SecondaryMap;
+use attributor_ir::{Block, Const, Func, Inst, Value};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 pub(crate) use self::call_node::{CallNode, Handler, Outputs};
 use self::edges::Edges;
 pub use self::layout::Exit;
-pub(crate) use self::layout::{Exits, Layout, MAX_PARAMETERS, Slot};
+use self::layout::MAX_PARAMETERS;
+pub(crate) use self::layout::{Exits, Layout, Slot};
 pub use self::node::Node;
 pub(crate) use self::node::{NodeData, Op};
 pub(crate) use self::pre_analysis::PreAnalysis;
 use self::use_counts::UseCounts;
 pub(crate) use self::walk::build_graphs;
 use crate::fact_pool::FactId;
+
+/// The graph of every function. That of a declaration is empty.
+pub(crate) type Graphs = PrimaryMap<Func, Graph>;
 
 /// What is known about an input before any call is seen.
 #[derive(Clone, Copy, Debug)]
@@ -85,21 +89,21 @@ pub(crate) struct Snapshot {
 pub(crate) struct Graph {
     pub(crate) nodes: Vec<NodeData>,
     operands: Vec<Node>,
-    /// By node: its first use, as an index into `operands`.
-    first_use: Vec<u32>,
+    /// The first use of each node, as an index into `operands`.
+    first_use: PrimaryMap<Node, u32>,
     /// Beside `operands`: the user, and the next use of the same node.
     uses: Vec<(Node, u32)>,
     pub(crate) calls: Vec<CallNode>,
     pub(crate) tables: Vec<Table>,
     pub(crate) edges: Edges,
     /// The first node of each block that is reachable.
-    pub(crate) block_start: SecondaryMap<Block, Node>,
-    /// By block: the node for its terminator.
-    pub(crate) block_end: Vec<Node>,
+    pub(crate) block_start: PrimaryMap<Block, Node>,
+    /// The node for its terminator.
+    pub(crate) block_end: PrimaryMap<Block, Node>,
     /// The node for each call itself, if it has one.
     call_nodes: SecondaryMap<Inst, Node>,
-    /// By instruction: its result.
-    pub(crate) results: Vec<Node>,
+    /// The node for the result of each instruction.
+    pub(crate) results: PrimaryMap<Inst, Node>,
     pub(crate) use_counts: UseCounts,
     pub(crate) layout: Layout,
     /// One for each input. They are the nodes from 1 up.
@@ -115,6 +119,11 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
+    /// Every node, in order.
+    pub(crate) fn all_nodes(&self) -> impl Iterator<Item = Node> + use<> {
+        (0..self.nodes.len() as u32).map(Node)
+    }
+
     #[inline]
     pub(crate) fn node(&self, node: Node) -> &NodeData {
         &self.nodes[node.index()]
@@ -129,7 +138,7 @@ impl Graph {
     /// The nodes to revisit when the fact of `node` changes, each with the position of the operand.
     #[inline]
     pub(crate) fn users(&self, node: Node) -> impl Iterator<Item = (Node, u32)> {
-        let mut next = self.first_use[node.index()];
+        let mut next = self.first_use[node];
         std::iter::from_fn(move || {
             let &(user, following) = self.uses.get(next as usize)?;
             Some((user, std::mem::replace(&mut next, following) - self.node(user).operands.0))
@@ -173,7 +182,7 @@ impl Graph {
     #[inline]
     pub(crate) fn node_of(&self, value: Value) -> Node {
         match value {
-            Value::Inst(inst) => self.results[inst.index()],
+            Value::Inst(inst) => self.results[inst],
             Value::Arg(index) if (index as usize) < MAX_PARAMETERS => {
                 Self::parameter(index as usize)
             }
@@ -212,7 +221,7 @@ impl Graph {
 
     fn index_users(&mut self) {
         const NO_USE: u32 = u32::MAX;
-        let mut first_use = vec![NO_USE; self.nodes.len()];
+        let mut first_use: PrimaryMap<Node, u32> = vec![NO_USE; self.nodes.len()].into();
         let mut uses = vec![(Node::UNKNOWN, NO_USE); self.operands.len()];
         for (user, data) in self.nodes.iter().enumerate().rev() {
             let (mut start, end) = data.operands;
@@ -224,7 +233,7 @@ impl Graph {
                 start += layout.input_count() as u32;
             }
             for operand in (start..end).rev() {
-                let first = &mut first_use[self.operands[operand as usize].index()];
+                let first = &mut first_use[self.operands[operand as usize]];
                 uses[operand as usize] = (Node(user as u32), std::mem::replace(first, operand));
             }
         }

@@ -34,7 +34,8 @@ impl<'a> PreAnalysis<'a> {
 
     /// Whether every call of `func` is in the call graph.
     pub(crate) fn knows_all_callers(&self, func: Func) -> bool {
-        let (module, graph) = (self.program.module(), self.program.call_graph());
+        let module = self.program.module();
+        let graph = self.program.call_graph();
         let is_copied = || {
             self.trust == Trust::AsIfCopied
                 && module.exactness(module.function(func).global) == Exactness::Equivalent

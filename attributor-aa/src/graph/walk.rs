@@ -6,14 +6,14 @@ use attributor_ir::{Block, Func, Opcode};
 use super::anonymous::anonymous_parameters;
 use super::builder::{Buffers, Builder, NO_PROMISE};
 use super::renaming::Mark;
-use super::{Graph, Node, Op, Parameter, PreAnalysis, Slot};
+use super::{Graph, Graphs, Node, Op, Parameter, PreAnalysis, Slot};
 use crate::fact::Fact;
 use crate::fact_pool::{Additions, FactPool};
 use crate::per_function::map_functions;
 use crate::pointers::Object;
 
-/// The graph of every function, by function index. That of a declaration is empty.
-pub(crate) fn build_graphs(pre_analysis: &PreAnalysis<'_>, pool: &mut FactPool) -> Vec<Graph> {
+/// Builds the graphs, on all threads, and adds their constants to `pool`.
+pub(crate) fn build_graphs(pre_analysis: &PreAnalysis<'_>, pool: &mut FactPool) -> Graphs {
     let built = map_functions(pre_analysis.program, |buffers, func| {
         build(pre_analysis, pool, func, buffers)
     });

@@ -227,7 +227,8 @@ impl Integers {
     /// signed and unsigned, are always thresholds. An end passes each threshold at most once, which
     /// bounds the length of a chain.
     pub(crate) fn widen(&mut self, previous: &Self, thresholds: &[u128]) {
-        let (width, range) = (self.width(), self.range());
+        let width = self.width();
+        let range = self.range();
         *self = Self::from_range(range);
         if previous.width() != width {
             *self = Self::full(width);
@@ -238,8 +239,8 @@ impl Integers {
             let stops = || extremes.iter().chain(thresholds);
             let down = stops().map(|&stop| distance(width, stop, first)).min();
             let up = stops().map(|&stop| distance(width, last, stop)).min();
-            let down = down.filter(|_| first != old_first).unwrap_or(0);
-            let up = up.filter(|_| last != old_last).unwrap_or(0);
+            let down = if first == old_first { 0 } else { down.unwrap_or(0) };
+            let up = if last == old_last { 0 } else { up.unwrap_or(0) };
             let span = range.span().saturating_add(down).saturating_add(up);
             *self =
                 Self::from_range(ConstantRange::spanning(width, first.wrapping_sub(down), span));
@@ -307,7 +308,8 @@ impl Integers {
     /// the range of `self` stands in for its set.
     #[inline]
     pub(super) fn for_piece_pairs(&self, other: &Self, mut visit: impl FnMut(Interval, Interval)) {
-        let (mut left, right) = (self.pieces(), other.pieces());
+        let mut left = self.pieces();
+        let right = other.pieces();
         if left.len() * right.len() > MAX_COMBINATIONS {
             left = Self::from_range(self.range()).pieces();
         }

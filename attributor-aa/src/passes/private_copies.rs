@@ -150,7 +150,7 @@ impl<'r> CopyPlanner<'r> {
                 }
             }
             for block in facts.body.blocks().filter(|&block| facts.is_block_live(block)) {
-                let end = facts.graph.block_end[block.index()];
+                let end = facts.graph.block_end[block];
                 // A dead default gains little: for an enum it is `unreachable` already.
                 let mut cases = 1..facts.body.successors(block).len();
                 if facts.graph.node(end).op == Op::Switch

@@ -104,7 +104,7 @@ impl<P: ValueProperty> Flow<'_, P> {
         let data = function.body.inst(user);
         let narrowed = match data.opcode {
             Opcode::Ret => {
-                let end = function.graph.block_end[data.block.index()];
+                let end = function.graph.block_end[data.block];
                 function.graph.operands(end).first().copied()
             }
             _ => function.argument(user, index),

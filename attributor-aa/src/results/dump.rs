@@ -70,8 +70,7 @@ impl<'r> Dump<'r> {
     fn write(&self, title: &str) -> String {
         let graph = self.facts.graph;
         let mut text = line(title, &self.summary());
-        let nodes = (0..graph.nodes.len() as u32).map(Node);
-        for node in nodes.filter(|&node| node != Node::UNKNOWN) {
+        for node in graph.all_nodes().filter(|&node| node != Node::UNKNOWN) {
             let data = graph.node(node);
             if graph.block_start[data.block] == node {
                 let comment = if self.facts.is_block_live(data.block) { "" } else { "dead" };
@@ -85,7 +84,7 @@ impl<'r> Dump<'r> {
                 code += &format!("v{}: {} = ", node.0, self.module.display_type(data.ty));
             }
             code += &self.operation(node);
-            if graph.block_end[data.block.index()] == node {
+            if graph.block_end[data.block] == node {
                 code += &self.successors(node);
             }
             text += &line(&code, &self.comment(node));

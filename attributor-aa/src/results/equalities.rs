@@ -21,7 +21,7 @@ pub struct Equalities {
 impl Equalities {
     /// Finds the classes.
     pub fn new(facts: &FunctionFacts<'_>) -> Self {
-        let nodes = || (0..facts.graph.nodes.len() as u32).map(Node);
+        let nodes = || facts.graph.all_nodes();
         let mut classes = Self { leaders: nodes().collect() };
         let mut phis: Vec<Node> = Vec::new();
         for node in nodes().filter(|&node| facts.instance.is_reached(node)) {

@@ -86,7 +86,8 @@ impl<'r> FunctionFacts<'r> {
         block: Block,
         start: Option<Inst>,
     ) -> impl Iterator<Item = Inst> + use<'r> {
-        let (facts, body) = (*self, self.body);
+        let facts = *self;
+        let body = self.body;
         let rest = start.into_iter().flat_map(move |start| body.insts_after(start));
         let live = rest.take_while(move |&inst| facts.is_live(inst));
         let whole = start.is_none().then(|| self.live_insts_in(block));
@@ -100,7 +101,7 @@ impl<'r> FunctionFacts<'r> {
         block: Block,
     ) -> impl DoubleEndedIterator<Item = Inst> + use<> {
         let mut insts = self.body.block_insts(block);
-        if !self.instance.is_reached(self.graph.block_end[block.index()]) {
+        if !self.instance.is_reached(self.graph.block_end[block]) {
             (0..self.dead_count(block)).for_each(|_| _ = insts.next_back());
         }
         insts
@@ -121,7 +122,7 @@ impl<'r> FunctionFacts<'r> {
     /// In a live block: its terminator, or the call that never returns.
     #[inline]
     pub(crate) fn last_live(&self, block: Block) -> Inst {
-        let end = self.graph.block_end[block.index()];
+        let end = self.graph.block_end[block];
         if self.instance.is_reached(end) {
             return self.body.terminator(block);
         }

@@ -20,7 +20,7 @@ pub use variables::Definition;
 use crate::constancy::Pinned;
 use crate::fact::{Doubts, Fact, tracked_width};
 use crate::fact_pool::FactPool;
-use crate::graph::{self, Exit, Graph, PreAnalysis, Slot};
+use crate::graph::{self, Exit, Graphs, PreAnalysis, Slot};
 use crate::pointers::{Cells, Pointers};
 use crate::simplified::AllTransfers;
 use crate::values::{self, Fixpoint, FunctionResult};
@@ -65,7 +65,7 @@ pub(crate) struct Results {
     pub(crate) pointers: Pointers,
     /// By function index.
     pub(crate) cells: Vec<Cells>,
-    graphs: Vec<Graph>,
+    graphs: Graphs,
     pool: FactPool,
     fixpoint: Fixpoint,
     pinned: Pinned,
@@ -143,7 +143,7 @@ impl<'a> Analysis<'a> {
             analysis: self,
             func,
             body,
-            graph: &self.results.graphs[func.index()],
+            graph: &self.results.graphs[func],
             instance,
         })
     }
@@ -220,7 +220,7 @@ impl<'a> Analysis<'a> {
             }
             _ => return false,
         };
-        self.results.pinned.has_value(func, &self.results.graphs[func.index()], value)
+        self.results.pinned.has_value(func, &self.results.graphs[func], value)
     }
 
     /// The functions in which something [feeds such a test](Analysis::feeds_constancy_test), in no
@@ -230,17 +230,15 @@ impl<'a> Analysis<'a> {
     }
 
     /// The arguments of `func` that key its call-site contexts.
-    pub fn argument_pathway(&self, func: Func) -> Vec<u32> {
+    pub(crate) fn argument_pathway(&self, func: Func) -> Vec<u32> {
         let count = self.module().function(func).parameters.len() as u32;
-        let pathway = values::argument_pathway(
-            &self.results.graphs[func.index()],
-            self.options().context_depth,
-        );
+        let pathway =
+            values::argument_pathway(&self.results.graphs[func], self.options().context_depth);
         pathway.into_iter().map(u32::from).filter(|&index| index < count).collect()
     }
 
     /// Adds the numbers of call-site contexts to the statistics.
-    pub fn count_contexts(&self, journal: &mut Journal) {
+    pub(crate) fn count_contexts(&self, journal: &mut Journal) {
         journal.count("contexts", self.results.fixpoint.contexts.made);
         journal.count("contexts-saved-by-pathway", self.results.fixpoint.contexts.saved);
         journal.count("pathway-arguments", self.results.fixpoint.contexts.pathway_arguments);

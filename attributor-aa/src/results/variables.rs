@@ -35,6 +35,8 @@ pub enum Definition {
     Other(Inst),
 }
 
+// These are for the crates of this project, like the types that they name.
+#[doc(hidden)]
 impl FunctionFacts<'_> {
     fn recorded(&self, start: u32, variable: Variable) -> Option<Node> {
         Some(self.graph.recorded[start as usize + self.graph.tracked().position(variable)?])
@@ -138,8 +140,8 @@ impl FunctionFacts<'_> {
 
     /// The versions of `variable` at the live returns.
     pub fn returned_versions(&self, variable: Variable) -> Vec<Node> {
-        let returns = |block: &Block| {
-            let end = self.graph.block_end[block.index()];
+        let returns = |&block: &Block| {
+            let end = self.graph.block_end[block];
             self.graph.node(end).op == Op::Return && self.instance.is_reached(end)
         };
         self.body

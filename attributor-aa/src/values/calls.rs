@@ -99,7 +99,7 @@ impl SparseSolver<'_, '_, '_> {
         let request = Request {
             program: self.shared.pre_analysis.program,
             callee,
-            graph: &self.shared.graphs[callee.index()],
+            graph: &self.shared.graphs[callee],
             inputs,
             facts: self.instance.facts(self.shared.pool),
             is_nested: self.is_context,
@@ -122,7 +122,7 @@ impl SparseSolver<'_, '_, '_> {
         let is_only_call = callers == 1 && call.informs.is_some() && !self.is_context;
         call.outputs == Outputs::Used
             && !is_only_call
-            && self.shared.contexts.admits(&self.shared.graphs[callee.index()])
+            && self.shared.contexts.admits(&self.shared.graphs[callee])
     }
 
     /// A fact from a callee's exit, for `node` in this function. What equals an input gets the facts

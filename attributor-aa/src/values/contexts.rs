@@ -18,7 +18,7 @@ use super::instance::{Binding, NodeFacts};
 use super::pathway::argument_pathway;
 use crate::fact::Values;
 use crate::fact_pool::FactId;
-use crate::graph::{Graph, Node};
+use crate::graph::{Graph, Graphs, Node};
 
 /// The most nodes in a callee that gets contexts.
 const MAX_CALLEE_NODES: usize = 400;
@@ -95,8 +95,8 @@ pub(super) struct Contexts {
 }
 
 impl Contexts {
-    pub(super) fn new(graphs: &[Graph], depth: u32) -> Self {
-        let node_count: usize = graphs.iter().map(|graph| graph.nodes.len()).sum();
+    pub(super) fn new(graphs: &Graphs, depth: u32) -> Self {
+        let node_count: usize = graphs.values().map(|graph| graph.nodes.len()).sum();
         Self {
             depth,
             callees: SecondaryMap::with_capacity(graphs.len()),

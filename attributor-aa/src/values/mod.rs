@@ -53,7 +53,7 @@ use self::interfaces::{Interfaces, Revision};
 use self::sparse::{Shared, SparseSolver};
 use crate::Options;
 use crate::fact_pool::FactPool;
-use crate::graph::{Graph, PreAnalysis};
+use crate::graph::{Graphs, PreAnalysis};
 use crate::memo::Memo;
 
 /// The attribute whose update resumes one function. Its state is the revision of that function's summary.
@@ -104,13 +104,13 @@ pub(crate) struct Fixpoint {
 
 pub(crate) fn solve(
     pre_analysis: &PreAnalysis<'_>,
-    graphs: &[Graph],
+    graphs: &Graphs,
     pool: &mut FactPool,
     options: &Options,
 ) -> Fixpoint {
     let module = pre_analysis.program.module();
     let mut solver = Solver::new(pre_analysis.program);
-    pool.start_solve(graphs.iter().map(|graph| graph.nodes.len()).sum());
+    pool.start_solve(graphs.values().map(|graph| graph.nodes.len()).sum());
     let shared = Shared {
         pre_analysis,
         graphs,
@@ -129,7 +129,7 @@ pub(crate) fn solve(
     }
     let solution = solver.solve();
     let mut functions: PrimaryMap<Func, FunctionResult> =
-        graphs.iter().map(|_| FunctionResult::Unknown).collect();
+        graphs.values().map(|_| FunctionResult::Unknown).collect();
     for (func, _) in module.bodies() {
         if solution.is_final(key, Position::Function(func)) {
             let instance = attribute.shared.instances[func.index()].take();

@@ -15,7 +15,7 @@ pub(crate) fn argument_pathway(graph: &Graph, depth: u32) -> Vec<u16> {
     let mut levels: SecondaryMap<Node, u32> = SecondaryMap::with_default(u32::MAX);
     levels.resize(graph.nodes.len());
     let mut pending: VecDeque<(Node, u32)> = VecDeque::new();
-    for node in (0..graph.nodes.len() as u32).map(Node) {
+    for node in graph.all_nodes() {
         if matches!(graph.node(node).op, Op::Return | Op::Branch | Op::Switch) {
             pending.extend(graph.operands(node).iter().map(|&operand| (operand, 0)));
         }

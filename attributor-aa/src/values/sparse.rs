@@ -23,7 +23,7 @@ use super::interfaces::{Interfaces, Revision};
 use super::widening;
 use crate::fact::{Fact, Values, tracked_width};
 use crate::fact_pool::{FactId, FactPool};
-use crate::graph::{Exit, Graph, Node, Op, PreAnalysis};
+use crate::graph::{Exit, Graph, Graphs, Node, Op, PreAnalysis};
 use crate::memo::Memo;
 
 /// The wake-up tag for changed inputs. Any other tag is a node.
@@ -38,7 +38,7 @@ type FactList = SmallVec<[FactId; 24]>;
 /// What all instances share during the solve.
 pub(super) struct Shared<'a> {
     pub(super) pre_analysis: &'a PreAnalysis<'a>,
-    pub(super) graphs: &'a [Graph],
+    pub(super) graphs: &'a Graphs,
     pub(super) pool: &'a mut FactPool,
     /// The results of transfer functions.
     pub(super) results: Memo<Operation, FactId>,
@@ -72,7 +72,7 @@ impl Shared<'_> {
         func: Func,
         position: Position,
     ) -> Option<FactList> {
-        let parameters = &self.graphs[func.index()].parameters;
+        let parameters = &self.graphs[func].parameters;
         let mut facts: FactList = if self.pre_analysis.knows_all_callers(func) {
             query.watch(self.arrivals, Position::Function(func), INPUTS);
             let arrivals = &self.interfaces.at(Position::Function(func)).arrived.arrivals;
@@ -120,7 +120,7 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
         instance: &'r mut Option<Box<Instance>>,
     ) -> Revision {
         let module = shared.pre_analysis.program.module();
-        let graph = &shared.graphs[func.index()];
+        let graph = &shared.graphs[func];
         let wakeups = query.wakeups();
         let mut inputs: Option<FactList> = None;
         if instance.is_none() || wakeups.contains(&INPUTS) {
