@@ -2,6 +2,7 @@
 
 use attributor_core::Program;
 use attributor_ir::Func;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rayon::prelude::*;
 
 /// A table by function index. Functions without a body get the default.
@@ -24,7 +25,7 @@ pub(crate) fn map_functions<S: Default, T: Default + Send>(
 /// A table by function index, the same as if `compute` ran for each function of `order` in turn and saw
 /// the table so far. It may look only at the entries of the function's callees.
 ///
-/// The functions go in waves, each after the callees that come before it.
+/// The functions run in waves, each after the callees that come before it.
 pub(crate) fn map_in_order<T: Clone + Default + Send + Sync>(
     program: &Program<'_>,
     order: &[Func],
@@ -33,21 +34,26 @@ pub(crate) fn map_in_order<T: Clone + Default + Send + Sync>(
     /// Less is not worth waking a thread for.
     const MIN_SHARE: usize = 8;
     let count = program.module().function_count();
-    let (mut waves, mut is_placed) = (vec![0u32; count], vec![false; count]);
+    let mut waves: SecondaryMap<Func, u32> = SecondaryMap::with_capacity(count);
+    let mut placed: EntitySet<Func> = EntitySet::with_capacity(count);
     for &func in order {
-        let callees = || program.call_graph().calls(func).iter().map(|site| site.callee.index());
-        let after = callees().filter(|&callee| is_placed[callee]).map(|callee| waves[callee] + 1);
-        let wave = after.fold(waves[func.index()], u32::max);
-        // Round a cycle, a callee that comes later must not be finished first.
-        for callee in callees().filter(|&callee| !is_placed[callee]) {
-            waves[callee] = waves[callee].max(wave);
+        let calls = program.call_graph().calls(func);
+        let mut wave: u32 = waves[func];
+        for site in calls.iter().filter(|site| placed.contains(site.callee)) {
+            wave = wave.max(waves[site.callee] + 1);
         }
-        (waves[func.index()], is_placed[func.index()]) = (wave, true);
+        // Round a cycle, a callee that comes later must not be finished first.
+        for site in calls.iter().filter(|site| !placed.contains(site.callee)) {
+            waves[site.callee] = waves[site.callee].max(wave);
+        }
+        waves[func] = wave;
+        placed.insert(func);
     }
     let mut order = order.to_vec();
-    order.sort_by_key(|func| waves[func.index()]);
-    let (mut table, mut results) = (vec![T::default(); count], Vec::new());
-    for wave in order.chunk_by(|a, b| waves[a.index()] == waves[b.index()]) {
+    order.sort_by_key(|&func| waves[func]);
+    let mut table: Vec<T> = vec![T::default(); count];
+    let mut results: Vec<T> = Vec::new();
+    for wave in order.chunk_by(|&a, &b| waves[a] == waves[b]) {
         wave.par_iter()
             .with_min_len(MIN_SHARE)
             .map(|&func| compute(func, &table))

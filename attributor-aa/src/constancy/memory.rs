@@ -59,7 +59,7 @@ impl Walk<'_> {
     pub(super) fn visit_read(&mut self, func: Func, place: Place) {
         self.pin(func, Source::Written(place));
         let Some(Object::Argument(parameter)) = place.object else { return };
-        let offset = place.offset.filter(|_| self.keeps_offsets(func));
+        let offset = self.offset_across_call(func, place.offset);
         for (caller, pointer) in self.arguments_for(func, parameter as usize) {
             let origin = self.pre_analysis.pointers.origin(caller, pointer);
             self.pin(caller, Source::Read(Place::new(origin, offset, place.ty)));
@@ -87,7 +87,7 @@ impl Walk<'_> {
                 (Some(_), _) => self.pin(func, Source::Value(operands[1])),
                 (None, Some(callee)) if place.object.is_some() => {
                     let object = Some(Object::Argument(position as u32));
-                    let offset = offset.filter(|_| self.keeps_offsets(callee));
+                    let offset = self.offset_across_call(callee, offset);
                     self.pin(callee, Source::Written(Place { object, offset, ..place }));
                 }
                 (None, _) => {}
@@ -95,15 +95,16 @@ impl Walk<'_> {
         }
     }
 
-    /// Round a recursion an offset could move for ever.
-    fn keeps_offsets(&self, func: Func) -> bool {
-        !self.pre_analysis.program.call_graph().is_recursive(func)
+    /// `offset`, unless `callee` is recursive: round a recursion it could move for ever.
+    fn offset_across_call(&self, callee: Func, offset: Option<i32>) -> Option<i32> {
+        if self.pre_analysis.program.call_graph().is_recursive(callee) { None } else { offset }
     }
 }
 
 /// The writes in `func` that LLVM could see through, after inlining.
 fn find_writes(pre_analysis: &PreAnalysis<'_>, func: Func, body: &Body) -> Writes {
-    let (module, mut writes) = (pre_analysis.program.module(), Writes::new());
+    let module = pre_analysis.program.module();
+    let mut writes = Writes::new();
     let has_body = |callee: Func| module.function(callee).body().is_some();
     for inst in body.insts() {
         let positions = match body.call(inst) {

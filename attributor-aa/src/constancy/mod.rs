@@ -36,7 +36,7 @@ enum Source {
     Result,
 }
 
-/// See the module's documentation.
+/// All that flows into an operand of `llvm.is.constant` or `llvm.objectsize`.
 #[derive(Default)]
 pub(crate) struct Pinned(HashSet<(Func, Source)>);
 
@@ -156,7 +156,8 @@ impl<'w> Walk<'w> {
     }
 
     fn visit_instruction(&mut self, func: Func, body: &Body, inst: Inst) {
-        let (data, graph) = (body.inst(inst), &self.graphs[func]);
+        let data = body.inst(inst);
+        let graph: &Graph = &self.graphs[func];
         if let (Opcode::Load, &[pointer]) = (data.opcode, body.operands(inst)) {
             // The node of a followed slot leads to just the stores that reach this load.
             if !is_followed(graph, graph.results[inst])
@@ -277,7 +278,9 @@ impl<'w> Walk<'w> {
             *pinned_depth = depth;
             for &before in flow.cfg.predecessors(block) {
                 self.pin_branch(func, body, before);
-                pending.extend((before != top).then_some(before));
+                if before != top {
+                    pending.push(before);
+                }
             }
         }
     }

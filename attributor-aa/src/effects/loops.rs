@@ -88,8 +88,9 @@ impl Cycle<'_> {
 
     fn has_counter(&self, latches: &[Block]) -> bool {
         let last = latches.iter().copied().reduce(|a, b| self.dominators.common(a, b));
-        let above =
-            |&block: &Block| self.dominators.immediate(block).filter(|_| block != self.header);
+        let above = |&block: &Block| {
+            if block == self.header { None } else { self.dominators.immediate(block) }
+        };
         let mut on_every_round = std::iter::successors(last, above).take(MAX_STEPS);
         on_every_round.any(|block| self.tests_counter(block)) || self.tests_counter(self.header)
     }
@@ -185,7 +186,8 @@ impl Cycle<'_> {
     /// Whether some value of the left side makes the comparison false on any round.
     fn can_fail(&self, predicate: IntPredicate, bound: Node) -> bool {
         let Some(range) = self.range(bound) else { return false };
-        let (ones, sign) = (truncate(u128::MAX, range.width()), 1 << (range.width() - 1));
+        let ones: u128 = truncate(u128::MAX, range.width());
+        let sign: u128 = 1 << (range.width() - 1);
         match predicate {
             IntPredicate::Ult | IntPredicate::Ugt | IntPredicate::Slt | IntPredicate::Sgt => true,
             IntPredicate::Ule => !range.contains(ones),

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::builder::{Builder, NO_PROMISE};
 use super::{Node, Op, Table};
 use crate::fact::{Fact, is_scalar, small_struct, tracked_width};
-use crate::pointers::{Cell, Object, Origin, PointerUse, block_length, gep_offset, read_constant};
-use crate::semantics::MemoryIntrinsic;
+use crate::pointers::{Cell, Object, Origin, block_length, gep_offset, read_constant};
+use crate::semantics::{MemoryIntrinsic, PointerUse};
 
 impl Builder<'_> {
     pub(super) fn origin(&self, pointer: Value) -> Origin {

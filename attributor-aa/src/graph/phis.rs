@@ -12,7 +12,7 @@ use super::builder::Builder;
 use super::edges::Edge;
 use super::phi_placement::{self, DefinitionSite, PendingPhi, PhiSource};
 use super::{Node, Op};
-use crate::pointers::PointerUse;
+use crate::semantics::PointerUse;
 
 impl Builder<'_> {
     /// Every place where a variable gets a new value.

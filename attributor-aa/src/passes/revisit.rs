@@ -10,7 +10,8 @@ use attributor_ir::{Func, Global, GlobalKind};
 
 use super::{ATTRIBUTES, VALUES};
 use crate::per_function::map_functions;
-use crate::pointers::{Object, PointerUse, Use, UseKind};
+use crate::pointers::{Object, Use, UseKind};
+use crate::semantics::PointerUse;
 use crate::{Analysis, may_rewrite};
 
 /// Asks to revisit the readers of each object that escapes only in dead code.

@@ -5,10 +5,12 @@
 //! any value ever stored. The order of the stores is ignored, so threads and signals do not matter.
 
 use attributor_core::Program;
-use attributor_ir::{Const, ConstKind, Exactness, Global, GlobalKind, Module, Type, TypeData};
+use attributor_ir::{Const, Exactness, Global, GlobalKind, Module};
+use cranelift_entity::SecondaryMap;
 
-use super::{Cell, Object, PointerUse, Pointers, UseKind};
-use crate::fact::{Fact, is_scalar, tracked_width};
+use super::{Cell, Object, Pointers, UseKind};
+use crate::fact::is_scalar;
+use crate::semantics::PointerUse;
 
 /// What is known about the contents of a global.
 #[derive(Clone)]
@@ -18,15 +20,15 @@ pub(crate) struct Contents {
     pub(crate) written: Vec<Cell>,
 }
 
-/// By global index.
-pub(crate) struct Globals(Vec<Option<Contents>>);
+/// The contents of the globals that are followed.
+pub(crate) struct Globals(SecondaryMap<Global, Option<Contents>>);
 
 impl Globals {
     const MAX_WRITTEN_CELLS: usize = 32;
 
     pub(crate) fn new(program: &Program<'_>, pointers: &Pointers) -> Self {
         let module = program.module();
-        let mut globals = Self(vec![None; module.global_count()]);
+        let mut globals = Self(SecondaryMap::with_capacity(module.global_count()));
         let mut named_by_constants: Vec<Const> = Vec::new();
         for global in module.globals() {
             let data = module.global(global);
@@ -39,8 +41,9 @@ impl Globals {
                     let is_followed = (variable.is_constant || is_private)
                         && !variable.externally_initialized
                         && module.exactness(global) != Exactness::Unknown;
-                    globals.0[global.index()] = (variable.initializer.filter(|_| is_followed))
-                        .map(|initializer| Contents { initializer, written: Vec::new() });
+                    if is_followed && let Some(initializer) = variable.initializer {
+                        globals.0[global] = Some(Contents { initializer, written: Vec::new() });
+                    }
                 }
                 GlobalKind::Alias(target) | GlobalKind::IFunc(target) => {
                     named_by_constants.push(*target)
@@ -77,23 +80,23 @@ impl Globals {
     }
 
     pub(crate) fn contents(&self, global: Global) -> Option<&Contents> {
-        self.0[global.index()].as_ref()
+        self.0[global].as_ref()
     }
 
     /// Gives up on `global`, unless nobody may write it anyway.
     fn lose(&mut self, module: &Module, global: Global) {
         if !matches!(&module.global(global).kind, GlobalKind::Variable(v) if v.is_constant) {
-            self.0[global.index()] = None;
+            self.0[global] = None;
         }
     }
 
     fn note_store(&mut self, module: &Module, global: Global, cell: Cell) {
-        let Some(contents) = &mut self.0[global.index()] else { return };
+        let Some(contents) = &mut self.0[global] else { return };
         if contents.written.contains(&cell) {
             return;
         }
         if contents.written.len() == Self::MAX_WRITTEN_CELLS || contents.is_written(module, cell) {
-            self.0[global.index()] = None;
+            self.0[global] = None;
         } else {
             contents.written.push(cell);
         }
@@ -107,64 +110,5 @@ impl Contents {
             written.overlaps(module, Some(cell.offset), module.store_size(cell.ty))
         };
         self.written.iter().any(overlaps)
-    }
-}
-
-/// The scalar of type `ty` at `offset` in `constant`.
-pub(crate) fn read_constant(module: &Module, constant: Const, offset: i64, ty: Type) -> Fact {
-    u64::try_from(offset)
-        .ok()
-        .and_then(|at| {
-            descend(module, constant, at, ty).or_else(|| read_bytes(module, constant, at, ty))
-        })
-        .unwrap_or(Fact::UNKNOWN)
-}
-
-/// An integer that straddles the scalars of `constant`, as when a small struct is passed in one.
-fn read_bytes(module: &Module, constant: Const, offset: u64, ty: Type) -> Option<Fact> {
-    let width = tracked_width(module, ty).filter(|&width| width > 8)?;
-    let mut value = 0;
-    for index in 0..u64::from(width / 8) {
-        let position = module.bit_position(ty, Type::I8, index)?;
-        value |= descend(module, constant, offset + index, Type::I8)?.as_integer()? << position;
-    }
-    Some(Fact::integer(width, value))
-}
-
-fn descend(module: &Module, mut constant: Const, mut offset: u64, ty: Type) -> Option<Fact> {
-    loop {
-        let data = module.constant(constant);
-        if offset == 0 && data.ty == ty {
-            return Some(Fact::of_constant(module, constant));
-        }
-        let (index, start) = match (&data.kind, module.structure(data.ty)) {
-            (ConstKind::Zero, _) => {
-                let fits =
-                    offset.checked_add(module.store_size(ty)?)? <= module.store_size(data.ty)?;
-                return fits.then(|| Fact::zero(module, ty));
-            }
-            (ConstKind::Int(value), _) => {
-                let position = module.bit_position(data.ty, ty, offset)?;
-                return Some(Fact::integer(
-                    tracked_width(module, ty)?,
-                    value.checked_shr(position)?,
-                ));
-            }
-            (ConstKind::Bytes(bytes), _) if ty == Type::I8 => {
-                let byte = *module.text(*bytes).get(usize::try_from(offset).ok()?)?;
-                return Some(Fact::integer(8, byte.into()));
-            }
-            (ConstKind::Aggregate(_), TypeData::Array { element, .. }) => {
-                let size = module.alloc_size(*element)?;
-                (offset.checked_div(size)?, offset - offset % size)
-            }
-            (ConstKind::Aggregate(parts), TypeData::Struct { .. }) => (0..parts.len() as u64)
-                .map_while(|index| Some((index, module.field_offset(data.ty, index)?)))
-                .take_while(|&(_, start)| start <= offset)
-                .last()?,
-            _ => return None,
-        };
-        constant = *data.kind.parts().get(usize::try_from(index).ok()?)?;
-        offset -= start;
     }
 }

@@ -1,9 +1,18 @@
 //! Where pointers come from, what is done with them, and so which memory can be followed.
+//!
+//! `origins` traces each pointer to the objects that it may be based on. `uses` classifies what each
+//! instruction does with it, and `arguments` adds what callees do. That is the escape analysis, from
+//! which `find_cells` and `globals` choose the memory that the value graph treats as mem2reg would.
 
 mod arguments;
 mod cells;
+mod constants;
+mod find_cells;
 mod globals;
+mod initializers;
+mod origin;
 mod origins;
+mod spill_slots;
 mod uses;
 
 use attributor_core::Program;
@@ -12,15 +21,17 @@ use attributor_ir::{Func, Inst, Value};
 use cranelift_entity::PrimaryMap;
 
 pub(crate) use cells::{Cell, Cells, block_length};
-pub(crate) use globals::{Globals, read_constant};
-pub(crate) use origins::{ConstantOrigins, Object, Origin, Origins, Sources, gep_offset};
+pub(crate) use constants::ConstantOrigins;
+pub(crate) use globals::Globals;
+pub(crate) use initializers::read_constant;
+pub(crate) use origin::{Object, Origin, Sources, gep_offset};
+pub(crate) use origins::Origins;
 pub(crate) use uses::{Use, UseKind};
 
 use self::arguments::ParameterUses;
 use self::uses::Classifier;
 use crate::per_function::map_functions;
-pub(crate) use crate::semantics::PointerUse;
-use crate::semantics::Trust;
+use crate::semantics::{PointerUse, Trust};
 use crate::summary::Summary;
 
 /// The pointers of one function.

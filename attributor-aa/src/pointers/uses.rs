@@ -8,7 +8,9 @@ use attributor_ir::{
     AttrFlags, Body, Call, CastOp, Func, Inst, InstData, InstFlags, Module, Opcode, Type, Value,
 };
 
-use super::origins::{ConstantOrigins, Object, Origin, Origins};
+use super::constants::ConstantOrigins;
+use super::origin::{Object, Origin};
+use super::origins::Origins;
 use crate::semantics::{MemoryIntrinsic, PointerUse, Trust, has_effectful_bundle};
 
 /// One use of a pointer into an argument, an alloca or a global.
