@@ -20,7 +20,8 @@ pub(super) fn find_tests(
     thread_number: Option<Variable>,
     facts: &FunctionFacts<'_>,
 ) -> Tests {
-    let (body, mut tests) = (facts.body(), HashMap::new());
+    let body = facts.body();
+    let mut tests = HashMap::new();
     let tracks = thread_number.is_some_and(|variable| facts.entry_version(variable).is_some());
     if !tracks && !facts.live_insts().any(|inst| roles.of(facts, inst).is_some()) {
         return tests;
@@ -34,7 +35,8 @@ pub(super) fn find_tests(
             classes: &classes,
             number: number.map(|node| classes.leader(node)),
         };
-        let (terminator, module) = (body.terminator(block), roles.module);
+        let terminator = body.terminator(block);
+        let module = roles.module;
         let Some((&tested, cases)) = body.operands(terminator).split_first() else { continue };
         let case = |value: &Value| {
             if let Value::Const(case) = value { module.signed_integer(*case) } else { None }

@@ -141,7 +141,8 @@ impl<'a> Classifier<'a> {
             .map_or(Attrs::NONE, |callee| self.module.function(callee).attrs);
         let memory = self.module.call_memory(call);
         let elsewhere = memory - MemoryEffects::ARGUMENT;
-        let (mut reads, mut writes) = (self.all, self.all);
+        let mut reads = self.all;
+        let mut writes = self.all;
         if !elsewhere.intersects(MemoryEffects::WRITE) {
             writes = writes - self.in_memory;
         }

@@ -39,7 +39,8 @@ pub enum IcvSemantics {
 /// [`IcvSemantics::Strict`] it is also empty for a module that was built without `-fopenmp`, since
 /// its routines may be stubs.
 pub fn icv_states(facts: &Facts<'_>) -> Vec<Box<dyn HiddenState>> {
-    let (module, semantics) = (facts.module(), facts.setting::<IcvSemantics>());
+    let module = facts.module();
+    let semantics = facts.setting::<IcvSemantics>();
     if !follows_icvs(module, semantics) {
         return Vec::new();
     }
@@ -62,7 +63,8 @@ pub(crate) fn follows_icvs(module: &Module, semantics: IcvSemantics) -> bool {
 
 /// Whether `module` declares a routine of the runtime, and defines none that changes its state.
 fn uses_runtime(module: &Module) -> bool {
-    let (mut declares, mut defines) = (false, false);
+    let mut declares = false;
+    let mut defines = false;
     for func in module.functions() {
         let name = module.function_name(func);
         if module.function(func).is_declaration() {

@@ -90,7 +90,8 @@ fn usual_write(icv: Icv, passing: Passing, semantics: IcvSemantics) -> Option<Wr
             Write::new(unless_saved(n().compare(Eq, 0).select(DEFAULT_ALLOCATOR, n())))
         }
         Icv::ScheduleKind | Icv::ScheduleChunk => {
-            let (kind, chunk) = (|| n().binary(And, WITHOUT_MODIFIER), || argument(1));
+            let kind = || n().binary(And, WITHOUT_MODIFIER);
+            let chunk = || argument(1);
             let is_valid = || kind().is_between(STATIC, AUTO);
             let value = if icv == Icv::ScheduleKind {
                 is_valid().select(n(), Term::Unknown)

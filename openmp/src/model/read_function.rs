@@ -321,7 +321,8 @@ impl<'d> Reader<'_, 'd> {
             self.brackets.push(NamedBracket { name, states: None, ends: Vec::new() });
             self.brackets.len() - 1
         });
-        let (bracket, mut states) = (end(number as u32), Vec::new());
+        let bracket = end(number as u32);
+        let mut states = Vec::new();
         for named in table.require("state")?.one_or_more()? {
             let state = self.state(named)?;
             set_once(&mut entry.effects[state].bracket, bracket, named)?;

@@ -70,7 +70,8 @@ impl Pass for AnnotateGetters {
     }
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
-        let (module, semantics) = (facts.module(), facts.setting::<IcvSemantics>());
+        let module = facts.module();
+        let semantics = facts.setting::<IcvSemantics>();
         // The runtime's memory must be out of the module's reach, and a device's gets linked in.
         if !is_for_gpu(module) && follows_icvs(module, semantics) {
             annotate(module, semantics, facts.setting(), edits);

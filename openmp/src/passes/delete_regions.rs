@@ -84,7 +84,8 @@ impl Pass for DeleteRegions {
 }
 
 fn delete_regions(analysis: &Analysis<'_>, edits: &mut Edits<'_>) {
-    let (module, graph) = (analysis.module(), analysis.program().call_graph());
+    let module = analysis.module();
+    let graph = analysis.program().call_graph();
     let declared = module
         .functions()
         .filter_map(|func| Some((func, Routine::of(&Callee::new(module, func)?))));

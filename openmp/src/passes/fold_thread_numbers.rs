@@ -28,7 +28,8 @@ impl Pass for FoldThreadNumbers {
         if StateView::all(facts).next().is_none() || facts.round() == Round::Last {
             return;
         }
-        let (module, analysis) = (facts.module(), Analysis::of(facts));
+        let module = facts.module();
+        let analysis = Analysis::of(facts);
         let roles = Roles::new(module);
         let functions = deciding_functions(facts.program().call_graph(), &roles);
         let domains = Domains::solve(facts, roles, &functions);

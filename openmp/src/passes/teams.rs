@@ -23,7 +23,8 @@ pub(super) struct Teams<'t> {
 
 impl<'t> Teams<'t> {
     pub(super) fn find(facts: &'t Facts<'_>, analysis: &'t Analysis<'t>) -> Self {
-        let (module, graph) = (analysis.module(), analysis.program().call_graph());
+        let module = analysis.module();
+        let graph = analysis.program().call_graph();
         let mut teams = Self {
             analysis,
             team_size: StateView::named(facts, TABLE[Icv::TeamSize].name),

@@ -30,7 +30,8 @@ impl StateParameters {
         analysis: &Analysis<'_>,
         equalities: &HashMap<Func, Equalities>,
     ) -> Self {
-        let (module, graph) = (analysis.module(), analysis.program().call_graph());
+        let module = analysis.module();
+        let graph = analysis.program().call_graph();
         let mut parameters = Self(HashMap::new());
         for &func in
             graph.bottom_up().iter().rev().filter(|&&func| !graph.has_unknown_callers(func))

@@ -231,7 +231,8 @@ impl<'f> Placer<'_, 'f, '_> {
     /// one and a cycle just ends. Here the way out of a block depends on the edge into it, and a cycle
     /// refutes the claim.
     fn is_certain_after(&self, start: Block, group: &[Getter<'f>]) -> bool {
-        let (facts, body) = (self.getters.facts, self.getters.facts.body());
+        let facts = self.getters.facts;
+        let body = self.getters.facts.body();
         if !matches!(body.inst(body.terminator(start)).opcode, Opcode::Br | Opcode::Switch)
             || group.len() > MAX_SEARCHED
         {
@@ -274,7 +275,8 @@ impl<'f> Placer<'_, 'f, '_> {
 
     /// Whether `inst` always goes on, and nothing outside can tell that it ran if the program then ends.
     fn is_silent(&self, inst: Inst) -> bool {
-        let (module, body) = (self.getters.module, self.getters.facts.body());
+        let module = self.getters.module;
+        let body = self.getters.facts.body();
         let data = body.inst(inst);
         let intrinsic = body.call(inst).and_then(|call| module.intrinsic_kind(&call));
         data.opcode.is_computation()
@@ -285,7 +287,8 @@ impl<'f> Placer<'_, 'f, '_> {
 
     /// The successor that `block` takes when entered from `from`, as a counted loop's first test does.
     fn first_way_out(&self, from: Block, block: Block) -> Option<usize> {
-        let (facts, body) = (self.getters.facts, self.getters.facts.body());
+        let facts = self.getters.facts;
+        let body = self.getters.facts.body();
         let terminator = body.terminator(block);
         let (Opcode::Br, &[condition]) = (body.inst(terminator).opcode, body.operands(terminator))
         else {

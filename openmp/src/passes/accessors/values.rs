@@ -41,7 +41,8 @@ impl Pass for ReportState {
     /// What a getter finds or a setter leaves, such as `nthreads = 4`.
     fn claims(&self, facts: &Facts<'_>, subject: Subject, claims: &mut Claims) {
         let Subject::At(Position::Floating(func, inst)) = subject else { return };
-        let (analysis, tracker) = (Analysis::of(facts), facts.get::<Tracker>());
+        let analysis = Analysis::of(facts);
+        let tracker = facts.get::<Tracker>();
         let description = tracker.step_at(func, inst).and_then(|step| step.description());
         let Some((values, description)) = analysis.function(func).zip(description) else { return };
         for variable in ((description.gets() | description.sets()) & tracker.tracked(func)).iter() {
@@ -52,7 +53,8 @@ impl Pass for ReportState {
 }
 
 fn report_values(facts: &Facts<'_>, edits: &mut Edits<'_>) {
-    let (analysis, tracker) = (Analysis::of(facts), facts.get::<Tracker>());
+    let analysis = Analysis::of(facts);
+    let tracker = facts.get::<Tracker>();
     for values in analysis.functions() {
         for step in tracker.steps(values.func()).iter().filter(|step| values.is_live(step.inst)) {
             let Some(description) = step.description() else { continue };

@@ -64,7 +64,8 @@ impl Wrappers {
         facts: &FunctionFacts<'_>,
         step: &Step,
     ) -> Option<Accessor> {
-        let (data, call) = (facts.body().inst(step.inst), facts.body().call(step.inst)?);
+        let data = facts.body().inst(step.inst);
+        let call = facts.body().call(step.inst)?;
         if data.flags.contains(InstFlags::MUSTTAIL)
             || data.opcode == Opcode::CallBr
             || !call.bundles.is_empty()
@@ -120,7 +121,8 @@ impl Wrappers {
         analysis: &Analysis<'_>,
         facts: &FunctionFacts<'_>,
     ) -> Option<Accessor> {
-        let (body, module) = (facts.body(), analysis.module());
+        let body = facts.body();
+        let module = analysis.module();
         // What is known about the arguments and the state need not hold where a call is moved to,
         // so dead code may run there, and a computation on an argument may give poison.
         let has_parameters = !module.function(facts.func()).parameters.is_empty();
@@ -132,7 +134,8 @@ impl Wrappers {
                 == Some(IntrinsicKind::Lifetime)
         };
         for (count, inst) in facts.live_insts().enumerate() {
-            let (data, operands) = (body.inst(inst), body.operands(inst));
+            let data = body.inst(inst);
+            let operands = body.operands(inst);
             match data.opcode {
                 _ if count == MAX_SIZE => return None,
                 Opcode::Binary(
@@ -153,7 +156,8 @@ impl Wrappers {
                     if data.is_simple_access() && is_own_slot(*operands.last()?) => {}
                 Opcode::Call if is_marker(inst) => {}
                 Opcode::Call | Opcode::Invoke => {
-                    let (step, call) = (tracker.step_at(facts.func(), inst)?, body.call(inst)?);
+                    let step = tracker.step_at(facts.func(), inst)?;
+                    let call = body.call(inst)?;
                     let inner = self.accessor(analysis, facts, step)?;
                     let is_convergent = module.call_flags(&call).contains(AttrFlags::CONVERGENT);
                     if inner.has_out_parameters || is_convergent {
