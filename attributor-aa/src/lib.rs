@@ -25,6 +25,7 @@
 //! ```
 
 mod constancy;
+mod dump;
 mod effects;
 mod fact;
 mod fact_pool;
@@ -50,6 +51,7 @@ pub(crate) use internals::*;
 
 /// What the crates of this project share with each other. It may change in any release.
 pub mod internals {
+    pub use crate::dump::write_value_graphs;
     pub use crate::graph::{Exit, Node};
     pub use crate::results::{Definition, Equalities};
     pub use crate::semantics::{

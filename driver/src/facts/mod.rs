@@ -7,7 +7,7 @@ mod text;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use attributor_aa::Analysis;
+use attributor_aa::internals::write_value_graphs;
 use attributor_core::{Arena, Budget, Claims, Facts, Journal, Position, Schedule, Subject};
 use attributor_ir::{Block, Func, Module, Name};
 
@@ -45,17 +45,11 @@ impl Pipeline {
             FactsFormat::Text => text::write(&known, out)?,
             FactsFormat::Json => json::write(&known, out)?,
             FactsFormat::Dot => dot::write(&known, out)?,
-            FactsFormat::Graph => write_graphs(&known.facts, out)?,
+            FactsFormat::Graph => write_value_graphs(&known.facts, out)?,
         }
         budget.count(journal);
         Ok(())
     }
-}
-
-fn write_graphs(facts: &Facts<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let analysis = Analysis::of(facts);
-    let mut graphs = facts.module().functions().filter_map(|func| analysis.display_graph(func));
-    graphs.try_for_each(|graph| writeln!(out, "{graph}"))
 }
 
 /// What the passes claim, in the words that every format uses.

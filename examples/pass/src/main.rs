@@ -80,6 +80,8 @@ impl Pass for DeleteRoots {
                     edits.rewrite(ROOTS_DELETED, Position::CallSite(func, first), why)
             {
                 calls.iter().for_each(|&call| rewrite.body(func).delete(call));
+                // Without those calls, the function may deserve attributes such as `nounwind`.
+                rewrite.revisit(func);
             }
         }
     }
