@@ -9,7 +9,7 @@ use attributor_aa::{Analysis, Effects};
 use attributor_core::{Attribute, Deduced, Edits, Facts, Holds, Pass, Position, Query};
 use attributor_core::{States, Topic};
 use attributor_driver::Driver;
-use attributor_ir::{Exactness, Func, Inst};
+use attributor_ir::{Exactness, Func, Inst, MemoryEffects};
 
 const ROOTS_DELETED: Topic = Topic::new("gc-roots", "roots-deleted");
 
@@ -30,8 +30,9 @@ impl Attribute for NeverCollects<'_, '_> {
 
     fn update(&mut self, position: Position, query: &mut Query<'_, Holds>) -> Holds {
         let Position::Function(func) = position else { return Holds(false) };
-        // A collection writes memory, which `strlen`, for one, does not.
-        if self.effects.function(func).is_removable() {
+        // The collector writes tables of its own. `strlen` and `memcpy` write no such memory.
+        let written = self.effects.function(func).memory() & MemoryEffects::WRITE;
+        if MemoryEffects::ARGUMENT.contains(written) {
             return Holds(true);
         }
         // The linker may replace a body that is not exact.
