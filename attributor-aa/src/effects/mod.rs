@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use attributor_core::{Deduced, Facts, Position};
 use attributor_ir::{AttrFlags, Call, Func, Inst, MemoryEffects, Type};
+use cranelift_entity::EntitySet;
 
 use self::solve::Solved;
 use crate::fact::Doubts;
@@ -50,8 +51,7 @@ pub struct Effects<'a> {
 /// What [`Effects`] owns.
 struct Results {
     solved: Solved,
-    /// By function index.
-    is_non_recursive: Vec<bool>,
+    non_recursive: EntitySet<Func>,
 }
 
 /// The entry of the attributes in [`Facts`].
@@ -81,7 +81,7 @@ impl FunctionEffects {
         self.behaviour.memory
     }
 
-    /// Whether a call of it may go if its result is unused: it ends, and neither writes, unwinds nor
+    /// Whether a call of it may be deleted if its result is unused: it ends, and neither writes, unwinds nor
     /// synchronises.
     pub fn is_removable(&self) -> bool {
         self.behaviour.is_removable()
@@ -93,13 +93,13 @@ pub(crate) fn believed_facts<'a>(
     analysis: &'a Analysis<'a>,
     func: Func,
 ) -> Option<FunctionFacts<'a>> {
-    let (module, function) = (analysis.module(), analysis.module().function(func));
-    analysis.function(func).filter(|_| {
-        analysis.options().trust.believes(module, func)
-            && !module.attrs(function.attrs).has(AttrFlags::UNFAMILIAR)
-    })
+    let module = analysis.module();
+    let facts = analysis.function(func)?;
+    let is_familiar = !module.attrs(module.function(func).attrs).has(AttrFlags::UNFAMILIAR);
+    (is_familiar && analysis.options().trust.believes(module, func)).then_some(facts)
 }
 
+/// The callee of `call` in `caller`, if what its body does is what the call does.
 pub(crate) fn followed_callee(
     analysis: &Analysis<'_>,
     caller: Func,
@@ -132,8 +132,8 @@ impl<'a> Effects<'a> {
     }
 
     fn from_solved(analysis: &Analysis<'a>, solved: Solved) -> Self {
-        let is_non_recursive = recursion::find_non_recursive(analysis, &solved);
-        let results = Arc::new(Results { solved, is_non_recursive });
+        let non_recursive = recursion::find_non_recursive(analysis, &solved);
+        let results = Arc::new(Results { solved, non_recursive });
         Self { analysis: analysis.clone(), results }
     }
 
@@ -154,12 +154,13 @@ impl<'a> Effects<'a> {
 
     /// What a call of `func` may do. Of a body that may not run, only the attributes count.
     pub fn function(&self, func: Func) -> FunctionEffects {
-        let (module, behaviour) = (self.analysis.module(), self.behaviour(func));
+        let module = self.analysis.module();
+        let behaviour = self.behaviour(func);
         let never_returns = module.attrs(module.function(func).attrs).has(AttrFlags::NO_RETURN)
             || believed_facts(&self.analysis, func).is_some_and(|facts| !facts.may_return());
         let mut flags = behaviour.flags();
         flags.set(AttrFlags::NO_RETURN, never_returns);
-        flags.set(AttrFlags::NO_RECURSE, self.results.is_non_recursive[func.index()]);
+        flags.set(AttrFlags::NO_RECURSE, self.results.non_recursive.contains(func));
         FunctionEffects { behaviour, flags }
     }
 
@@ -204,7 +205,7 @@ impl<'a> Effects<'a> {
         let callee = self.analysis.module().callee(call);
         flags.set(
             AttrFlags::NO_RECURSE,
-            callee.is_some_and(|f| self.results.is_non_recursive[f.index()]),
+            callee.is_some_and(|f| self.results.non_recursive.contains(f)),
         );
         flags
     }

@@ -9,21 +9,25 @@
 //! into a local, even if several threads run that function and meet in the variable.
 
 use attributor_ir::{AttrFlags, Func, GlobalKind, Module};
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::solve::Solved;
 use crate::Analysis;
 use crate::semantics::Hazards;
 
-/// By function index: whether the function never runs inside itself, and LLVM may be told so.
-pub(super) fn find_non_recursive(analysis: &Analysis<'_>, solved: &Solved) -> Vec<bool> {
+/// The functions that never run inside themselves, and of which LLVM may be told so.
+pub(super) fn find_non_recursive(analysis: &Analysis<'_>, solved: &Solved) -> EntitySet<Func> {
     let (module, graph) = (analysis.module(), analysis.program().call_graph());
-    let (anchors, main) = (find_anchors(analysis), module.find_function("main"));
+    let anchors = find_anchors(analysis);
+    let main = module.find_function("main");
     let has_statics = has_shared_statics(module);
-    let mut result = vec![false; module.function_count()];
+    let mut non_recursive: EntitySet<Func> = EntitySet::with_capacity(module.function_count());
     for func in module.functions() {
-        let anchor = anchors[func.index()];
+        let anchor = anchors[func];
         let Some(behaviour) = solved.behaviours[func.index()] else {
-            result[func.index()] = is_declared(module, func);
+            if is_declared(module, func) {
+                non_recursive.insert(func);
+            }
             continue;
         };
         let may_reenter = behaviour.hazards.contains(Hazards::CALLS_BACK)
@@ -32,36 +36,42 @@ pub(super) fn find_non_recursive(analysis: &Analysis<'_>, solved: &Solved) -> Ve
         let threads_may_meet = has_statics
             && behaviour.hazards.contains(Hazards::SYNCHRONISES)
             && anchor.is_none_or(|anchor| Some(anchor) != main);
-        result[func.index()] =
-            anchor == Some(func) || ((!may_reenter || anchor.is_some()) && !threads_may_meet);
+        if anchor == Some(func) || ((!may_reenter || anchor.is_some()) && !threads_may_meet) {
+            non_recursive.insert(func);
+        }
     }
-    result
+    non_recursive
 }
 
 fn is_declared(module: &Module, func: Func) -> bool {
     module.attrs(module.function(func).attrs).has(AttrFlags::NO_RECURSE)
 }
 
-/// By function index: the anchor that every way to the function passes through.
-fn find_anchors(analysis: &Analysis<'_>) -> Vec<Option<Func>> {
+/// For each function, the anchor that every way to it passes through.
+fn find_anchors(analysis: &Analysis<'_>) -> SecondaryMap<Func, Option<Func>> {
     let (module, graph) = (analysis.module(), analysis.program().call_graph());
-    let mut anchors: Vec<Option<Func>> = vec![None; module.function_count()];
+    let count = module.function_count();
+    let mut anchors: SecondaryMap<Func, Option<Func>> = SecondaryMap::with_capacity(count);
     // Clang marks the outlined body of a region `norecurse`, and with `-g` also the function that this
     // calls, although a nested region enters both again.
-    let mut is_called_back = vec![false; module.function_count()];
+    let mut called_back: EntitySet<Func> = EntitySet::with_capacity(count);
     for &func in graph.bottom_up().iter().rev() {
         let callers = graph.callers(func);
-        is_called_back[func.index()] = graph.is_address_taken(func)
+        if graph.is_address_taken(func)
             || graph.is_recursive(func)
-            || callers.iter().any(|site| site.is_callback() || is_called_back[site.caller.index()]);
-        if is_called_back[func.index()] {
+            || callers.iter().any(|site| site.is_callback() || called_back.contains(site.caller))
+        {
+            called_back.insert(func);
             continue;
         }
-        let mut above = callers.iter().map(|site| anchors[site.caller.index()]);
-        let shared = above.next().flatten().filter(|&first| {
-            !graph.has_unknown_callers(func) && above.all(|other| other == Some(first))
-        });
-        anchors[func.index()] = shared.or(is_declared(module, func).then_some(func));
+        if !graph.has_unknown_callers(func)
+            && let Some(shared) = callers.first().and_then(|site| anchors[site.caller])
+            && callers.iter().all(|site| anchors[site.caller] == Some(shared))
+        {
+            anchors[func] = Some(shared);
+        } else if is_declared(module, func) {
+            anchors[func] = Some(func);
+        }
     }
     anchors
 }

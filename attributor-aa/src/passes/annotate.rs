@@ -13,7 +13,7 @@ use crate::{ConstantRange, Effects};
 const ANNOTATED: Topic = Topic::new("attributes", "functions-annotated");
 
 /// The attributes that a remark names, in its order.
-const NAMES: [(AttrFlags, &str); 13] = [
+const NAMES: [(AttrFlags, &str); 12] = [
     (AttrFlags::NO_UNWIND, "nounwind"),
     (AttrFlags::NO_RETURN, "noreturn"),
     (AttrFlags::NO_FREE, "nofree"),
@@ -26,14 +26,12 @@ const NAMES: [(AttrFlags, &str); 13] = [
     (AttrFlags::READ_ONLY, "readonly"),
     (AttrFlags::WRITE_ONLY, "writeonly"),
     (AttrFlags::RETURNED, "returned"),
-    (AttrFlags::RANGE, "range"),
 ];
 
-#[derive(Clone, Copy, Debug)]
-enum Addition {
-    Flags(AttrPosition, AttrFlags),
-    Range(AttrPosition, (u128, u128)),
-    Memory(MemoryEffects),
+/// An attribute that a function lacks.
+struct Gain {
+    place: AttrPosition,
+    attribute: IrAttribute,
 }
 
 /// Gives exact definitions the attributes that they lack. Each function that gains something is one
@@ -57,21 +55,27 @@ impl Pass for AnnotateFunctions {
         let module = facts.module();
         let effects = Effects::of(facts);
         let non_null = Property::<NonNull>::of(facts);
-        let all =
+        let mut all =
             map_functions(facts.program(), |(), func| match Annotatable::new(&effects, func) {
                 Some(function) => find_gains(&effects, &non_null, &function),
                 None => Vec::new(),
             });
-        let mut additions: Vec<(Func, Addition)> = Vec::new();
+        let mut permitted: Vec<(Func, Vec<Gain>)> = Vec::new();
         for (func, _) in module.bodies() {
-            let (gains, at) = (&all[func.index()], Position::Function(func));
-            if !gains.is_empty() && edits.rewrite(ANNOTATED, at, || describe(gains)).is_some() {
-                additions.extend(gains.iter().map(|&gain| (func, gain)));
+            let gains = std::mem::take(&mut all[func.index()]);
+            let at = Position::Function(func);
+            if !gains.is_empty() && edits.rewrite(ANNOTATED, at, || describe(&gains)).is_some() {
+                permitted.push((func, gains));
             }
         }
         // The patches of this round only take behaviour away, so the attributes still hold after them.
+        // Written before, they would have the editor delete calls that no rewrite has asked about.
         edits.edit_module(move |module, _| {
-            additions.into_iter().for_each(|(func, addition)| addition.apply(module, func));
+            for (func, gains) in permitted {
+                for gain in gains {
+                    module.annotate(func, gain.place, &gain.attribute);
+                }
+            }
         });
     }
 
@@ -95,16 +99,6 @@ impl Pass for AnnotateFunctions {
     }
 }
 
-impl Addition {
-    fn apply(self, module: &mut Module, func: Func) {
-        match self {
-            Self::Flags(position, flags) => module.add_attributes(func, position, flags),
-            Self::Range(position, (lower, upper)) => module.set_range(func, position, lower, upper),
-            Self::Memory(memory) => module.restrict_memory(func, memory),
-        };
-    }
-}
-
 /// The attributes without an argument that hold at `position`.
 fn deduced_flags(
     effects: &Effects<'_>,
@@ -121,17 +115,18 @@ fn find_gains(
     effects: &Effects<'_>,
     non_null: &Property<'_, NonNull>,
     function: &Annotatable<'_>,
-) -> Vec<Addition> {
+) -> Vec<Gain> {
     let (module, func) = (effects.analysis.module(), function.func);
-    let mut gains: Vec<Addition> = Vec::new();
+    let mut gains: Vec<Gain> = Vec::new();
+    let mut gain = |place, attribute| gains.push(Gain { place, attribute });
     let present = module.attrs(module.function(func).attrs);
     let deduced = effects.function(func);
     let flags = deduced.flags() - present.flags();
     if !flags.is_empty() {
-        gains.push(Addition::Flags(AttrPosition::Function, flags));
+        gain(AttrPosition::Function, IrAttribute::Flags(flags));
     }
     if !spellable(module, deduced.memory()).contains(present.memory()) {
-        gains.push(Addition::Memory(deduced.memory()));
+        gain(AttrPosition::Function, IrAttribute::Memory(deduced.memory()));
     }
     for (position, place) in function.positions() {
         let Some((attrs, _)) = module.attrs_at(func, place) else { continue };
@@ -145,15 +140,15 @@ fn find_gains(
             flags -= AttrFlags::NON_NULL | AttrFlags::RETURNED;
         }
         if !flags.is_empty() {
-            gains.push(Addition::Flags(place, flags));
+            gain(place, IrAttribute::Flags(flags));
         }
         if may_describe_value
             && module.dialect().has_range_attribute()
             && let Some(range) = effects.range(position)
             && is_narrower(&range, present)
-            && let Some(bounds) = range.half_open()
+            && let Some((lower, upper)) = range.half_open()
         {
-            gains.push(Addition::Range(place, bounds));
+            gain(place, IrAttribute::Range(lower, upper));
         }
     }
     gains
@@ -180,20 +175,19 @@ fn spellable(module: &Module, memory: MemoryEffects) -> MemoryEffects {
     kinds & touched([M::ARGUMENT, M::INACCESSIBLE]).collect()
 }
 
-fn describe(gains: &[Addition]) -> String {
+fn describe(gains: &[Gain]) -> String {
     let mut parts: Vec<String> = Vec::new();
     for gain in gains {
-        let (position, flags) = match *gain {
-            Addition::Flags(position, flags) => (position, flags),
-            Addition::Range(position, _) => (position, AttrFlags::RANGE),
-            Addition::Memory(_) => {
-                parts.push("narrower memory effects".to_owned());
-                continue;
+        let names = match gain.attribute {
+            IrAttribute::Flags(flags) => {
+                let present = NAMES.iter().filter(|(flag, _)| flags.contains(*flag));
+                present.map(|&(_, name)| name).collect::<Vec<&str>>().join(" ")
             }
+            IrAttribute::Range(..) => "range".to_owned(),
+            IrAttribute::Memory(_) => "narrower memory effects".to_owned(),
+            ref other => spell(other),
         };
-        let names: Vec<&str> =
-            NAMES.iter().filter(|(flag, _)| flags.contains(*flag)).map(|&(_, name)| name).collect();
-        parts.push(spell_at(names.join(" "), position));
+        parts.push(spell_at(names, gain.place));
     }
     format!("deduced {}", parts.join("; "))
 }

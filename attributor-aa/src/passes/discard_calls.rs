@@ -2,6 +2,7 @@
 
 use attributor_core::{Edits, Facts, Journal, Location, Pass, Stage, Topic};
 use attributor_ir::{AttrFlags, Inst, InstFlags, Opcode, Operand, Patch, TypeData, Value};
+use cranelift_entity::EntitySet;
 use hashbrown::HashMap;
 
 use super::ATTRIBUTES;
@@ -28,83 +29,97 @@ impl Pass for DiscardCalls {
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
         let effects = Effects::of(facts);
         let (patches, journal) = edits.patches();
-        journal.for_each(patches, |patch, journal| effects.discard_unused_calls(patch, journal));
+        journal.for_each(patches, |patch, journal| discard_unused_calls(&effects, patch, journal));
     }
 }
 
-impl Effects<'_> {
-    /// Adds to `patch` the deletion of each call without effects that it leaves unused.
-    ///
-    /// The edits that fold values must be in the patch already.
-    fn discard_unused_calls(&self, patch: &mut Patch, journal: &mut Journal) {
-        let (module, func) = (self.analysis.module(), patch.func());
-        let Some(facts) = self.analysis.function(func) else { return };
-        let calls = self.analysis.program().call_graph().calls(func).iter();
+/// Adds to `patch` the deletion of each call without effects that it leaves unused.
+///
+/// The edits that fold values must be in the patch already.
+fn discard_unused_calls(effects: &Effects<'_>, patch: &mut Patch, journal: &mut Journal) {
+    let (module, func) = (effects.analysis.module(), patch.func());
+    let Some(facts) = effects.analysis.function(func) else { return };
+    let mut candidates: Vec<Inst> = Vec::new();
+    for site in effects.analysis.program().call_graph().calls(func) {
         // Most callees write, and the editor deletes a call whose own attributes say otherwise.
-        let direct =
-            calls.filter(|site| !site.is_callback() && !self.behaviour(site.callee).writes());
-        let direct = direct.map(|site| site.inst);
-        let candidates: Vec<Inst> = direct.filter(|&inst| self.can_discard(facts, inst)).collect();
-        if candidates.is_empty() || !may_rewrite(module, func) || module.is_shallow_wrapper(func) {
-            return;
-        }
-        let Some(mut stays) = find_needed(facts, patch, &candidates) else { return };
-        let mut any_goes = false;
-        // Users first, so that a limit on rewrites never permits a call that a later one needs.
-        for &call in candidates.iter().rev() {
-            let describe = || {
-                let message = "this call has no effect and its result is not needed".to_owned();
-                (Location::new(module, func, Some(call)), message)
-            };
-            stays[call.index()] = stays[call.index()] || !journal.permit(DELETED, describe);
-            any_goes |= !stays[call.index()];
-        }
-        // What only hands the results on must go too, and code that never runs must let go of them.
-        for inst in facts.body.insts().filter(|&inst| any_goes && !facts.body.inst(inst).is_debug())
+        if !site.is_callback()
+            && !effects.behaviour(site.callee).writes()
+            && can_discard(effects, facts, site.inst)
         {
-            if facts.is_live(inst) {
-                if !stays[inst.index()] {
-                    patch.discard(inst);
-                }
-                continue;
-            }
-            for (index, operand) in facts.body.operands(inst).iter().enumerate() {
-                if let Value::Inst(used) = *operand
-                    && facts.is_live(used)
-                    && !stays[used.index()]
-                {
-                    patch.set_operand(inst, index, Operand::Poison(facts.body.inst(used).ty));
-                }
-            }
+            candidates.push(site.inst);
         }
     }
-
-    fn can_discard(&self, facts: FunctionFacts<'_>, inst: Inst) -> bool {
-        let (module, body) = (self.analysis.module(), facts.body);
-        let (data, Some(call)) = (body.inst(inst), body.call(inst)) else { return false };
-        // Hardware faults can enter a funclet from a call that does not unwind.
-        let is_plain = || match data.opcode {
-            Opcode::Invoke => (body.block_insts(body.targets(inst)[1]))
-                .any(|pad| body.inst(pad).opcode == Opcode::LandingPad),
-            opcode => opcode == Opcode::Call,
+    if candidates.is_empty() || !may_rewrite(module, func) || module.is_shallow_wrapper(func) {
+        return;
+    }
+    let Some(mut kept) = find_needed(facts, patch, &candidates) else { return };
+    // Users first, so that a limit on rewrites never permits a call that a later one needs.
+    for &call in candidates.iter().rev() {
+        let describe = || {
+            let message = "this call has no effect and its result is not needed".to_owned();
+            (Location::new(module, func, Some(call)), message)
         };
-        let is_special = AttrFlags::IN_ALLOCA | AttrFlags::PREALLOCATED | AttrFlags::SWIFT_ERROR;
-        // The editor knows which intrinsics may go. Some have no effect and still mean something.
-        module.callee(&call).is_some_and(|callee| module.intrinsic(callee).is_none())
-            && self.call_behaviour(facts.func, &call).is_removable()
-            && facts.is_live(inst)
-            && facts.call_may_return(inst)
-            && is_plain()
-            && *module.ty(data.ty) != TypeData::Token
-            && !data.flags.contains(InstFlags::MUSTTAIL)
-            && !module.call_flags(&call).contains(AttrFlags::UNFAMILIAR)
-            && !call.argument_attrs.iter().any(|&attrs| module.attrs(attrs).has(is_special))
+        if !kept.contains(call) && !journal.permit(DELETED, describe) {
+            kept.insert(call);
+        }
+    }
+    if candidates.iter().any(|&call| !kept.contains(call)) {
+        discard_all_except(facts, &kept, patch);
     }
 }
 
-/// By instruction: whether it is live and has an effect, or is used by one that does after `patch`.
-/// `None` if that holds of all `candidates`, as it mostly does.
-fn find_needed(facts: FunctionFacts<'_>, patch: &Patch, candidates: &[Inst]) -> Option<Vec<bool>> {
+/// Discards the live instructions that are not `kept`: the calls, and what only hands their results
+/// on. Dead code that uses one gets poison instead, or else the editor would keep it.
+fn discard_all_except(facts: FunctionFacts<'_>, kept: &EntitySet<Inst>, patch: &mut Patch) {
+    let body = facts.body;
+    for inst in body.insts().filter(|&inst| !body.inst(inst).is_debug()) {
+        if facts.is_live(inst) {
+            if !kept.contains(inst) {
+                patch.discard(inst);
+            }
+            continue;
+        }
+        for (index, operand) in body.operands(inst).iter().enumerate() {
+            if let Value::Inst(used) = *operand
+                && facts.is_live(used)
+                && !kept.contains(used)
+            {
+                patch.set_operand(inst, index, Operand::Poison(body.inst(used).ty));
+            }
+        }
+    }
+}
+
+fn can_discard(effects: &Effects<'_>, facts: FunctionFacts<'_>, inst: Inst) -> bool {
+    let (module, body) = (effects.analysis.module(), facts.body);
+    let data = body.inst(inst);
+    let Some(call) = body.call(inst) else { return false };
+    // Hardware faults can enter a funclet from a call that does not unwind.
+    let is_plain = || match data.opcode {
+        Opcode::Invoke => (body.block_insts(body.targets(inst)[1]))
+            .any(|pad| body.inst(pad).opcode == Opcode::LandingPad),
+        opcode => opcode == Opcode::Call,
+    };
+    let is_special = AttrFlags::IN_ALLOCA | AttrFlags::PREALLOCATED | AttrFlags::SWIFT_ERROR;
+    // The editor knows which intrinsics may be deleted. Some have no effect and still mean something.
+    module.callee(&call).is_some_and(|callee| module.intrinsic(callee).is_none())
+        && effects.call_behaviour(facts.func, &call).is_removable()
+        && facts.is_live(inst)
+        && facts.call_may_return(inst)
+        && is_plain()
+        && *module.ty(data.ty) != TypeData::Token
+        && !data.flags.contains(InstFlags::MUSTTAIL)
+        && !module.call_flags(&call).contains(AttrFlags::UNFAMILIAR)
+        && !call.argument_attrs.iter().any(|&attrs| module.attrs(attrs).has(is_special))
+}
+
+/// The live instructions that have an effect, or that one which does still uses after `patch`.
+/// `None` if all `candidates` are among them, as they mostly are.
+fn find_needed(
+    facts: FunctionFacts<'_>,
+    patch: &Patch,
+    candidates: &[Inst],
+) -> Option<EntitySet<Inst>> {
     let body = facts.body;
     let replacements: HashMap<Value, Operand> = patch.replacements().collect();
     let has_effect = |&inst: &Inst| match body.inst(inst).opcode {
@@ -112,31 +127,32 @@ fn find_needed(facts: FunctionFacts<'_>, patch: &Patch, candidates: &[Inst]) -> 
         Opcode::Call | Opcode::Invoke => candidates.binary_search(&inst).is_err(),
         opcode => !opcode.is_computation(),
     };
-    let mut is_needed = vec![false; body.inst_count()];
-    let mut is_read = vec![false; body.inst_count()];
+    let mut needed: EntitySet<Inst> = EntitySet::with_capacity(body.inst_count());
+    let mut read: EntitySet<Inst> = EntitySet::with_capacity(body.inst_count());
+    let mut pending: Vec<Inst> = Vec::new();
+    let mut undecided = candidates;
     // Users tend to follow a call closely, so the search starts there.
-    let (mut open, mut pending) = (candidates, Vec::new());
-    let first = body.inst(candidates[0]).block;
-    let (later, earlier) = (body.blocks().skip(first.index()), body.blocks().take(first.index()));
-    for block in later.chain(earlier) {
+    let first = body.inst(candidates[0]).block.index();
+    for block in body.blocks().skip(first).chain(body.blocks().take(first)) {
         pending.extend(facts.live_insts_in(block).filter(has_effect));
         while let Some(inst) = pending.pop() {
-            if std::mem::replace(&mut is_needed[inst.index()], true) {
+            if !needed.insert(inst) {
                 continue;
             }
             for &(mut operand) in body.operands(inst) {
                 while let Value::Inst(used) = operand
-                    && !std::mem::replace(&mut is_read[used.index()], true)
+                    && read.insert(used)
                 {
                     match replacements.get(&operand) {
                         Some(&Operand::Value(with)) => operand = with,
-                        Some(_) => {}
-                        None => pending.extend(facts.is_live(used).then_some(used)),
+                        None if facts.is_live(used) => pending.push(used),
+                        _ => {}
                     }
                 }
             }
         }
-        open = &open[open.iter().position(|call| !is_needed[call.index()])?..];
+        let first_unneeded = undecided.iter().position(|&call| !needed.contains(call))?;
+        undecided = &undecided[first_unneeded..];
     }
-    Some(is_needed)
+    Some(needed)
 }
