@@ -154,8 +154,10 @@ impl Runner<'_> {
             if revisits.is_empty() {
                 return;
             }
+            let started = Instant::now();
             let mentions = Mentions::new(module);
             let scope = Scope::new(module, &mentions, &revisits, &barred);
+            self.report.add_time("plan", started.elapsed());
             let mut wanted = module.narrowed(
                 &mentions,
                 |func| scope.contains(func),

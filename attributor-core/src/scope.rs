@@ -3,16 +3,14 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use attributor_ir::{Func, Mentions, Module};
+use hashbrown::{HashMap, HashSet};
 
 /// How many instructions may be solved for the sake of one revisited function, besides its own.
 const ALLOWANCE: usize = 1_000;
 
 /// The revisited functions, and as many of those nearest to each in the call graph as its allowance
 /// pays for. Code that is not connected to them has no say in it.
-pub(crate) struct Scope {
-    /// By function index.
-    is_member: Vec<bool>,
-}
+pub(crate) struct Scope(HashSet<Func>);
 
 impl Scope {
     /// The scope around `revisits`, without any of `barred`.
@@ -22,28 +20,12 @@ impl Scope {
         revisits: &BTreeSet<Func>,
         barred: &BTreeSet<Func>,
     ) -> Self {
-        let mut scope = Self { is_member: vec![false; module.function_count()] };
-        for &start in revisits.difference(barred) {
-            let (mut seen, mut left) = (BTreeSet::from([start]), ALLOWANCE);
-            let mut pending: VecDeque<Func> = VecDeque::from([start]);
-            while let Some(func) = pending.pop_front() {
-                scope.is_member[func.index()] = true;
-                for next in neighbours(module, mentions, func) {
-                    if !barred.contains(&next)
-                        && seen.insert(next)
-                        && let Some(rest) = left.checked_sub(size_up_to(module, next, left + 1))
-                    {
-                        left = rest;
-                        pending.push_back(next);
-                    }
-                }
-            }
-        }
-        scope
+        let mut search = Search { module, mentions, barred, sizes: HashMap::new() };
+        Self(revisits.difference(barred).flat_map(|&start| search.around(start)).collect())
     }
 
     pub(crate) fn contains(&self, func: Func) -> bool {
-        self.is_member[func.index()]
+        self.0.contains(&func)
     }
 
     /// The functions outside the scope that call `func` or take its address.
@@ -58,17 +40,49 @@ impl Scope {
     }
 }
 
+struct Search<'a> {
+    module: &'a Module,
+    mentions: &'a Mentions,
+    barred: &'a BTreeSet<Func>,
+    sizes: HashMap<Func, usize>,
+}
+
+impl Search<'_> {
+    /// `start`, and the functions that its allowance pays for, breadth first.
+    fn around(&mut self, start: Func) -> HashSet<Func> {
+        let mut chosen: HashSet<Func> = HashSet::from([start]);
+        let mut pending: VecDeque<Func> = VecDeque::from([start]);
+        let mut left: usize = ALLOWANCE;
+        while let Some(func) = pending.pop_front() {
+            for next in neighbours(self.module, self.mentions, func) {
+                if left == 0 {
+                    return chosen;
+                }
+                let size = self.size(next);
+                if size <= left && !self.barred.contains(&next) && chosen.insert(next) {
+                    left -= size;
+                    pending.push_back(next);
+                } else {
+                    // A mere look is charged too, or a helper with many callers would cost each of
+                    // them a walk over all the others.
+                    left -= 1;
+                }
+            }
+        }
+        chosen
+    }
+
+    /// The instructions of `func`. Debug information does not count, so that `-g` changes no code.
+    fn size(&mut self, func: Func) -> usize {
+        let body = self.module.function(func).body().expect("a neighbour is a definition");
+        let count = || body.insts().filter(|&inst| !body.inst(inst).is_debug()).count();
+        *self.sizes.entry(func).or_insert_with(count)
+    }
+}
+
 /// The definitions that `func` names, then those that name it.
 fn neighbours(module: &Module, mentions: &Mentions, func: Func) -> impl Iterator<Item = Func> {
     let named = mentions.named_by(func).iter().filter_map(|&global| module.as_function(global));
     let defined = named.filter(|&callee| module.function(callee).body().is_some());
     defined.chain(mentions.naming(module.function(func).global).iter().copied())
-}
-
-/// The instructions of `func`, counted no further than `limit`. Debug information does not count, so
-/// that `-g` changes no code.
-fn size_up_to(module: &Module, func: Func, limit: usize) -> usize {
-    module.function(func).body().map_or(0, |body| {
-        body.insts().filter(|&inst| !body.inst(inst).is_debug()).take(limit).count()
-    })
 }

@@ -25,7 +25,7 @@ fn check(text: &[u8]) {
     let mut pipeline = Pipeline::default();
     pipeline.shallow_wrappers = text.len() % 5 == 0;
     pipeline.check_facts = text.len() % 7 == 0;
-    let formats = [FactsFormat::Text, FactsFormat::Json, FactsFormat::Dot];
+    let formats = [FactsFormat::Text, FactsFormat::Json, FactsFormat::Dot, FactsFormat::Graph];
     if let Some(&format) = formats.get(text.len() % 8) {
         pipeline.facts(&module, format, &mut sink(), &mut Journal::default()).unwrap();
     }

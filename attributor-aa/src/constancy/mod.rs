@@ -11,13 +11,18 @@
 //! which it does not climb again: a helper such as `std::move` would otherwise lead to all its other
 //! calls. It visits each value once, and costs nothing in a module without these intrinsics.
 //!
+//! An indirect call is taken to reach each function of its type whose address is taken, since LLVM may
+//! yet make it direct.
+//!
 //! It gives up on a store that reaches the load only through a chain of pointers in other functions.
 
+mod indirect;
 mod memory;
 
 use attributor_ir::{Block, Body, Func, Global, Inst, IntrinsicKind, Opcode, Value};
 use hashbrown::{HashMap, HashSet};
 
+use self::indirect::IndirectCalls;
 use self::memory::{Place, Writes};
 use crate::graph::{Graph, Graphs, Node, Op, PreAnalysis, Slot};
 
@@ -54,6 +59,7 @@ impl Pinned {
             awaited_results: Vec::new(),
             climbs: true,
             global_stores: None,
+            indirect_calls: None,
             writes: HashMap::new(),
             pinned_depths: HashMap::new(),
         };
@@ -103,6 +109,8 @@ struct Walk<'w> {
     climbs: bool,
     /// The stores to each followed global that are not pinned yet, once any is needed.
     global_stores: Option<HashMap<Global, Vec<(Func, Node)>>>,
+    /// Once any is needed.
+    indirect_calls: Option<IndirectCalls>,
     /// What may write to each object in a function, once any is needed.
     writes: HashMap<Func, Writes>,
     /// The least depth in the dominator tree up to which the branches before a block are pinned.
@@ -171,20 +179,35 @@ impl<'w> Walk<'w> {
         let module = self.pre_analysis.program.module();
         if data.opcode == Opcode::Phi {
             self.pin_branches_before(func, data.block);
-        } else if let Some(callee) = body.call(inst).and_then(|call| module.callee(&call)) {
-            self.awaited_results.push(callee);
+        } else if let Some(call) = body.call(inst) {
+            let callees: Vec<Func> = match module.callee(&call) {
+                Some(callee) => vec![callee],
+                None => self.indirect_calls().take_targets(call.signature),
+            };
+            self.awaited_results.extend(callees);
         }
     }
 
+    fn indirect_calls(&mut self) -> &mut IndirectCalls {
+        self.indirect_calls.get_or_insert_with(|| IndirectCalls::new(self.pre_analysis.program))
+    }
+
     /// What each call passes for a parameter of `func`, with the caller.
-    fn arguments_for(&self, func: Func, parameter: usize) -> Vec<(Func, Value)> {
+    fn arguments_for(&mut self, func: Func, parameter: usize) -> Vec<(Func, Value)> {
         let (module, calls) =
             (self.pre_analysis.program.module(), self.pre_analysis.program.call_graph());
         let passed = calls.callers(func).iter().filter_map(|&site| {
             let index = calls.argument(module, site, parameter)?;
             Some((site.caller, self.body(site.caller)?.operands(site.inst)[index]))
         });
-        passed.collect()
+        let mut passed: Vec<(Func, Value)> = passed.collect();
+        if calls.is_address_taken(func) {
+            for &(caller, inst) in self.indirect_calls().calls(module.function(func).signature) {
+                let body = module.function(caller).body();
+                passed.extend(body.map(|body| (caller, body.operands(inst)[parameter])));
+            }
+        }
+        passed
     }
 
     fn visit_argument(&mut self, func: Func, parameter: usize) {

@@ -58,6 +58,7 @@ fn find_anchors(analysis: &Analysis<'_>) -> SecondaryMap<Func, Option<Func>> {
     for &func in graph.bottom_up().iter().rev() {
         let callers = graph.callers(func);
         if graph.is_address_taken(func)
+            || module.has_hidden_uses(module.function(func).global)
             || graph.is_recursive(func)
             || callers.iter().any(|site| site.is_callback() || called_back.contains(site.caller))
         {

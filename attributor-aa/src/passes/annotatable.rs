@@ -17,7 +17,8 @@ impl<'a> Annotatable<'a> {
     /// `None` if another body may run, or LLVM may give some call of `func` another meaning.
     pub(super) fn new(effects: &'a Effects<'a>, func: Func) -> Option<Self> {
         let (analysis, module) = (&effects.analysis, effects.analysis.module());
-        if !effects.is_solved(func) {
+        // A call that cannot be seen may be `builtin` or `musttail`.
+        if !effects.is_solved(func) || module.has_hidden_uses(module.function(func).global) {
             return None;
         }
         let mut is_in_tail_pair = makes_musttail_call(module.function(func).body()?);

@@ -147,11 +147,18 @@ fn find_gains(
             && let Some(range) = effects.range(position)
             && is_narrower(&range, present)
             && let Some((lower, upper)) = range.half_open()
+            && !(place == AttrPosition::Result && is_one_value(&range))
         {
             gain(place, IrAttribute::Range(lower, upper));
         }
     }
     gains
+}
+
+/// LLVM 22 folds the `ret` after a `musttail` call that is said to have one result, and then cannot
+/// compile it. Such a call may be indirect as yet, or in another file.
+fn is_one_value(range: &ConstantRange) -> bool {
+    range.unsigned_bounds().is_some_and(|(least, greatest)| least == greatest)
 }
 
 fn is_narrower(range: &ConstantRange, present: &AttrSet) -> bool {

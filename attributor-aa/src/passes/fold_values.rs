@@ -4,8 +4,8 @@
 
 use attributor_core::{Claims, Edits, Facts, Journal, Location, Pass, Position, Subject, Topic};
 use attributor_ir::{
-    AttrFlags, Block, Func, Inst, InstFlags, Module, Opcode, Operand, Patch, Type, Value,
-    sign_extend,
+    AttrFlags, AttrPosition, Block, Func, Inst, InstFlags, Module, Opcode, Operand, Patch, Type,
+    Value, sign_extend,
 };
 
 use super::VALUES;
@@ -43,11 +43,34 @@ impl Pass for FoldValues {
             simplifier.run();
             if simplifier.reshapes { vec![func] } else { Vec::new() }
         });
+        forget_returned_constants(&analysis, edits);
     }
 
     fn claims(&self, facts: &Facts<'_>, subject: Subject, claims: &mut Claims) {
         Analysis::of(facts).add_claims(subject, claims);
     }
+}
+
+/// Drops `returned` from the parameters that are constant. The folds can leave one unused, and LLVM
+/// may then pass poison for it, which the attribute would make the call's result.
+fn forget_returned_constants(analysis: &Analysis<'_>, edits: &mut Edits<'_>) {
+    let module = analysis.module();
+    let mut stale: Vec<(Func, u32)> = Vec::new();
+    for patch in edits.patches().0.iter().filter(|patch| !patch.is_empty()) {
+        let func = patch.func();
+        for (index, parameter) in (0..).zip(&module.function(func).parameters) {
+            if module.attrs(parameter.attrs).has(AttrFlags::RETURNED)
+                && analysis.simplified(Position::Argument(func, index)).is_some()
+            {
+                stale.push((func, index));
+            }
+        }
+    }
+    edits.edit_module(move |module, _| {
+        for (func, index) in stale {
+            module.remove_attributes(func, AttrPosition::Parameter(index), AttrFlags::RETURNED);
+        }
+    });
 }
 
 struct Simplifier<'s> {

@@ -46,7 +46,8 @@ impl ValueProperty for NonNull {
             return Holds(false);
         }
         Holds(match used.kind() {
-            UseKind::Access | UseKind::Callee => true,
+            UseKind::Access => used.accessed_bytes() != Some(0),
+            UseKind::Callee => true,
             UseKind::Argument(_) => {
                 let flags = used.flags();
                 flags.contains(AttrFlags::NON_NULL | AttrFlags::NO_UNDEF)

@@ -257,6 +257,12 @@ impl Module {
         !data.linkage.is_local() || data.named_by_opaque_text
     }
 
+    /// Whether text in this module that the model cannot see into names `global`, as an opaque
+    /// function does. It may use `global` in any way.
+    pub fn has_hidden_uses(&self, global: Global) -> bool {
+        self.global(global).named_by_opaque_text
+    }
+
     /// The metadata of the given kind among `attachments`.
     pub fn attachment(&self, attachments: &[Attachment], kind: &str) -> Option<MetadataRef> {
         let found = attachments.iter().find(|found| self.text(found.kind) == kind.as_bytes());

@@ -17,7 +17,14 @@ define i32 @forwards(i32 %x) {
   ret i32 %r
 }
 
-; CHECK: define range(i32 4, 5) i32 @four(
+; CHECK: define range(i32 0, 4) i32 @few(
+define i32 @few(i32 %x) noinline {
+  %r = and i32 %x, 3
+  ret i32 %r
+}
+
+; Its musttail caller may be in another file.
+; CHECK: define i32 @four(
 define i32 @four(i32 %x) noinline {
   call void @work(i32 %x)
   ret i32 4

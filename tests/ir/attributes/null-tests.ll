@@ -261,3 +261,12 @@ define i32 @uses_the_result(ptr %p) {
   %sum = add i32 %has, 1
   ret i32 %sum
 }
+
+; A load of no bytes says nothing about its address.
+; CHECK-LABEL: @empty_load(
+; CHECK: icmp eq ptr %p, null
+define i1 @empty_load(ptr %p) {
+  %nothing = load {}, ptr %p
+  %is_null = icmp eq ptr %p, null
+  ret i1 %is_null
+}

@@ -142,15 +142,31 @@ define i1 @far_away(i32 %x) {
   ret i1 %r
 }
 
+define internal i32 @two(i1 %unused) {
+  ret i32 2
+}
+
 define internal i32 @apply_for_test(ptr %f) {
-  %result = call i32 %f()
+  %result = call i32 %f(i1 false)
   ret i32 %result
 }
 
 ; CHECK-LABEL: @feeds_test(
 ; CHECK: call i1 @far_away(i32 %x)
 define i1 @feeds_test() {
-  %x = call i32 @apply_for_test(ptr @one)
+  %x = call i32 @apply_for_test(ptr @two)
   %r = call i1 @far_away(i32 %x)
   ret i1 %r
+}
+
+; A parameter that has become a constant is no longer `returned`.
+; CHECK-LABEL: define internal i32 @hands_back(i32 %x)
+define internal i32 @hands_back(i32 returned %x) {
+  call void @count(i32 0)
+  ret i32 %x
+}
+
+define i32 @passes_constant() {
+  %r = call i32 @hands_back(i32 42)
+  ret i32 %r
 }

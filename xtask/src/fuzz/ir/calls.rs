@@ -20,7 +20,14 @@ impl Builder<'_> {
                 self.define(first, hint, format!("extractvalue {} {name}, 0", kind.ty()));
                 self.define(second, hint, format!("extractvalue {} {name}, 1", kind.ty()));
             }
-            Kind::ReadPointer => self.scope.places.push(Place::handed(name, false, is_local)),
+            Kind::ReadPointer => {
+                if self.dice.percent(40) {
+                    // Only the load shows that this test is needless.
+                    self.define(32, hint, format!("load i32, ptr {name}, align 1"));
+                    self.define(1, 1, format!("icmp ne ptr {name}, null"));
+                }
+                self.scope.places.push(Place::handed(name, false, is_local));
+            }
             Kind::WritePointer | Kind::ByValue => {
                 self.scope.places.push(Place::handed(name, true, is_local));
             }
