@@ -198,6 +198,14 @@ impl Rewrite<'_, '_> {
 }
 
 impl Wanted {
+    /// Whether there is no edit to make and no warning to give.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.patches.iter().all(Patch::is_empty)
+            && self.attributes.is_empty()
+            && self.module_edits.is_empty()
+            && self.warnings.is_empty()
+    }
+
     /// Makes the edits, and returns the functions whose bodies the patches changed.
     pub(crate) fn apply(&mut self, module: &mut Module, journal: &mut Journal) -> Vec<Func> {
         for (owner, position, attribute) in self.attributes.drain(..) {

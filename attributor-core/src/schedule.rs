@@ -108,18 +108,33 @@ impl Runner<'_> {
 
     /// Runs the passes of `stage` so that each sees the edits of those before it.
     fn one_by_one(&mut self, module: &mut Module, stage: Stage) {
-        for pass in self.schedule.selected(stage, self.settings) {
+        let passes: Vec<&dyn Pass> = self.schedule.selected(stage, self.settings);
+        let mut passes = passes.into_iter();
+        while let Some((pass, mut wanted)) = self.run_until_edit(module, &mut passes) {
             let started = Instant::now();
-            let mut wanted = {
-                let arena = Arena::default();
-                let facts = self.facts(module, &arena, Round::Outside);
-                let mut edits = Edits::new(module, self.journal);
-                run_pass(pass, &facts, &mut edits);
-                edits.wanted
-            };
             self.apply(&mut wanted, module);
             self.report.add_time(pass.name(), started.elapsed());
         }
+    }
+
+    /// Runs `passes` on the same facts, up to the first that wants something done.
+    fn run_until_edit<'p>(
+        &mut self,
+        module: &Module,
+        passes: impl Iterator<Item = &'p dyn Pass>,
+    ) -> Option<(&'p dyn Pass, Wanted)> {
+        let arena = Arena::default();
+        let facts = self.facts(module, &arena, Round::Outside);
+        for pass in passes {
+            let started = Instant::now();
+            let mut edits = Edits::new(module, self.journal);
+            run_pass(pass, &facts, &mut edits);
+            self.report.add_time(pass.name(), started.elapsed());
+            if !edits.wanted.is_empty() {
+                return Some((pass, edits.wanted));
+            }
+        }
+        None
     }
 
     fn rounds(&mut self, module: &mut Module) {

@@ -5,7 +5,7 @@ use attributor_ir::{
     AttrFlags, Block, Body, Call, Detail, Func, Inst, InstData, InstFlags, MemoryEffects, Module,
     Opcode, Ordering, Type, TypeData, Value,
 };
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::loops;
@@ -26,6 +26,9 @@ pub(super) struct Assumptions<'a> {
 /// What the live code of a function does, apart from what its followed callees add.
 pub(super) fn summarise(facts: FunctionFacts<'_>, assumptions: Option<Assumptions<'_>>) -> Summary {
     let inst_count: usize = facts.body.inst_count();
+    // Not an `EntitySet`, whose insertions cost several times as much.
+    let mut unmarked: SecondaryMap<Inst, bool> = SecondaryMap::new();
+    unmarked.resize(inst_count);
     let mut scanner = Scanner {
         module: facts.analysis.module(),
         facts,
@@ -37,8 +40,8 @@ pub(super) fn summarise(facts: FunctionFacts<'_>, assumptions: Option<Assumption
             facts.graph.calls.len(),
         ),
         folded_parameters: 0,
-        used: EntitySet::with_capacity(inst_count),
-        counted: EntitySet::with_capacity(inst_count),
+        used: unmarked.clone(),
+        counted: unmarked,
         calls: Vec::with_capacity(facts.graph.calls.len()),
     };
     scanner.visit_parameters();
@@ -62,9 +65,9 @@ struct Scanner<'s> {
     /// The parameters that are always one global, whose name may take their place.
     folded_parameters: u32,
     /// The instructions whose results a live one uses.
-    used: EntitySet<Inst>,
+    used: SecondaryMap<Inst, bool>,
     /// The instructions whose uses of pointers count.
-    counted: EntitySet<Inst>,
+    counted: SecondaryMap<Inst, bool>,
     /// The live calls, which wait until it is known whether their results are used.
     calls: Vec<Inst>,
 }
@@ -158,7 +161,7 @@ impl Scanner<'_> {
         for found in &self.pointers.uses {
             if found.origin.arguments != 0
                 && !matches!(found.kind, UseKind::Argument { .. } | UseKind::Lifetime)
-                && self.counted.contains(found.inst)
+                && self.counted[found.inst]
             {
                 self.summary.own.add_uses(found.origin.arguments, found.effect);
             }
@@ -180,7 +183,7 @@ impl Scanner<'_> {
         let operands: &[Value] = self.facts.body.operands(inst);
         for &operand in operands {
             if let Value::Inst(used) = operand {
-                self.used.insert(used);
+                self.used[used] = true;
             }
         }
         if data.opcode == Opcode::Resume || data.flags.contains(InstFlags::UNWINDS_TO_CALLER) {
@@ -205,7 +208,7 @@ impl Scanner<'_> {
             // `callbr`, and funclets, which the personality routine runs.
             _ => self.do_anything(inst),
         }
-        self.counted.insert(inst);
+        self.counted[inst] = true;
     }
 
     /// An ordering makes other threads' accesses to any memory part of this function's effect.
@@ -290,13 +293,13 @@ impl Scanner<'_> {
         }
         // The bundles of an assumption only state facts about their pointers.
         if allowed != Behaviour::best() {
-            self.counted.insert(inst);
+            self.counted[inst] = true;
         }
         let mut passed: SmallVec<[PassedPointer; 8]> = SmallVec::new();
         for index in 0..call.arguments.len() {
             passed.extend(self.pass(&call, index));
         }
-        let bounds = CallBounds { allowed, is_caught, is_result_used: self.used.contains(inst) };
+        let bounds = CallBounds { allowed, is_caught, is_result_used: self.used[inst] };
         self.summary.add_call(self.followed_callee(&call), bounds, &passed);
     }
 

@@ -107,8 +107,9 @@ impl<'m> Callee<'m> {
     /// Whether it has this name and this signature. White space in the signature does not matter.
     pub fn is(&self, name: &str, signature: &str) -> bool {
         let printing = |c: &char| !c.is_whitespace();
-        self.name == name
-            && self.signature.chars().filter(printing).eq(signature.chars().filter(printing))
+        let differs_only_in_spaces =
+            || self.signature.chars().filter(printing).eq(signature.chars().filter(printing));
+        self.name == name && (self.signature == signature || differs_only_in_spaces())
     }
 
     /// The module that declares it.
