@@ -6,7 +6,7 @@ use attributor_ir::{Func, Mentions, Module};
 use hashbrown::{HashMap, HashSet};
 
 /// How many instructions may be solved for the sake of one revisited function, besides its own.
-const ALLOWANCE: usize = 1_000;
+const ALLOWANCE: usize = 300;
 
 /// The revisited functions, and as many of those nearest to each in the call graph as its allowance
 /// pays for. Code that is not connected to them has no say in it.

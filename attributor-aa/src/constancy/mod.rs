@@ -20,6 +20,7 @@ mod indirect;
 mod memory;
 
 use attributor_ir::{Block, Body, Func, Global, Inst, IntrinsicKind, Opcode, Value};
+use cranelift_entity::EntitySet;
 use hashbrown::{HashMap, HashSet};
 
 use self::indirect::IndirectCalls;
@@ -83,9 +84,13 @@ impl Pinned {
                 || self.0.contains(&(func, Source::Node(graph.node_of(value)))))
     }
 
-    /// The functions in which something is pinned, in no particular order.
-    pub(crate) fn functions(&self) -> impl Iterator<Item = Func> {
-        self.0.iter().map(|&(func, _)| func)
+    /// The functions in which something is pinned.
+    pub(crate) fn functions(&self) -> EntitySet<Func> {
+        let mut functions: EntitySet<Func> = EntitySet::new();
+        for &(func, _) in &self.0 {
+            functions.insert(func);
+        }
+        functions
     }
 
     pub(crate) fn has_result(&self, func: Func) -> bool {

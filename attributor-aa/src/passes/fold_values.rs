@@ -39,9 +39,18 @@ impl Pass for FoldValues {
             let Some(facts) = analysis.function(func).filter(|_| may_rewrite(module, func)) else {
                 return Vec::new();
             };
-            let mut simplifier = Simplifier { module, facts, patch, journal, reshapes: false };
+            let mut simplifier = Simplifier {
+                module,
+                facts,
+                patch,
+                journal,
+                folds_function: false,
+                cuts_edge: false,
+            };
             simplifier.run();
-            if simplifier.reshapes { vec![func] } else { Vec::new() }
+            let frees_more =
+                simplifier.cuts_edge || (simplifier.folds_function && facts.resolves_a_callee());
+            if frees_more { vec![func] } else { Vec::new() }
         });
         forget_returned_constants(&analysis, edits);
     }
@@ -78,7 +87,10 @@ struct Simplifier<'s> {
     facts: FunctionFacts<'s>,
     patch: &'s mut Patch,
     journal: &'s mut Journal,
-    reshapes: bool,
+    /// Whether a value has become the address of a function.
+    folds_function: bool,
+    /// Whether a block has lost a predecessor that the value graph gave it.
+    cuts_edge: bool,
 }
 
 impl Simplifier<'_> {
@@ -100,7 +112,8 @@ impl Simplifier<'_> {
     fn fold(&mut self, value: Value, constant: Operand) {
         if let Operand::Value(Value::Const(address)) = constant {
             let global = self.module.addressed_global(address);
-            self.reshapes |= global.and_then(|global| self.module.as_function(global)).is_some();
+            self.folds_function |=
+                global.and_then(|global| self.module.as_function(global)).is_some();
         }
         self.patch.replace(value, constant);
     }
@@ -248,7 +261,7 @@ impl Simplifier<'_> {
             && self.permit(DEAD_END, Some(call), |_| "this call never returns".to_owned())
         {
             self.patch.make_unreachable(next);
-            self.reshapes |= !body.successors(body.inst(call).block).is_empty();
+            self.cuts_edge |= !body.successors(body.inst(call).block).is_empty();
         }
     }
 

@@ -29,7 +29,7 @@ impl Pass for ChooseRevisits {
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
         let analysis = Analysis::of(facts);
         // A partial round would not see the `llvm.is.constant` that these feed.
-        analysis.pinned_functions().for_each(|func| edits.never_revisit(func));
+        analysis.pinned_functions().iter().for_each(|func| edits.never_revisit(func));
         if facts.runs(VALUES) {
             revisit_dead_escapes(&analysis, edits);
         }
@@ -43,22 +43,37 @@ fn revisit_dead_escapes(analysis: &Analysis<'_>, edits: &mut Edits<'_>) {
     let mut globals: BTreeMap<Global, Vec<(Func, &Use)>> = BTreeMap::new();
     for (func, _) in module.bodies() {
         for &object in &escapes[func.index()] {
-            let mut uses = live_uses(analysis, func).filter(|it| it.origin.object == Some(object));
-            let may_gain = match object {
-                Object::Alloca(_) => is_worth_following(uses),
-                // Its callers gain even if it is not read here.
-                Object::Argument(_) => !uses.any(loses_object),
-                Object::Global(global) => {
-                    globals.insert(global, Vec::new());
-                    false
+            match object {
+                Object::Alloca(_) if is_worth_following(uses_of(analysis, func, object)) => {
+                    edits.revisit(func);
                 }
-            };
-            if may_gain {
-                edits.revisit(func);
+                Object::Argument(index) if !uses_of(analysis, func, object).any(loses_object) => {
+                    revisit_lenders(analysis, func, index, edits);
+                }
+                Object::Global(global) => _ = globals.insert(global, Vec::new()),
+                Object::Alloca(_) | Object::Argument(_) => {}
             }
         }
     }
     revisit_users(analysis, globals, edits);
+}
+
+/// Revisits `callee` with each caller that passes its own memory, or memory that it was lent, as the
+/// argument `index`.
+fn revisit_lenders(analysis: &Analysis<'_>, callee: Func, index: u32, edits: &mut Edits<'_>) {
+    let (module, graph) = (analysis.module(), analysis.program().call_graph());
+    for &site in graph.callers(callee) {
+        if let Some(position) = graph.argument(module, site, index as usize)
+            && let Some(body) = module.function(site.caller).body()
+            && let pointer = body.operands(site.inst)[position]
+            && let Some(object) = analysis.results.pointers.origin(site.caller, pointer).object
+            && !matches!(object, Object::Global(_))
+            && analysis.is_live(Position::CallSite(site.caller, site.inst))
+        {
+            edits.revisit(callee);
+            edits.revisit(site.caller);
+        }
+    }
 }
 
 /// A global is followed only if all its users are solved together.
@@ -109,6 +124,14 @@ fn dead_escapes(analysis: &Analysis<'_>, func: Func) -> BTreeSet<Object> {
 fn live_uses<'a>(analysis: &'a Analysis<'_>, func: Func) -> impl Iterator<Item = &'a Use> {
     let uses = analysis.results.pointers.of(func).uses.iter();
     uses.filter(move |found| is_live(analysis, func, found))
+}
+
+fn uses_of<'a>(
+    analysis: &'a Analysis<'_>,
+    func: Func,
+    object: Object,
+) -> impl Iterator<Item = &'a Use> {
+    live_uses(analysis, func).filter(move |found| found.origin.object == Some(object))
 }
 
 fn is_live(analysis: &Analysis<'_>, func: Func, found: &Use) -> bool {

@@ -39,6 +39,26 @@ impl<'r> FunctionFacts<'r> {
         self.instance.summary.unwinding.reached
     }
 
+    /// Whether a function that a live call runs, itself or through a declaration that it is handed to,
+    /// is not named there but is known. The call graph misses such a call until that is folded.
+    pub fn resolves_a_callee(&self) -> bool {
+        let module = self.analysis.module();
+        let is_resolved = |&value: &Value| {
+            !matches!(value, Value::Const(_))
+                && matches!(self.constant(self.node(value)), Some(Operand::Value(Value::Const(it)))
+                    if module.addressed_global(it).and_then(|it| module.as_function(it)).is_some())
+        };
+        self.live_insts().filter_map(|inst| self.body.call(inst)).any(|call| {
+            match module.callee(&call) {
+                Some(callee) if module.function(callee).is_declaration() => {
+                    call.arguments.iter().any(is_resolved)
+                }
+                Some(_) => false,
+                None => is_resolved(&call.callee),
+            }
+        })
+    }
+
     /// Whether `block` may be entered.
     #[inline]
     pub fn is_block_live(&self, block: Block) -> bool {

@@ -223,9 +223,8 @@ impl<'a> Analysis<'a> {
         self.results.pinned.has_value(func, &self.results.graphs[func], value)
     }
 
-    /// The functions in which something [feeds such a test](Analysis::feeds_constancy_test), in no
-    /// particular order.
-    pub(crate) fn pinned_functions(&self) -> impl Iterator<Item = Func> {
+    /// The functions in which something [feeds such a test](Analysis::feeds_constancy_test).
+    pub(crate) fn pinned_functions(&self) -> cranelift_entity::EntitySet<Func> {
         self.results.pinned.functions()
     }
 

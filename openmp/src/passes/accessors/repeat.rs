@@ -1,13 +1,14 @@
 //! Turns a partial round into a whole one where hidden state may gain from it.
 
+use attributor_aa::Analysis;
 use attributor_core::internals::Transfers;
 use attributor_core::{Edits, Facts, Pass, Round};
 use attributor_ir::Func;
 
 use crate::engine::{HIDDEN_STATE, Tracker};
 
-/// Repeats the first round if a function that follows hidden state, or a callee of one, is to be
-/// revisited. A partial round follows no state.
+/// Repeats the first round if a call becomes direct in a function that follows hidden state, or in a
+/// callee of one. A partial round follows no state.
 pub struct RepeatForState;
 
 impl Pass for RepeatForState {
@@ -25,9 +26,11 @@ impl Pass for RepeatForState {
             return;
         }
         let follows_state = |func: Func| !tracker.tracked(func).is_empty();
+        let analysis = Analysis::of(facts);
         let may_gain = |func: Func| {
             let callers = facts.program().call_graph().callers(func);
-            follows_state(func) || callers.iter().any(|site| follows_state(site.caller))
+            (follows_state(func) || callers.iter().any(|site| follows_state(site.caller)))
+                && analysis.function(func).is_some_and(|values| values.resolves_a_callee())
         };
         if edits.revisits().any(may_gain) {
             edits.repeat_round();
