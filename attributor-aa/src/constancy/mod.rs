@@ -11,13 +11,15 @@
 //! which it does not climb again: a helper such as `std::move` would otherwise lead to all its other
 //! calls. It visits each value once, and costs nothing in a module without these intrinsics.
 //!
-//! An indirect call is taken to reach each function of its type whose address is taken, since LLVM may
+//! An indirect call is taken to reach each function of its type whose address is taken, if LLVM may
 //! yet make it direct.
 //!
-//! It gives up on a store that reaches the load only through a chain of pointers in other functions.
+//! It gives up on a store that reaches the load only through a chain of pointers in other functions, and
+//! on a function pointer that is read from the heap or through an argument.
 
 mod indirect;
 mod memory;
+mod nullness;
 
 use attributor_ir::{Block, Body, Func, Global, Inst, IntrinsicKind, Opcode, Value};
 use cranelift_entity::EntitySet;
@@ -44,7 +46,11 @@ enum Source {
 
 /// All that flows into an operand of `llvm.is.constant` or `llvm.objectsize`.
 #[derive(Default)]
-pub(crate) struct Pinned(HashSet<(Func, Source)>);
+pub(crate) struct Pinned {
+    sources: HashSet<(Func, Source)>,
+    /// The pointers whose being null counts too; see [`nullness`].
+    compared: HashSet<(Func, Option<Node>)>,
+}
 
 impl Pinned {
     pub(crate) fn new(pre_analysis: &PreAnalysis<'_>, graphs: &Graphs) -> Self {
@@ -73,28 +79,38 @@ impl Pinned {
             walk.pin(callee, Source::Result);
             walk.drain();
         }
-        Self(walk.pinned)
+        let insts = walk.pinned.iter().filter_map(|&(func, source)| match source {
+            Source::Value(Value::Inst(inst)) => Some((func, inst)),
+            _ => None,
+        });
+        let compared = nullness::find_compared(pre_analysis, graphs, insts);
+        Self { sources: walk.pinned, compared }
+    }
+
+    /// Whether a pinned value depends on `node` in `func` being null. `None` stands for the result.
+    pub(crate) fn is_compared(&self, func: Func, node: Option<Node>) -> bool {
+        self.compared.contains(&(func, node))
     }
 
     /// Whether `value` in `func`, which has this `graph`, is pinned or is a name for what is.
     #[inline]
     pub(crate) fn has_value(&self, func: Func, graph: &Graph, value: Value) -> bool {
-        !self.0.is_empty()
-            && (self.0.contains(&(func, Source::Value(value)))
-                || self.0.contains(&(func, Source::Node(graph.node_of(value)))))
+        !self.sources.is_empty()
+            && (self.sources.contains(&(func, Source::Value(value)))
+                || self.sources.contains(&(func, Source::Node(graph.node_of(value)))))
     }
 
     /// The functions in which something is pinned.
     pub(crate) fn functions(&self) -> EntitySet<Func> {
         let mut functions: EntitySet<Func> = EntitySet::new();
-        for &(func, _) in &self.0 {
+        for &(func, _) in &self.sources {
             functions.insert(func);
         }
         functions
     }
 
     pub(crate) fn has_result(&self, func: Func) -> bool {
-        self.0.contains(&(func, Source::Result))
+        self.sources.contains(&(func, Source::Result))
     }
 }
 
@@ -187,14 +203,15 @@ impl<'w> Walk<'w> {
         } else if let Some(call) = body.call(inst) {
             let callees: Vec<Func> = match module.callee(&call) {
                 Some(callee) => vec![callee],
-                None => self.indirect_calls().take_targets(call.signature),
+                None => self.indirect_calls().take_targets((func, inst), call.signature),
             };
             self.awaited_results.extend(callees);
         }
     }
 
     fn indirect_calls(&mut self) -> &mut IndirectCalls {
-        self.indirect_calls.get_or_insert_with(|| IndirectCalls::new(self.pre_analysis.program))
+        self.indirect_calls
+            .get_or_insert_with(|| IndirectCalls::new(self.pre_analysis, self.graphs))
     }
 
     /// What each call passes for a parameter of `func`, with the caller.

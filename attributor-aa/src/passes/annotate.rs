@@ -137,7 +137,10 @@ fn find_gains(
             flags -= AttrFlags::RETURNED;
         }
         if !may_describe_value {
-            flags -= AttrFlags::NON_NULL | AttrFlags::RETURNED;
+            flags -= AttrFlags::RETURNED;
+        }
+        if effects.analysis.nullness_feeds_constancy_test(position) {
+            flags -= AttrFlags::NON_NULL;
         }
         if !flags.is_empty() {
             gain(place, IrAttribute::Flags(flags));

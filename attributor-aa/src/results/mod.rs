@@ -223,6 +223,18 @@ impl<'a> Analysis<'a> {
         self.results.pinned.has_value(func, &self.results.graphs[func], value)
     }
 
+    /// Whether `nonnull` on the argument or result at `position` could change what such a test says.
+    pub(crate) fn nullness_feeds_constancy_test(&self, position: Position) -> bool {
+        let (func, node) = match position {
+            Position::Returned(func) => (func, None),
+            Position::Argument(func, index) => {
+                (func, Some(self.results.graphs[func].node_of(Value::Arg(index))))
+            }
+            _ => return self.feeds_constancy_test(position),
+        };
+        self.feeds_constancy_test(position) && self.results.pinned.is_compared(func, node)
+    }
+
     /// The functions in which something [feeds such a test](Analysis::feeds_constancy_test).
     pub(crate) fn pinned_functions(&self) -> cranelift_entity::EntitySet<Func> {
         self.results.pinned.functions()

@@ -25,7 +25,10 @@ int main() {
   std::vector<long> owners(100);
 #pragma omp parallel num_threads(2)
   team.fill(n);
-  for (int i = 0; i < n; i++)
+  // The first call binds the thread, so it moves only out of a loop that is sure to be entered.
+  int i = 0;
+  do
     owners[i] = workers() > i;
+  while (++i < n);
   std::printf("%ld %ld %ld\n", team.bins[0], team.bins[1], owners[0]);
 }
