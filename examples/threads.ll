@@ -8,7 +8,7 @@
 ;     for (unsigned i = 0; i < n; i++) load[owner(i)]++;
 ;   }
 ;
-; By default the division gets a fast path for 4, and LLVM learns that it may hoist the call.
+; By default the division gets a mask as a fast path, and LLVM learns that it may hoist the call.
 ; With `--icv-semantics runtime`, which assumes that nothing caps the threads, the call folds to 4.
 
 declare void @omp_set_num_threads(i32)

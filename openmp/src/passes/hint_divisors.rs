@@ -1,7 +1,7 @@
 //! Uses a value that the program has set as a hint, where it is a divisor.
 //!
 //! After `omp_set_num_threads(4)` the getter nearly always returns 4, but a cap on threads can make it
-//! less. So `k % n` becomes `n == 4 ? k % 4 : k % n`, and LLVM turns the first arm into a mask or a
+//! less. So `k / n` becomes `n == 4 ? k / 4 : k / n`, and LLVM turns the first arm into a shift or a
 //! multiplication. The test makes the rewrite right whatever the hint is; a wrong one costs only speed.
 
 use attributor_aa::{Analysis, FunctionFacts, Trust, may_rewrite};
@@ -144,21 +144,29 @@ impl DivisorHint {
         let constant = |value: u128| Operand::Int(self.ty, value);
         let split = patch.split(self.inst);
         let result = patch.phi(split.tail, self.ty);
-        let [hinted, mut other] = [(); 2].map(|()| patch.new_block(split.head));
-        let mut head = patch.in_block(split.head);
-        let is_as_hinted = head.icmp(IntPredicate::Eq, divisor, constant(self.divisor));
-        head.branch(is_as_hinted, hinted, other, Some(LIKELY));
-        let value = patch.in_block(hinted).copy(self.inst, &[dividend, constant(self.divisor)]);
-        patch.add_incoming(result, hinted, value);
+        let has_mask = opcode == Opcode::Binary(BinaryOp::URem);
+        // One path then serves the hint and the usual caps, and keeps both in a straight line.
+        let mask_covers_hint = has_mask && self.divisor.is_power_of_two();
+        let mut other = split.head;
+        if !mask_covers_hint {
+            let [hinted, unhinted] = [(); 2].map(|()| patch.new_block(split.head));
+            let mut head = patch.in_block(split.head);
+            let hint = constant(self.divisor);
+            let is_as_hinted = head.icmp(IntPredicate::Eq, divisor, hint);
+            head.branch(is_as_hinted, hinted, unhinted, Some(LIKELY));
+            let value = patch.in_block(hinted).copy(self.inst, &[dividend, hint]);
+            patch.add_incoming(result, hinted, value);
+            other = unhinted;
+        }
 
         // A cap on threads is mostly a power of two, for which an unsigned remainder is a mask.
-        if opcode == Opcode::Binary(BinaryOp::URem) {
+        if has_mask {
             let [masked, divided] = [(); 2].map(|()| patch.new_block(split.head));
             let mut test = patch.in_block(other);
             let mask = test.binary(BinaryOp::Sub, divisor, constant(1));
             let upper_bits = test.binary(BinaryOp::And, divisor, mask);
             let is_power_of_two = test.icmp(IntPredicate::Eq, upper_bits, constant(0));
-            test.branch(is_power_of_two, masked, divided, None);
+            test.branch(is_power_of_two, masked, divided, mask_covers_hint.then_some(LIKELY));
             let value = patch.in_block(masked).binary(BinaryOp::And, dividend, mask);
             patch.add_incoming(result, masked, value);
             other = divided;
