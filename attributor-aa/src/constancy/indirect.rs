@@ -113,12 +113,8 @@ impl Search<'_> {
     fn visit_callers(&self, func: Func, parameter: usize, pending: &mut Vec<(Func, Node)>) -> bool {
         let (module, calls) =
             (self.pre_analysis.program.module(), self.pre_analysis.program.call_graph());
-        calls.callers(func).iter().any(|&site| {
-            let body = module.function(site.caller).body();
-            body.zip(calls.argument(module, site, parameter)).is_some_and(|(body, index)| {
-                self.visit_value(site.caller, body.operands(site.inst)[index], pending)
-            })
-        })
+        let mut passed = calls.passed_as(module, func, parameter);
+        passed.any(|(site, value)| self.visit_value(site.caller, value, pending))
     }
 
     /// Whether `inst` loads from a global, or from a stack slot that the value graph does not follow.

@@ -218,11 +218,9 @@ impl<'w> Walk<'w> {
     fn arguments_for(&mut self, func: Func, parameter: usize) -> Vec<(Func, Value)> {
         let (module, calls) =
             (self.pre_analysis.program.module(), self.pre_analysis.program.call_graph());
-        let passed = calls.callers(func).iter().filter_map(|&site| {
-            let index = calls.argument(module, site, parameter)?;
-            Some((site.caller, self.body(site.caller)?.operands(site.inst)[index]))
-        });
-        let mut passed: Vec<(Func, Value)> = passed.collect();
+        let direct = calls.passed_as(module, func, parameter);
+        let mut passed: Vec<(Func, Value)> =
+            direct.map(|(site, value)| (site.caller, value)).collect();
         if calls.is_address_taken(func) {
             for &(caller, inst) in self.indirect_calls().calls(module.function(func).signature) {
                 let body = module.function(caller).body();

@@ -47,12 +47,8 @@ pub(super) fn find_compared(
                 let Some(Slot::Argument(parameter)) = graph.layout.input_at(position) else {
                     continue;
                 };
-                for &site in calls.callers(func) {
-                    if let Some(index) = calls.argument(module, site, parameter.into())
-                        && let Some(caller) = module.function(site.caller).body()
-                    {
-                        pending.push(of_value(site.caller, caller.operands(site.inst)[index]));
-                    }
+                for (site, value) in calls.passed_as(module, func, parameter.into()) {
+                    pending.push(of_value(site.caller, value));
                 }
             }
             Op::Call(_) => {

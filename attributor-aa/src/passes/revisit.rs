@@ -62,11 +62,8 @@ fn revisit_dead_escapes(analysis: &Analysis<'_>, edits: &mut Edits<'_>) {
 /// argument `index`.
 fn revisit_lenders(analysis: &Analysis<'_>, callee: Func, index: u32, edits: &mut Edits<'_>) {
     let (module, graph) = (analysis.module(), analysis.program().call_graph());
-    for &site in graph.callers(callee) {
-        if let Some(position) = graph.argument(module, site, index as usize)
-            && let Some(body) = module.function(site.caller).body()
-            && let pointer = body.operands(site.inst)[position]
-            && let Some(object) = analysis.results.pointers.origin(site.caller, pointer).object
+    for (site, pointer) in graph.passed_as(module, callee, index as usize) {
+        if let Some(object) = analysis.results.pointers.origin(site.caller, pointer).object
             && !matches!(object, Object::Global(_))
             && analysis.is_live(Position::CallSite(site.caller, site.inst))
         {

@@ -142,6 +142,20 @@ impl CallGraph {
         (module.value_type(site.caller, *call.arguments.get(index)?) == expected).then_some(index)
     }
 
+    /// Each known call of `func`, with the value that it passes as `parameter`. Calls for which
+    /// [`CallGraph::argument`] has no answer are left out.
+    pub fn passed_as(
+        &self,
+        module: &Module,
+        func: Func,
+        parameter: usize,
+    ) -> impl Iterator<Item = (CallSite, Value)> {
+        self.callers(func).iter().filter_map(move |&site| {
+            let index = self.argument(module, site, parameter)?;
+            Some((site, module.function(site.caller).body()?.operands(site.inst)[index]))
+        })
+    }
+
     /// Whether `func` may be called from anywhere but [`CallGraph::callers`].
     #[inline]
     pub fn has_unknown_callers(&self, func: Func) -> bool {
