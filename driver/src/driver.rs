@@ -12,7 +12,7 @@ use crate::cli::{Command, CommandLine, FLAGS_VARIABLE, PREFIX_VARIABLE};
 use crate::console::Console;
 use crate::error::Result;
 use crate::session::Session;
-use crate::{Pipeline, commands, launcher, logging, models, output, signals};
+use crate::{Pipeline, commands, launcher, logging, models, output, signals, summary};
 
 /// The `attributor` command, to which a crate can add plugins, passes and simplifiers of its own.
 ///
@@ -123,6 +123,7 @@ impl Driver {
             None => commands::optimize(&line.optimize, &session(&line.optimize.settings)?)?,
             Some(Command::Facts(facts)) => commands::facts(facts, &session(&facts.settings)?)?,
             Some(Command::Cc(cc)) => return launcher::run(cc, &session(&cc.settings)?),
+            Some(Command::Report(report)) => summary::run(report)?,
             Some(Command::Model(command)) => models::run(command)?,
             Some(Command::Completions { shell }) => {
                 // The generator panics if it cannot write, as to a closed pipe.

@@ -48,6 +48,8 @@ mod session;
 #[cfg(feature = "cli")]
 mod signals;
 #[cfg(feature = "cli")]
+mod summary;
+#[cfg(feature = "cli")]
 mod threads;
 #[cfg(feature = "cli")]
 mod unit;

@@ -33,7 +33,7 @@ impl<'a> Unit<'a> {
         let settings = session.settings;
         let Source { name, text, llvm_version, .. } = source;
         threads::start(settings.tuning.threads, text.len());
-        let original = if settings.reporting.remarks { text.clone() } else { Vec::new() };
+        let original = if settings.reporting.remarks.is_some() { text.clone() } else { Vec::new() };
         let mut module = Module::parse(text).map_err(|error| syntax_error(&name, error))?;
         if let Some(version) = settings.tuning.llvm_version.or(llvm_version) {
             module.set_llvm_version(version);
@@ -102,7 +102,7 @@ impl<'a> Unit<'a> {
 
     pub(crate) fn show_remarks(&self) {
         let Session { settings, console, .. } = *self.session;
-        if settings.reporting.remarks {
+        if settings.reporting.remarks.is_some() {
             let mut viewer = remarks::Viewer::new(&self.name, &self.original, console);
             return self.journal.remarks().iter().for_each(|remark| viewer.show(remark));
         }

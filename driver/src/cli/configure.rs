@@ -34,7 +34,7 @@ impl Settings {
 
     pub(crate) fn wants_remarks(&self) -> bool {
         let Self { reporting, opt, .. } = self;
-        reporting.remarks
+        reporting.remarks.is_some()
             || reporting.remarks_output.is_some()
             || opt.pass_remarks.is_some()
             || opt.pass_remarks_missed.is_some()

@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ColorChoice, Parser, Subcommand, ValueHint, value_parser};
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 use regex_lite::Regex;
 
 use crate::response_file::{self, Quoting};
@@ -53,6 +53,8 @@ pub(crate) enum Command {
     Facts(Facts),
     /// Compile through the optimizer, as in CC="attributor cc clang"
     Cc(Cc),
+    /// Sum up the remark files of a build: what was done, and what is most worth fixing
+    Report(Report),
     /// Show the shipped hidden-state models, or validate a model file
     #[command(subcommand)]
     Model(ModelCommand),
@@ -133,6 +135,25 @@ pub(crate) struct Cc {
     pub(crate) settings: Settings,
 }
 
+#[derive(Args)]
+pub(crate) struct Report {
+    /// What --remarks-output wrote: files, or folders to search for *.opt.yaml
+    #[arg(value_name = "DIR", required = true, value_hint = ValueHint::AnyPath)]
+    pub(crate) paths: Vec<PathBuf>,
+    /// How to print
+    #[arg(long, default_value = "text")]
+    pub(crate) format: ReportFormat,
+    /// List everything, and not only what fits on one screen
+    #[arg(long)]
+    pub(crate) all: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum ReportFormat {
+    Text,
+    Json,
+}
+
 /// Where the module comes from.
 #[derive(Args)]
 pub(crate) struct Inputs {
@@ -203,8 +224,14 @@ pub(crate) struct Tuning {
 #[command(next_help_heading = "Reporting")]
 pub(crate) struct Reporting {
     /// Show what was done, what was not and why
-    #[arg(long)]
-    pub(crate) remarks: bool,
+    #[arg(
+        long,
+        value_name = "WHICH",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "important"
+    )]
+    pub(crate) remarks: Option<WhichRemarks>,
     /// Write the remarks as LLVM's YAML
     #[arg(long, value_name = "FILE", alias = "pass-remarks-output")]
     pub(crate) remarks_output: Option<PathBuf>,
@@ -220,6 +247,14 @@ pub(crate) struct Reporting {
     /// When to use colour
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     pub(crate) color: ColorChoice,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum WhichRemarks {
+    /// Runtime calls, regions and warnings, once for each place; the default
+    Important,
+    /// Also folded values, attributes and repeats
+    All,
 }
 
 fn icv_semantics() -> impl TypedValueParser<Value = IcvSemantics> {
@@ -297,7 +332,9 @@ impl CommandLine {
         match &self.command {
             Some(Command::Facts(facts)) => &facts.settings,
             Some(Command::Cc(cc)) => &cc.settings,
-            Some(Command::Model(_) | Command::Completions { .. }) | None => &self.optimize.settings,
+            Some(Command::Report(_) | Command::Model(_) | Command::Completions { .. }) | None => {
+                &self.optimize.settings
+            }
         }
     }
 }

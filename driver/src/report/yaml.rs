@@ -6,6 +6,11 @@ use attributor_core::{Location, Remark, RemarkKind};
 
 use crate::printable::printable;
 
+/// The pass and the names of the record that says what became of a file.
+pub(crate) const OUTCOME_PASS: &str = "attributor";
+pub(crate) const OPTIMIZED: &str = "file-optimized";
+pub(crate) const PASSED_THROUGH: &str = "file-passed-through";
+
 pub(crate) fn write(remark: &Remark, out: &mut dyn Write) -> io::Result<()> {
     let tag = match remark.kind {
         RemarkKind::Passed => "Passed",
@@ -23,6 +28,31 @@ pub(crate) fn write(remark: &Remark, out: &mut dyn Write) -> io::Result<()> {
         debug_location("    ", &note.location, out)?;
     }
     writeln!(out, "...")
+}
+
+/// Writes the record that opens a file's remarks. `stage` is `compile` or `link`, and
+/// `passed_through` is the reason why `file` was not optimized.
+#[allow(dead_code)]
+pub(crate) fn write_outcome(
+    file: &str,
+    stage: &str,
+    passed_through: Option<&str>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let name = if passed_through.is_some() { PASSED_THROUGH } else { OPTIMIZED };
+    writeln!(out, "--- !Analysis\nPass:            {OUTCOME_PASS}\nName:            {name}")?;
+    // LLVM's reader refuses a record with an empty function.
+    writeln!(out, "Function:        '(file)'\nArgs:")?;
+    argument("File", file, out)?;
+    argument("Stage", stage, out)?;
+    if let Some(reason) = passed_through {
+        argument("Reason", reason, out)?;
+    }
+    writeln!(out, "...")
+}
+
+fn argument(key: &str, value: &str, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "  - {:<17}{}", format!("{key}:"), quoted(value))
 }
 
 fn debug_location(indentation: &str, location: &Location, out: &mut dyn Write) -> io::Result<()> {
