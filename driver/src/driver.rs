@@ -8,11 +8,11 @@ use attributor_aa::properties::ValueProperty;
 use attributor_core::{CallSimplifier, HiddenState, Pass};
 use clap::CommandFactory;
 
-use crate::cli::{Command, CommandLine, FLAGS_VARIABLE, PREFIX_VARIABLE};
+use crate::cli::{Command, CommandLine, FLAGS_VARIABLE, PREFIX_VARIABLE, SERVE_COMMAND};
 use crate::console::Console;
 use crate::error::Result;
 use crate::session::Session;
-use crate::{Pipeline, commands, launcher, logging, models, output, signals, summary};
+use crate::{Pipeline, commands, launcher, logging, models, output, plugin, signals, summary};
 
 /// The `attributor` command, to which a crate can add plugins, passes and simplifiers of its own.
 ///
@@ -97,7 +97,9 @@ impl Driver {
     pub fn main(self) -> ExitCode {
         let flags = env::var_os(FLAGS_VARIABLE).map(|flags| flags.to_string_lossy().into_owned());
         let mut words: Vec<_> = env::args_os().collect();
-        if env::var_os(PREFIX_VARIABLE).is_some() && !words.is_empty() {
+        if env::var_os(PREFIX_VARIABLE).is_some()
+            && words.get(1).is_some_and(|word| word != SERVE_COMMAND)
+        {
             words.insert(1, "cc".into());
         }
         let line = match CommandLine::read(words, flags.as_deref()) {
@@ -118,12 +120,14 @@ impl Driver {
     }
 
     fn run(self, line: &CommandLine, console: Console) -> Result<ExitCode> {
-        let session = |settings| Session::new(settings, self.pipeline, console);
+        let session = |settings| Session::new(settings, self.pipeline.clone(), console);
         match &line.command {
             None => commands::optimize(&line.optimize, &session(&line.optimize.settings)?)?,
             Some(Command::Facts(facts)) => commands::facts(facts, &session(&facts.settings)?)?,
             Some(Command::Cc(cc)) => return launcher::run(cc, &session(&cc.settings)?),
             Some(Command::Report(report)) => summary::run(report)?,
+            Some(Command::PassPlugin(cc)) => plugin::print_path(cc, &session(&cc.settings)?)?,
+            Some(Command::Serve(request)) => return plugin::serve::run(request, self.pipeline),
             Some(Command::Model(command)) => models::run(command)?,
             Some(Command::Completions { shell }) => {
                 // The generator panics if it cannot write, as to a closed pipe.

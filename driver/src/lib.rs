@@ -22,6 +22,8 @@ mod error;
 #[cfg(feature = "cli")]
 mod excerpt;
 #[cfg(feature = "cli")]
+mod in_build;
+#[cfg(feature = "cli")]
 mod input;
 #[cfg(feature = "cli")]
 mod launcher;
@@ -34,7 +36,11 @@ mod models;
 #[cfg(feature = "cli")]
 mod output;
 #[cfg(feature = "cli")]
+mod plugin;
+#[cfg(feature = "cli")]
 mod printable;
+#[cfg(feature = "cli")]
+mod remark_files;
 #[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]

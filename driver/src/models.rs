@@ -45,6 +45,10 @@ pub(crate) fn run(command: &ModelCommand) -> Result<()> {
     output::write(None, |out| out.write_all(report.as_bytes()))
 }
 
+pub(crate) fn is_shipped(name: &Path) -> bool {
+    Model::shipped().any(|(shipped, _)| name.as_os_str() == shipped)
+}
+
 /// A shipped model wins over a file of the same name, which can be spelled `./NAME`.
 fn text_of(name: &Path) -> Result<String> {
     if let Some((_, text)) = Model::shipped().find(|(shipped, _)| name.as_os_str() == *shipped) {

@@ -1,6 +1,7 @@
 //! The grammar of the command line. `docs/command-line.md` is the manual.
 
 mod configure;
+mod in_build;
 mod opt_spellings;
 mod passes;
 
@@ -15,6 +16,7 @@ use regex_lite::Regex;
 
 use crate::response_file::{self, Quoting};
 use crate::{FactsFormat, IcvSemantics};
+pub(crate) use in_build::{Cc, Route, SERVE_COMMAND, Serve, Stage};
 use opt_spellings::OptSpellings;
 
 /// The variable whose words are read as the first options of `attributor cc`.
@@ -53,6 +55,10 @@ pub(crate) enum Command {
     Facts(Facts),
     /// Compile through the optimizer, as in CC="attributor cc clang"
     Cc(Cc),
+    /// Print the path of a plugin for COMPILER's LLVM, for -fpass-plugin= and --load-pass-plugin
+    PassPlugin(Cc),
+    #[command(name = SERVE_COMMAND, hide = true)]
+    Serve(Serve),
     /// Sum up the remark files of a build: what was done, and what is most worth fixing
     Report(Report),
     /// Show the shipped hidden-state models, or validate a model file
@@ -110,27 +116,6 @@ pub(crate) struct Facts {
     pub(crate) output: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) inputs: Inputs,
-    #[command(flatten)]
-    pub(crate) settings: Settings,
-}
-
-#[derive(Args)]
-#[command(after_help = "Options are also read from the variable ATTRIBUTOR_FLAGS.")]
-pub(crate) struct Cc {
-    /// Fail if the optimizer fails, and warn of each compilation that is passed through
-    #[arg(long)]
-    pub(crate) strict: bool,
-    /// The compiler and its arguments
-    #[arg(
-        value_name = "COMPILER",
-        required = true,
-        trailing_var_arg = true,
-        value_hint = ValueHint::CommandWithArguments
-    )]
-    pub(crate) command: Vec<OsString>,
-    /// The words before the compiler, those of the variable included.
-    #[arg(skip)]
-    pub(crate) own_words: Vec<OsString>,
     #[command(flatten)]
     pub(crate) settings: Settings,
 }
@@ -288,7 +273,9 @@ fn expand(words: &[OsString]) -> clap::error::Result<Vec<OsString>> {
 impl CommandLine {
     /// Parses `words`, the first of which names the program. `flags` is [`FLAGS_VARIABLE`]'s value.
     pub(crate) fn read(mut words: Vec<OsString>, flags: Option<&str>) -> clap::error::Result<Self> {
-        let is_launcher = |words: &[OsString]| words.get(1).is_some_and(|word| word == "cc");
+        let is_launcher = |words: &[OsString]| {
+            words.get(1).is_some_and(|word| word == "cc" || word == "pass-plugin")
+        };
         if !is_launcher(&words) {
             let options = words.iter().take_while(|word| *word != "--").count();
             words.splice(..options, expand(&words[..options])?);
@@ -306,7 +293,9 @@ impl CommandLine {
         words.splice(2..2, flags);
         loop {
             let mut line = Self::try_parse_from(&words)?;
-            let Some(Command::Cc(cc)) = &mut line.command else { return Ok(line) };
+            let Some(Command::Cc(cc) | Command::PassPlugin(cc)) = &mut line.command else {
+                return Ok(line);
+            };
             // A response file in the compiler's place may hold more of our options. Later ones are its own.
             let compiler = words.len() - cc.command.len();
             let expanded = expand(&cc.command[..1])?;
@@ -331,10 +320,14 @@ impl CommandLine {
     fn settings(&self) -> &Settings {
         match &self.command {
             Some(Command::Facts(facts)) => &facts.settings,
-            Some(Command::Cc(cc)) => &cc.settings,
-            Some(Command::Report(_) | Command::Model(_) | Command::Completions { .. }) | None => {
-                &self.optimize.settings
-            }
+            Some(Command::Cc(cc) | Command::PassPlugin(cc)) => &cc.settings,
+            Some(
+                Command::Report(_)
+                | Command::Model(_)
+                | Command::Serve(_)
+                | Command::Completions { .. },
+            )
+            | None => &self.optimize.settings,
         }
     }
 }

@@ -7,6 +7,19 @@ use std::process::{Command, Output, Stdio};
 
 use crate::signals;
 
+/// The options with which a job names files that its back end writes, besides `-o`.
+pub(super) const SIDE_OUTPUTS: [&str; 3] =
+    ["-split-dwarf-output", "-opt-record-file", "-stack-usage-file"];
+
+/// The flags that make a job generate code.
+pub(super) const ACTIONS: &[&str] = &["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FrontEnd {
+    Clang,
+    Flang,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Job {
     pub(super) program: String,
@@ -16,11 +29,12 @@ pub(super) struct Job {
 }
 
 impl Job {
-    /// Reads a line of `-###`, which quotes every word and escapes with backslashes.
-    pub(super) fn parse(line: &str) -> Option<Self> {
+    /// Reads the job that `listing` starts with, and returns what follows its line. `-###` quotes
+    /// every word and escapes with backslashes, but leaves a newline in a word as it is.
+    pub(super) fn parse(listing: &str) -> Option<(Self, &str)> {
         let mut words = Vec::new();
-        let mut rest = line.chars();
-        while let Some(space) = rest.next() {
+        let mut rest = listing.chars();
+        while let Some(space) = rest.next().filter(|&c| c != '\n') {
             if (space, rest.next()?) != (' ', '"') {
                 return None;
             }
@@ -35,7 +49,29 @@ impl Job {
             words.push(word);
         }
         let mut words = words.into_iter();
-        Some(Self { program: words.next()?, arguments: words.collect(), input: None })
+        let job = Self { program: words.next()?, arguments: words.collect(), input: None };
+        Some((job, rest.as_str()))
+    }
+
+    /// The front end that runs this job, if it turns a source into code.
+    pub(super) fn front_end(&self) -> Option<FrontEnd> {
+        if !ACTIONS.iter().any(|action| self.has(action)) || !self.has("-o") {
+            return None;
+        }
+        match self.words().next()? {
+            "-cc1" => Some(FrontEnd::Clang),
+            "-fc1" => Some(FrontEnd::Flang),
+            _ => None,
+        }
+    }
+
+    /// Why LLVM's optimizer does not run in this job of a front end.
+    pub(super) fn reason_not_to_optimize(&self) -> Option<&'static str> {
+        if matches!(self.word_starting_with("-O"), None | Some("-O0")) {
+            return Some("it does not optimize (-O0)");
+        }
+        let is_off = self.has("-disable-llvm-passes") || self.has("-disable-llvm-optzns");
+        is_off.then_some("it turns LLVM's passes off")
     }
 
     /// Runs the job, with its arguments spelled as `arguments`.
@@ -117,9 +153,15 @@ mod tests {
 
     #[test]
     fn escapes_are_undone() {
-        let job = Job::parse(r#" "/a b/clang" "-D" "X=\"\$\\\"" """#).unwrap();
+        let (job, _) = Job::parse(r#" "/a b/clang" "-D" "X=\"\$\\\"" """#).unwrap();
         assert_eq!(job.program, "/a b/clang");
         assert_eq!(job.arguments, ["-D", r#"X="$\""#, ""]);
+    }
+
+    #[test]
+    fn a_newline_ends_a_job_only_outside_quotes() {
+        let (job, rest) = Job::parse(" \"clang\" \"1\n2\"\nnext\n").unwrap();
+        assert_eq!((&*job.arguments[0], rest), ("1\n2", "next\n"));
     }
 
     #[test]

@@ -51,6 +51,8 @@ pub enum Linking {
     Separate,
     /// It is compiled for link-time optimization.
     LinkTime,
+    /// It is all that a linker optimizes, so what it only declares is machine code.
+    Linked,
 }
 
 /// Marks the declaration of each getter that LLVM may still move out of a loop.
@@ -140,7 +142,7 @@ fn has_loop(module: &Module, func: Func) -> bool {
 /// Why the annotation of `getter` would rest on an assumption.
 fn obstacle(module: &Module, graph: &CallGraph, getter: Func, linking: Linking) -> Option<String> {
     let has_lto_flag = ["EnableSplitLTOUnit", "ThinLTO"].iter().any(|flag| module.has_flag(flag));
-    if linking == Linking::LinkTime || has_lto_flag {
+    if linking == Linking::LinkTime || (has_lto_flag && linking != Linking::Linked) {
         return Some("link-time optimization may see the runtime's own variables".to_owned());
     }
     if !may_start(module, getter) {

@@ -6,9 +6,8 @@
 
 use std::path::{self, Path};
 
-use super::job::Job;
-use super::plan::{ACTIONS, FrontEnd, SIDE_OUTPUTS};
 use crate::error::{Error, Result};
+use crate::launcher::job::{ACTIONS, FrontEnd, Job, SIDE_OUTPUTS};
 use crate::scratch::Scratch;
 
 /// Whether the IR tells source lines even without `-g`.

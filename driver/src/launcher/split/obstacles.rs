@@ -1,37 +1,16 @@
-//! What makes the launcher pass a command through.
+//! What keeps a command from being split.
 //!
 //! A split must change nothing but what the optimizer changes. Given IR, clang ignores nearly all
 //! options of the language, though its back end reads some of them, and it has no source for its
 //! diagnostics. Where the IR cannot carry the difference, the command stays whole.
 
 use std::env;
-use std::ffi::OsString;
-use std::path::Path;
 
 use memchr::memmem;
 
-use super::job::Job;
-
-/// Why a command runs as it is.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Obstacle {
-    /// It generates no code, so nothing is lost.
-    #[error("{0}")]
-    NoCompilation(String),
-    /// It may compile something, which then is not optimized.
-    #[error("{0}")]
-    Unsupported(String),
-}
-
-impl From<&str> for Obstacle {
-    fn from(reason: &str) -> Self {
-        Self::Unsupported(reason.to_owned())
-    }
-}
-
-/// Flags of the driver with which it generates no code.
-const NO_CODE: &[&str] =
-    &["-E", "-M", "-MM", "-fsyntax-only", "-fdriver-only", "-###", "--version", "--help"];
+use crate::launcher::Obstacle;
+use crate::launcher::flags::Flags;
+use crate::launcher::job::Job;
 
 /// Flags of the driver whose work `-###` leaves out, with or without `=VALUE`.
 const DRIVER_WORK: &[&str] =
@@ -39,10 +18,6 @@ const DRIVER_WORK: &[&str] =
 
 /// Variables that give the driver such work.
 const DRIVER_VARIABLES: &[&str] = &["CC_PRINT_OPTIONS", "CC_PRINT_PROC_STAT"];
-
-/// Options of the driver whose next word is not one of its flags, and names nothing that it reads.
-const TAKES_A_VALUE: &[&str] =
-    &["-o", "-MF", "-MT", "-MQ", "-Xlinker", "-Xassembler", "-Xclang", "-Xflang", "-mllvm"];
 
 /// How the flags of a job start whose meaning would not survive the split, with the reason.
 const JOB_FLAGS: &[(&[&str], &str)] = &[
@@ -75,7 +50,6 @@ const JOB_FLAGS: &[(&[&str], &str)] = &[
     ),
     (&["-fembed-bitcode", "-ffat-lto-objects"], "it embeds bitcode"),
     (&["-mlink-bitcode-file", "-mlink-builtin-bitcode"], "it links bitcode"),
-    (&["-disable-llvm-passes", "-disable-llvm-optzns"], "it turns LLVM's passes off"),
     (&["-fthin-link-bitcode"], "it writes a second module"),
     (&["-save-temps"], "it keeps the compiler's intermediate files"),
     (
@@ -106,49 +80,21 @@ const LOST: &str = "the back end ignores one of its options when it reads IR";
 /// The first version that reads the exception model whatever its input is.
 const KEEPS_EXCEPTION_MODEL: u32 = 22;
 
-/// Looks at the words of a command, which saves starting the compiler.
-pub(super) fn check_command(words: &[OsString]) -> Result<(), Obstacle> {
-    check_driver_flags(&words[1..])?;
-    let name = Path::new(&words[0]).file_name().unwrap_or_default().to_string_lossy();
-    if name.split('-').any(|part| matches!(part, "gcc" | "g++" | "gfortran")) {
-        return Err(Obstacle::Unsupported(format!("{name} is not clang or flang")));
+/// Looks at the words of a command, and of the configuration files that the driver reads.
+pub(super) fn check_command(flags: &Flags) -> Result<(), Obstacle> {
+    let is_driver_work = |flag: &&str| {
+        DRIVER_WORK.contains(&flag.split('=').next().unwrap_or(flag)) || flag.starts_with("-MJ")
+    };
+    if let Some(flag) = flags.iter().find(is_driver_work) {
+        return Err(Obstacle::Unsupported(format!("it has `{flag}`")));
+    }
+    if let Some(reason) = flags.input_that_is_read_once() {
+        return Err(Obstacle::Unsupported(reason));
     }
     match DRIVER_VARIABLES.iter().find(|name| env::var_os(name).is_some()) {
         Some(name) => Err(Obstacle::Unsupported(format!("{name} is set"))),
         None => Ok(()),
     }
-}
-
-/// Looks at arguments of the driver, from its command line or a configuration file.
-pub(super) fn check_driver_flags(arguments: &[OsString]) -> Result<(), Obstacle> {
-    let mut outcome = Ok(());
-    let mut words = arguments.iter().map(|word| word.to_string_lossy());
-    while let Some(word) = words.next() {
-        // This is how clang-cl takes the flags of clang.
-        let word = word.strip_prefix("/clang:").or(word.strip_prefix("-clang:")).unwrap_or(&word);
-        let (name, value) = word.split_once('=').unwrap_or((word, word));
-        if TAKES_A_VALUE.contains(&word) {
-            words.next();
-        } else if NO_CODE.contains(&word) {
-            return Err(Obstacle::NoCompilation(format!("it has `{word}`")));
-        } else if DRIVER_WORK.contains(&name) || word.starts_with("-MJ") {
-            outcome = Err(Obstacle::Unsupported(format!("it has `{word}`")));
-        } else if word == "-" {
-            outcome = Err("it reads standard input".into());
-        } else if is_read_once(Path::new(value)) {
-            outcome = Err(Obstacle::Unsupported(format!("{value} is not a regular file")));
-        }
-    }
-    outcome
-}
-
-/// The driver and both halves may each open a file, and only the first would find a pipe full.
-fn is_read_once(path: &Path) -> bool {
-    #[cfg(unix)]
-    let is_pipe = |kind| std::os::unix::fs::FileTypeExt::is_fifo(&kind);
-    #[cfg(not(unix))]
-    let is_pipe = |_| false;
-    path == Path::new("/dev/stdin") || path.metadata().is_ok_and(|file| is_pipe(file.file_type()))
 }
 
 /// Looks at a job that generates code, of the compiler with this major `version`.
@@ -225,27 +171,5 @@ pub(super) fn check_ir(job: &Job, ir: &[u8]) -> Result<(), Obstacle> {
         Ok(())
     } else {
         Err("-ffp-contract=fast overrides one of its pragmas".into())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn check(line: &str) -> Result<(), Obstacle> {
-        check_command(&line.split(' ').map(OsString::from).collect::<Vec<_>>())
-    }
-
-    #[test]
-    fn some_commands_need_no_asking() {
-        for line in ["/usr/bin/x86_64-linux-gnu-gcc-12 -O2 a.c", "clang -fproc-stat-report=a a.c"] {
-            assert!(matches!(check(line), Err(Obstacle::Unsupported(_))), "{line}");
-        }
-        assert!(matches!(check("clang -v -O2 -E a.c"), Err(Obstacle::NoCompilation(_))));
-    }
-
-    #[test]
-    fn a_value_is_not_taken_for_a_flag() {
-        assert!(check("clang++ -O2 -S a.cpp -o - -Xlinker -E -MT -v").is_ok());
     }
 }

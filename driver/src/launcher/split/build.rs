@@ -1,41 +1,24 @@
 //! Running a plan: each compilation as front end, optimizer and back end.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::panic::{self, AssertUnwindSafe};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::process::Output;
-use std::time::Instant;
-use std::{env, io};
-
-use attributor_ir::Printing;
 
 use super::halves::{Halves, Lines};
-use super::job::Job;
-use super::obstacles::{self, Obstacle};
-use super::plan::{FrontEnd, Plan, SIDE_OUTPUTS, Step};
+use super::obstacles;
+use super::plan::{Plan, Step};
 use super::warnings::Messages;
-use crate::Linking;
 use crate::error::Error;
-use crate::input::{self, Format, Source};
+use crate::in_build::{self, Optimized};
+use crate::launcher::job::{FrontEnd, Job, SIDE_OUTPUTS};
+use crate::launcher::{Failure, Launch};
+use crate::remark_files::RemarkFiles;
 use crate::response_file::{self, Quoting};
 use crate::scratch::Scratch;
 use crate::session::Session;
-use crate::unit::Unit;
-use crate::{llvm, output};
+use crate::{Linking, input};
 
 const IR_FILE: &str = "module.ll";
-
-/// Why a command was not built through the optimizer.
-pub(super) enum Failure {
-    /// The command is to be passed through.
-    Obstacle(Obstacle),
-    /// Our own step failed.
-    Optimizer(Error),
-    /// A job failed, through our fault or the program's.
-    Compiler(Error),
-    /// Compiling without the optimizer would not help.
-    Fatal(Error),
-}
 
 /// What the jobs printed. It is held back, since a failure would have it printed a second time.
 pub(super) struct Printed {
@@ -43,25 +26,24 @@ pub(super) struct Printed {
     pub(super) stderr: Vec<u8>,
 }
 
-/// What the optimizer makes of one module.
-struct Optimized {
-    ir: Vec<u8>,
-    remarks: Vec<u8>,
-}
-
 pub(super) struct Build<'a> {
+    launch: &'a Launch<'a>,
     session: &'a Session<'a>,
     plan: &'a Plan,
     scratch: &'a Scratch,
+    remarks: &'a mut RemarkFiles,
     printed: Printed,
-    /// The YAML for each remarks file. The sources of one command may share a file.
-    remarks: Vec<(PathBuf, Vec<u8>)>,
 }
 
 impl<'a> Build<'a> {
-    pub(super) fn new(session: &'a Session<'a>, plan: &'a Plan, scratch: &'a Scratch) -> Self {
+    pub(super) fn new(
+        launch: &'a Launch<'a>,
+        plan: &'a Plan,
+        scratch: &'a Scratch,
+        remarks: &'a mut RemarkFiles,
+    ) -> Self {
         let printed = Printed { stdout: Vec::new(), stderr: plan.messages.clone().into_bytes() };
-        Self { session, plan, scratch, printed, remarks: Vec::new() }
+        Self { launch, session: launch.session, plan, scratch, remarks, printed }
     }
 
     pub(super) fn run(mut self) -> Result<Printed, Failure> {
@@ -75,9 +57,7 @@ impl<'a> Build<'a> {
                 Step::Compile(front_end, job) => self.compile(*front_end, job)?,
             }
         }
-        for (path, yaml) in &self.remarks {
-            output::write(Some(path), |out| out.write_all(yaml)).map_err(Failure::Compiler)?;
-        }
+        self.remarks.finish().map_err(Failure::Compiler)?;
         Ok(self.printed)
     }
 
@@ -94,7 +74,8 @@ impl<'a> Build<'a> {
         }
         let optimized = self.optimize(self.session, job, text).map_err(Failure::Optimizer)?;
         self.scratch.write(IR_FILE, &optimized.ir).map_err(Failure::Optimizer)?;
-        self.keep_remarks(job, optimized.remarks);
+        let subject = self.launch.subject(job.source());
+        self.remarks.optimized(&subject, &optimized.remarks).map_err(Failure::Compiler)?;
 
         let back_half = halves.back(self.scratch).map_err(Failure::Optimizer)?;
         let back =
@@ -156,48 +137,13 @@ impl<'a> Build<'a> {
         &self,
         session: &Session<'_>,
         job: &Job,
-        mut text: Vec<u8>,
+        text: Vec<u8>,
     ) -> Result<Optimized, Error> {
-        llvm::remove_summary(&mut text);
-        let name = format!("{} (IR)", job.source());
-        let source =
-            Source { name, text, format: Format::Text, llvm_version: Some(self.plan.version) };
-        let uses_lto = job.words().any(|word| word == "-flto" || word.starts_with("-flto="));
-        let linking = if uses_lto { Linking::LinkTime } else { Linking::default() };
-        let work = || {
-            let mut unit = Unit::read(session, source, Instant::now())?;
-            unit.optimize(linking);
-            let ir = unit.timed("write", |unit| unit.module.to_bytes(Printing::Lossless));
-            unit.show_remarks();
-            let mut remarks = Vec::new();
-            unit.write_remarks(&mut remarks).expect("writing to memory cannot fail");
-            unit.show_figures();
-            Ok(Optimized { ir, remarks })
-        };
-        // A bug of ours must not stop the user's build.
-        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-        outcome.unwrap_or_else(|_| Err(Error::Failed("the optimizer panicked".to_owned())))
-    }
-
-    fn keep_remarks(&mut self, job: &Job, yaml: Vec<u8>) {
-        let Some(path) = self.remarks_file(job) else { return };
-        match self.remarks.iter_mut().find(|(known, _)| *known == path) {
-            Some((_, earlier)) => earlier.extend(yaml),
-            None => self.remarks.push((path, yaml)),
+        let mut subject = self.launch.subject(job.source());
+        if job.words().any(|word| word == "-flto" || word.starts_with("-flto=")) {
+            subject.linking = Linking::LinkTime;
         }
-    }
-
-    /// One option serves a whole build, so it may name a folder, which gets a file for each object.
-    fn remarks_file(&self, job: &Job) -> Option<PathBuf> {
-        let path = self.session.settings.reporting.remarks_output.as_deref()?;
-        if !path.is_dir() {
-            return Some(path.to_owned());
-        }
-        let object = job.value("-o").filter(|it| !Path::new(it).starts_with(self.scratch.path()));
-        let mut hasher = DefaultHasher::new();
-        (env::current_dir().ok(), job.source(), object).hash(&mut hasher);
-        let name = Path::new(job.source()).file_name().unwrap_or_default().display();
-        Some(path.join(format!("{name}-{:016x}.opt.yaml", hasher.finish())))
+        in_build::optimize(session, &subject, text, self.plan.version)
     }
 
     fn scratch_file(&self, name: &str) -> String {
