@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use attributor_ir::{Applied, Func, Inst, Module, SourceLocation};
 use rayon::prelude::*;
 
-use crate::Position;
+use crate::loop_depth::LoopDepths;
+use crate::{Facts, Position};
 
 /// A kind of rewrite or observation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,12 +16,20 @@ pub struct Topic {
     pub pass: &'static str,
     /// Its name in remarks and statistics.
     pub name: &'static str,
+    /// Whether it is so common that only `--remarks=all` shows it.
+    pub is_routine: bool,
 }
 
 impl Topic {
     /// The topic `name` of the pass `pass`.
     pub const fn new(pass: &'static str, name: &'static str) -> Self {
-        Self { pass, name }
+        Self { pass, name, is_routine: false }
+    }
+
+    /// Marks it as so common that only `--remarks=all` shows it.
+    #[must_use]
+    pub const fn routine(self) -> Self {
+        Self { is_routine: true, ..self }
     }
 }
 
@@ -48,6 +57,17 @@ pub struct Location {
     pub ir_line: Option<u32>,
     /// The place in the source, if there is debug information.
     pub source: Option<SourceLocation>,
+    ids: Ids,
+}
+
+/// The ids of a place, which hold only until the next edit. So they take no part in comparisons.
+#[derive(Clone, Copy, Debug, Eq)]
+struct Ids(Option<(Func, Option<Inst>)>);
+
+impl PartialEq for Ids {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Location {
@@ -57,7 +77,7 @@ impl Location {
             (_, Some(func)) => Self::new(module, func, position.inst()),
             (Position::Global(global), _) => {
                 let function = module.display_name(module.global(global).name).into_owned();
-                Self { function, ir_line: None, source: None }
+                Self { function, ir_line: None, source: None, ids: Ids(None) }
             }
             (_, None) => unreachable!("every other position is in a function"),
         }
@@ -69,6 +89,7 @@ impl Location {
             function: module.function_name(func).into_owned(),
             ir_line: inst.map(|inst| module.source_line(func, inst)),
             source: inst.and_then(|inst| module.debug_location(func, inst)),
+            ids: Ids(Some((func, inst))),
         }
     }
 }
@@ -91,10 +112,30 @@ impl Note {
 }
 
 /// One thing that the optimizer did, did not do, or found.
+///
+/// A miss should say what blocks it and what would help:
+///
+/// ```
+/// use attributor_core::{Journal, Location, Remark, Topic};
+/// use attributor_ir::Module;
+///
+/// const KEPT: Topic = Topic::new("locks", "lock-kept");
+///
+/// let module = Module::parse("define void @f() { ret void }")?;
+/// let place = Location::new(&module, module.find_function("f").unwrap(), None);
+/// let mut journal = Journal::default().with_remarks();
+/// journal.remark(|| {
+///     Remark::missed(KEPT, place, "this lock stays: other threads may see it")
+///         .blocked_by("a lock that is global")
+///         .with_advice("make the lock a local variable")
+/// });
+/// assert_eq!(journal.remarks()[0].blocker.as_deref(), Some("a lock that is global"));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Remark {
-    /// Which of the three.
+    /// What it reports.
     pub kind: RemarkKind,
     /// What it is about.
     pub topic: Topic,
@@ -104,12 +145,61 @@ pub struct Remark {
     pub location: Location,
     /// What else explains it.
     pub notes: Vec<Note>,
+    /// What stands in the way. `attributor report` groups misses by it.
+    pub blocker: Option<String>,
+    /// What the programmer could change.
+    pub advice: Option<String>,
+    /// How many loops are round the place, with those round the calls that lead to it.
+    ///
+    /// The [`Schedule`](crate::Schedule) fills it in for each miss that a pass records while it runs.
+    pub loop_depth: Option<u32>,
 }
 
 impl Remark {
     /// A remark without notes.
     pub fn new(kind: RemarkKind, topic: Topic, location: Location, message: String) -> Self {
-        Self { kind, topic, message, location, notes: Vec::new() }
+        let notes: Vec<Note> = Vec::new();
+        Self {
+            kind,
+            topic,
+            message,
+            location,
+            notes,
+            blocker: None,
+            advice: None,
+            loop_depth: None,
+        }
+    }
+
+    /// A remark about a rewrite that was not made.
+    pub fn missed(topic: Topic, location: Location, message: impl Into<String>) -> Self {
+        Self::new(RemarkKind::Missed, topic, location, message.into())
+    }
+
+    /// Names what stands in the way, in words that can follow "blocked by". Misses that one change
+    /// would cure should use the same words.
+    #[must_use]
+    pub fn blocked_by(self, blocker: impl Into<String>) -> Self {
+        Self { blocker: Some(blocker.into()), ..self }
+    }
+
+    /// Says what the programmer could change. The message should not say it too.
+    #[must_use]
+    pub fn with_advice(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+
+    /// Ranks it as `depth` loops deep, where what is lost is not at the remark's own place.
+    #[must_use]
+    pub fn at_loop_depth(self, depth: u32) -> Self {
+        Self { loop_depth: Some(depth), ..self }
+    }
+
+    /// Adds a second place that explains it.
+    #[must_use]
+    pub fn with_note(mut self, location: Location, message: impl Into<String>) -> Self {
+        self.notes.push(Note::new(location, message.into()));
+        self
     }
 }
 
@@ -169,6 +259,17 @@ impl Journal {
     pub fn remark(&mut self, make: impl FnOnce() -> Remark) {
         if self.wants_remarks {
             self.remarks.push(make());
+        }
+    }
+
+    /// Gives a loop depth to the misses from the index `first` on, which are about `facts`.
+    pub(crate) fn fill_in_loop_depths(&mut self, first: usize, facts: &Facts<'_>) {
+        for remark in self.remarks.iter_mut().skip(first) {
+            if let (RemarkKind::Missed, None, Ids(Some((func, inst)))) =
+                (remark.kind, remark.loop_depth, remark.location.ids)
+            {
+                remark.loop_depth = facts.get::<LoopDepths>().at(facts.module(), func, inst);
+            }
         }
     }
 

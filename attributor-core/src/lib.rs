@@ -49,6 +49,7 @@ mod edits;
 mod facts;
 mod journal;
 mod lattice;
+mod loop_depth;
 mod pass;
 mod plugin;
 mod position;

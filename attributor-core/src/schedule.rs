@@ -242,7 +242,9 @@ impl Runner<'_> {
 
 fn run_pass(pass: &dyn Pass, facts: &Facts<'_>, edits: &mut Edits<'_>) {
     let _span = tracing::info_span!("pass", name = pass.name()).entered();
+    let earlier_remarks = edits.journal().remarks().len();
     pass.run(facts, edits);
+    edits.journal().fill_in_loop_depths(earlier_remarks, facts);
 }
 
 impl Report {

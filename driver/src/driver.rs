@@ -125,9 +125,9 @@ impl Driver {
             None => commands::optimize(&line.optimize, &session(&line.optimize.settings)?)?,
             Some(Command::Facts(facts)) => commands::facts(facts, &session(&facts.settings)?)?,
             Some(Command::Cc(cc)) => return launcher::run(cc, &session(&cc.settings)?),
-            Some(Command::Report(report)) => summary::run(report)?,
             Some(Command::PassPlugin(cc)) => plugin::print_path(cc, &session(&cc.settings)?)?,
             Some(Command::Serve(request)) => return plugin::serve::run(request, self.pipeline),
+            Some(Command::Report(report)) => summary::run(report, &self.pipeline)?,
             Some(Command::Model(command)) => models::run(command)?,
             Some(Command::Completions { shell }) => {
                 // The generator panics if it cannot write, as to a closed pipe.

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::excerpt::Excerpt;
 use crate::input::Source;
 use crate::output::{self, Staged};
+use crate::printable::printable;
 use crate::report::figures::Figures;
 use crate::report::{remarks, warnings, yaml};
 use crate::session::Session;
@@ -102,9 +103,9 @@ impl<'a> Unit<'a> {
 
     pub(crate) fn show_remarks(&self) {
         let Session { settings, console, .. } = *self.session;
-        if settings.reporting.remarks.is_some() {
+        if let Some(which) = settings.reporting.remarks {
             let mut viewer = remarks::Viewer::new(&self.name, &self.original, console);
-            return self.journal.remarks().iter().for_each(|remark| viewer.show(remark));
+            return viewer.show_all(self.journal.remarks(), which);
         }
         for remark in self.journal.remarks() {
             if remarks::is_selected_as_in_opt(remark, settings) {
@@ -118,6 +119,7 @@ impl<'a> Unit<'a> {
         let reporting = &self.session.settings.reporting;
         let mut text = String::new();
         if reporting.stats {
+            text += &format!("file: {}\n", printable(&self.name));
             text += &self.figures.statistics(&self.journal);
         }
         if reporting.time_phases {

@@ -10,7 +10,7 @@ use crate::per_function::map_functions;
 use crate::properties::{NonNull, Property};
 use crate::{ConstantRange, Effects};
 
-const ANNOTATED: Topic = Topic::new("attributes", "functions-annotated");
+const ANNOTATED: Topic = Topic::new("attributes", "functions-annotated").routine();
 
 /// The attributes that a remark names, in its order.
 const NAMES: [(AttrFlags, &str); 12] = [

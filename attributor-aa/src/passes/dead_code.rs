@@ -5,8 +5,8 @@ use attributor_ir::{Func, Module, Patch};
 
 use super::VALUES;
 
-const SWEPT: Topic = Topic::new("values", "functions-swept");
-const DELETED: Topic = Topic::new("values", "functions-deleted");
+const SWEPT: Topic = Topic::new("values", "functions-swept").routine();
+const DELETED: Topic = Topic::new("values", "functions-deleted").routine();
 
 /// Cleans up after each round.
 pub struct DeleteDeadCode;

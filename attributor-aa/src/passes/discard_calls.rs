@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use super::ATTRIBUTES;
 use crate::{Effects, FunctionFacts, may_rewrite};
 
-const DELETED: Topic = Topic::new("attributes", "calls-deleted");
+const DELETED: Topic = Topic::new("attributes", "calls-deleted").routine();
 
 /// Deletes calls without effects.
 pub struct DiscardCalls;

@@ -8,7 +8,7 @@ use super::VALUES;
 use crate::simplified::SimplifiedCalls;
 use crate::{Analysis, may_rewrite};
 
-const DELETED: Topic = Topic::new("values", "calls-simplified");
+const DELETED: Topic = Topic::new("values", "calls-simplified").routine();
 
 /// Finishes the work of the call simplifiers. [`FoldValues`](super::FoldValues) replaces the results.
 pub struct DiscardSimplifiedCalls;

@@ -15,7 +15,7 @@ use super::ATTRIBUTES;
 use crate::properties::{NonNull, NullTest, Property, ValueProperty};
 use crate::{Analysis, FunctionFacts, may_rewrite};
 
-const FOLDED: Topic = Topic::new("attributes", "null-tests-folded");
+const FOLDED: Topic = Topic::new("attributes", "null-tests-folded").routine();
 
 /// Folds `icmp eq` and `icmp ne` of a non-null pointer and null, and the branches on them.
 pub struct FoldNullTests;

@@ -12,11 +12,11 @@ use super::VALUES;
 use crate::graph::Op;
 use crate::{Analysis, FunctionFacts, may_rewrite};
 
-const CONSTANT: Topic = Topic::new("values", "values-folded");
-const COPY: Topic = Topic::new("values", "values-forwarded");
-const BRANCH: Topic = Topic::new("values", "branches-folded");
-const DEAD_END: Topic = Topic::new("values", "dead-ends-cut");
-const INVOKE: Topic = Topic::new("values", "invokes-made-calls");
+const CONSTANT: Topic = Topic::new("values", "values-folded").routine();
+const COPY: Topic = Topic::new("values", "values-forwarded").routine();
+const BRANCH: Topic = Topic::new("values", "branches-folded").routine();
+const DEAD_END: Topic = Topic::new("values", "dead-ends-cut").routine();
+const INVOKE: Topic = Topic::new("values", "invokes-made-calls").routine();
 
 /// Folds constants and branches. [`DeleteDeadCode`](super::DeleteDeadCode) deletes what that leaves
 /// unused.

@@ -14,7 +14,7 @@ use crate::fact::Values;
 use crate::graph::{Node, Op, Outputs};
 use crate::{Analysis, FunctionFacts, Options, Trust, may_rewrite};
 
-const COPIED: Topic = Topic::new("values", "private-copies");
+const COPIED: Topic = Topic::new("values", "private-copies").routine();
 
 /// The most instructions in a function that is copied only to fold a value. One this small is inlined
 /// later anyway.

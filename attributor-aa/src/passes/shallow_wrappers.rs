@@ -3,7 +3,7 @@
 use attributor_core::{Edits, Facts, Location, Pass, Stage, Topic};
 use attributor_ir::{Exactness, Func};
 
-const WRAPPED: Topic = Topic::new("attributes", "shallow-wrappers");
+const WRAPPED: Topic = Topic::new("attributes", "shallow-wrappers").routine();
 
 /// Wraps the definitions that are not exact. It belongs to no group: adding it is the choice.
 pub struct ShallowWrappers;

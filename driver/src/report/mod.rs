@@ -2,6 +2,8 @@
 
 pub(crate) mod diff;
 pub(crate) mod figures;
+pub(crate) mod names;
 pub(crate) mod remarks;
+pub(crate) mod selection;
 pub(crate) mod warnings;
 pub(crate) mod yaml;

@@ -8,7 +8,8 @@ use annotate_snippets::{AnnotationKind, Group, Level};
 use attributor_core::{Location, Remark, RemarkKind};
 use regex_lite::Regex;
 
-use crate::cli::Settings;
+use super::{names, selection};
+use crate::cli::{Settings, WhichRemarks};
 use crate::console::Console;
 use crate::excerpt::Excerpt;
 use crate::printable::printable;
@@ -40,9 +41,10 @@ pub(crate) fn print_briefly(remark: &Remark, console: Console) {
             Some(source) => format!("{}:{}:{}", source.file, source.line, source.column),
             None => "<unknown>:0:0".to_owned(),
         };
-        printable(&format!("{level}: {place}: {message}")) + "\n"
+        printable(&format!("{level}: {place}: {}", names::in_text(message))) + "\n"
     };
-    let mut lines = line("remark", &remark.location, &remark.message);
+    let advice = remark.advice.as_ref().map(|advice| format!("; {advice}")).unwrap_or_default();
+    let mut lines = line("remark", &remark.location, &format!("{}{advice}", remark.message));
     lines.extend(remark.notes.iter().map(|note| line("note", &note.location, &note.message)));
     console.raw(lines);
 }
@@ -61,19 +63,37 @@ impl<'a> Viewer<'a> {
         Self { ir_name, ir: Lines::new(ir.to_vec()), sources: HashMap::new(), console }
     }
 
-    pub(crate) fn show(&mut self, remark: &Remark) {
+    /// Shows those of `remarks` that `which` asks for, and says how many that leaves out.
+    pub(crate) fn show_all(&mut self, remarks: &[Remark], which: WhichRemarks) {
+        let shown: Vec<&Remark> = match which {
+            WhichRemarks::Important => selection::important(remarks),
+            WhichRemarks::All => remarks.iter().collect(),
+        };
+        shown.iter().for_each(|remark| self.show(remark));
+        let left_out = match remarks.len() - shown.len() {
+            0 => return,
+            1 => "1 routine or repeated remark is".to_owned(),
+            count => format!("{count} routine or repeated remarks are"),
+        };
+        let line = format!("{}: {left_out} left out; --remarks=all shows all", self.ir_name);
+        self.console.show(&[Group::with_title(Level::NOTE.primary_title(printable(&line)))]);
+    }
+
+    fn show(&mut self, remark: &Remark) {
         let level = match remark.kind {
             RemarkKind::Passed => Level::HELP.with_name("remark"),
             RemarkKind::Missed => Level::WARNING.with_name("missed"),
             RemarkKind::Warning => Level::WARNING,
             _ => Level::INFO.with_name("analysis"),
         };
-        let function = &remark.location.function;
-        let message = printable(&format!("in @{function}: {}", remark.message));
+        let readable = |text: &str| printable(&names::in_text(text));
+        let function = printable(&names::function(&remark.location.function));
+        let message = format!("in {function}: {}", readable(&remark.message));
         let title = Group::with_title(level.primary_title(message).id(remark.topic.name));
-        let mut groups = vec![self.attach(title, &remark.location)];
+        let advice = remark.advice.as_deref().map(|advice| Level::HELP.message(readable(advice)));
+        let mut groups = vec![self.attach(title, &remark.location).elements(advice)];
         for note in &remark.notes {
-            let title = Group::with_title(Level::NOTE.secondary_title(printable(&note.message)));
+            let title = Group::with_title(Level::NOTE.secondary_title(readable(&note.message)));
             groups.push(self.attach(title, &note.location));
         }
         self.console.show(&groups);

@@ -1,6 +1,7 @@
 //! Remarks in the YAML that `llvm-remarkutil` and `opt-viewer` read.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use attributor_core::{Location, Remark, RemarkKind};
 
@@ -10,6 +11,24 @@ use crate::printable::printable;
 pub(crate) const OUTCOME_PASS: &str = "attributor";
 pub(crate) const OPTIMIZED: &str = "file-optimized";
 pub(crate) const PASSED_THROUGH: &str = "file-passed-through";
+
+/// The value of [`key::SEVERITY`]. LLVM's format has no tag for a warning.
+pub(crate) const WARNING: &str = "warning";
+
+/// The keys of the arguments that `attributor report` reads.
+pub(crate) mod key {
+    /// The first is the message. Viewers show all values in a row, so others go between them.
+    pub(crate) const TEXT: &str = "String";
+    pub(crate) const ADVICE: &str = "Advice";
+    pub(crate) const SEVERITY: &str = "Severity";
+    pub(crate) const BLOCKER: &str = "Blocker";
+    pub(crate) const LOOP_DEPTH: &str = "LoopDepth";
+    /// What a relative file name starts from.
+    pub(crate) const DIRECTORY: &str = "Directory";
+    pub(crate) const FILE: &str = "File";
+    pub(crate) const STAGE: &str = "Stage";
+    pub(crate) const REASON: &str = "Reason";
+}
 
 pub(crate) fn write(remark: &Remark, out: &mut dyn Write) -> io::Result<()> {
     let tag = match remark.kind {
@@ -22,10 +41,23 @@ pub(crate) fn write(remark: &Remark, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "Name:            {}", remark.topic.name)?;
     debug_location("", &remark.location, out)?;
     writeln!(out, "Function:        {}", quoted(&remark.location.function))?;
-    writeln!(out, "Args:\n  - String:          {}", quoted(&remark.message))?;
+    writeln!(out, "Args:")?;
+    argument(key::TEXT, &remark.message, out)?;
+    let is_warning = remark.kind == RemarkKind::Warning;
+    labelled("; ", key::ADVICE, remark.advice.as_deref(), out)?;
     for note in &remark.notes {
-        writeln!(out, "  - String:          '; '\n  - Note:            {}", quoted(&note.message))?;
+        labelled("; ", "Note", Some(&note.message), out)?;
         debug_location("    ", &note.location, out)?;
+    }
+    labelled("; severity: ", key::SEVERITY, is_warning.then_some(WARNING), out)?;
+    labelled("; blocked by ", key::BLOCKER, remark.blocker.as_deref(), out)?;
+    let depth = remark.loop_depth.map(|depth| depth.to_string());
+    labelled("; loop depth ", key::LOOP_DEPTH, depth.as_deref(), out)?;
+    if is_warning || remark.kind == RemarkKind::Missed {
+        let source = remark.location.source.as_ref();
+        let source =
+            source.filter(|it| Path::new(&it.file).is_relative() && !it.directory.is_empty());
+        labelled("; under ", key::DIRECTORY, source.map(|it| it.directory.as_str()), out)?;
     }
     writeln!(out, "...")
 }
@@ -43,16 +75,23 @@ pub(crate) fn write_outcome(
     writeln!(out, "--- !Analysis\nPass:            {OUTCOME_PASS}\nName:            {name}")?;
     // LLVM's reader refuses a record with an empty function.
     writeln!(out, "Function:        '(file)'\nArgs:")?;
-    argument("File", file, out)?;
-    argument("Stage", stage, out)?;
+    argument(key::FILE, file, out)?;
+    argument(key::STAGE, stage, out)?;
     if let Some(reason) = passed_through {
-        argument("Reason", reason, out)?;
+        argument(key::REASON, reason, out)?;
     }
     writeln!(out, "...")
 }
 
+/// Writes the argument `name` after the text `label`, if it has a value.
+fn labelled(label: &str, name: &str, value: Option<&str>, out: &mut dyn Write) -> io::Result<()> {
+    let Some(value) = value else { return Ok(()) };
+    argument(key::TEXT, label, out)?;
+    argument(name, value, out)
+}
+
 fn argument(key: &str, value: &str, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "  - {:<17}{}", format!("{key}:"), quoted(value))
+    writeln!(out, "  - {:<16} {}", format!("{key}:"), quoted(value))
 }
 
 fn debug_location(indentation: &str, location: &Location, out: &mut dyn Write) -> io::Result<()> {

@@ -149,7 +149,7 @@ fn a_name_stays_text_in_yaml() {
 fn no_report_passes_on_a_control_character() {
     // The first is spelled with escapes, and the second holds the characters themselves.
     for name in [AWKWARD, "x\x1b[2J\x07\u{9b}"] {
-        for arguments in ["facts in.ll", "in.ll --remarks --disable-output", "in.ll --diff"] {
+        for arguments in ["facts in.ll", "in.ll --remarks=all --disable-output", "in.ll --diff"] {
             let ran = named(name).run(arguments).exits(0);
             let shown = ran.stdout + &ran.stderr;
             assert!(shown.contains("[2J"), "{arguments}: {shown:?}");

@@ -9,6 +9,8 @@ mod messages;
 mod options;
 #[cfg(unix)]
 mod output;
+mod remarks;
+mod report;
 #[cfg(target_os = "linux")]
 mod signals;
 

@@ -61,8 +61,8 @@ fn the_rest_of_opt_is_refused() {
 #[test]
 fn figures_are_lines_of_names_and_numbers() {
     let ran = Folder::new().run("in.ll --stats --time-phases").exits(0);
-    let ran = ran.says("functions: 1\nopaque-functions: 0\nrewrites: ");
-    for line in ran.says("\ntime-read-us: ").says("\ntime-write-us: ").stderr.lines() {
+    let ran = ran.says("file: in.ll\nfunctions: 1\nopaque-functions: 0\nrewrites: ");
+    for line in ran.says("\ntime-read-us: ").says("\ntime-write-us: ").stderr.lines().skip(1) {
         assert!(line.split_once(": ").is_some_and(|(_, it)| it.parse::<u64>().is_ok()), "{line}");
     }
 }

@@ -8,7 +8,7 @@
 //! where it was certain to run, so a call that starts the runtime still does. LLVM would infer it for
 //! a `mustprogress` function that only reads, so every function that may reach the getter loses that.
 
-use attributor_core::{Edits, Facts, Pass, Position, RemarkKind, Stage, Topic};
+use attributor_core::{Edits, Facts, Location, Pass, Position, Remark, Stage, Topic};
 use attributor_ir::{
     AttrFlags, AttrPosition, Body, CallGraph, CallSite, Cfg, Func, InstFlags, MemoryEffects,
     Module, Opcode, Value,
@@ -99,11 +99,16 @@ fn annotate(module: &Module, semantics: IcvSemantics, linking: Linking, edits: &
         if semantics == IcvSemantics::Strict
             && let Some(obstacle) = obstacle(module, &graph, getter, linking)
         {
-            let message = format!(
-                "LLVM is not told that {name} only reads, because {obstacle}; \
-                 --icv-semantics runtime would assume so"
-            );
-            edits.remark(RemarkKind::Missed, PLAIN, at, || message);
+            edits.journal().remark(|| {
+                let message =
+                    format!("LLVM is not told that {name} only reads, because {obstacle}");
+                Remark::missed(PLAIN, Location::of(module, at), message)
+                    .blocked_by("what LLVM may not assume of a getter")
+                    .with_advice(
+                        "call it once, before any loop; or pass --icv-semantics runtime, which \
+                         assumes that it only reads",
+                    )
+            });
             continue;
         }
         let what = "is declared to only read, so that LLVM can move it out of loops";

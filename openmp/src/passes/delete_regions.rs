@@ -6,7 +6,7 @@
 use attributor_aa::internals::LibraryKind;
 use attributor_aa::{Analysis, Effects, FunctionFacts, may_rewrite};
 use attributor_core::dataflow::{PathWalk, Visit};
-use attributor_core::{Callee, Edits, Facts, Pass, Position, RemarkKind, Round, Topic};
+use attributor_core::{Callee, Edits, Facts, Location, Pass, Position, Remark, Round, Topic};
 use attributor_ir::{AttrFlags, CallSite, Func, Inst, MemoryEffects, Module, Opcode, Value};
 use hashbrown::HashMap;
 
@@ -122,10 +122,12 @@ fn delete_regions(analysis: &Analysis<'_>, edits: &mut Edits<'_>) {
     for site in regions {
         let at = Position::CallSite(site.caller, site.inst);
         let Some(own) = requests.as_ref().and_then(|requests| requests.only_for(site)) else {
-            edits.remark(RemarkKind::Missed, KEPT, at, || {
-                "this parallel region has no effect, but stays: a clause for it may be meant for \
-                 another"
-                    .to_owned()
+            edits.journal().remark(|| {
+                let message = "this parallel region has no effect, but stays: a clause for it may \
+                               be meant for another";
+                Remark::missed(KEPT, Location::of(module, at), message)
+                    .blocked_by("a clause that may reach another region")
+                    .with_advice("delete the region from the source")
             });
             continue;
         };

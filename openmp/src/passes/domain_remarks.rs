@@ -1,7 +1,7 @@
 //! What execution domains tell the user about barriers and globalized variables.
 
 use attributor_aa::Analysis;
-use attributor_core::{Edits, Facts, Position, RemarkKind, Topic};
+use attributor_core::{Edits, Facts, Location, Remark, RemarkKind, Topic};
 
 use super::teams::Teams;
 use crate::domains::{Domain, Domains, Role};
@@ -37,6 +37,13 @@ pub(super) fn report_domains(facts: &Facts<'_>, edits: &mut Edits<'_>) {
             ),
             _ => continue,
         };
-        edits.remark(kind, topic, Position::CallSite(call.func, call.inst), || message.to_owned());
+        let advice = match call.role {
+            Role::Barrier => "move it out of `single`, `masked` or the test of the thread number",
+            _ => "keep its address from leaving the thread",
+        };
+        edits.journal().remark(|| {
+            let place = Location::new(facts.module(), call.func, Some(call.inst));
+            Remark::new(kind, topic, place, message.to_owned()).with_advice(advice)
+        });
     }
 }

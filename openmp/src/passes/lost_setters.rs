@@ -6,7 +6,7 @@
 
 use attributor_aa::{Analysis, FunctionFacts};
 use attributor_core::dataflow::{PathWalk, Visit};
-use attributor_core::{Edits, Facts, Position, RemarkKind, Topic};
+use attributor_core::{Edits, Facts, Location, Position, Remark, RemarkKind, Topic};
 use attributor_ir::{Func, Inst, Opcode};
 use hashbrown::HashSet;
 
@@ -33,12 +33,14 @@ pub(super) fn report_lost_setters(facts: &Facts<'_>, edits: &mut Edits<'_>) {
         for site in facts.program().call_graph().callers(setter) {
             if search.is_lost(site.caller, site.inst) {
                 let at = Position::CallSite(site.caller, site.inst);
-                edits.remark(RemarkKind::Warning, LOST, at, || {
-                    format!(
+                edits.journal().remark(|| {
+                    let message = format!(
                         "the value that {} sets is lost when the enclosing region or task ends, \
-                         and nothing uses it until then; call it before the construct",
+                         and nothing uses it until then",
                         module.function_name(setter)
-                    )
+                    );
+                    Remark::new(RemarkKind::Warning, LOST, Location::of(module, at), message)
+                        .with_advice("call it before the construct")
                 });
             }
         }

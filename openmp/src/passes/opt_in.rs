@@ -3,7 +3,7 @@
 //! The rewrites are tried on a module that `strict` has finished with, and thrown away.
 
 use attributor_aa::{Analysis, FunctionFacts, Trust};
-use attributor_core::{Edits, Facts, Journal, Location, Pass, Remark, RemarkKind, Stage, Topic};
+use attributor_core::{Edits, Facts, Journal, Location, Pass, Remark, Stage, Topic};
 use attributor_ir::{Inst, Module, Operand, Value, sign_extend};
 
 use super::accessors::RewriteAccessors;
@@ -96,7 +96,11 @@ fn report(
 ) {
     let assumptions = assumptions.join(", and that ");
     let message = format!("--icv-semantics runtime would {what}; it assumes that {assumptions}");
-    journal.remark(|| Remark::new(RemarkKind::Missed, topic, place, message));
+    journal.remark(|| {
+        Remark::missed(topic, place, message)
+            .blocked_by("the default, --icv-semantics strict")
+            .with_advice("if that holds for your program, pass --icv-semantics runtime")
+    });
 }
 
 /// What would become of a call.

@@ -1,7 +1,7 @@
 ; A test for null is folded if the pointer is proved non-null.
 ; RUN: attributor %s | opt -S | FileCheck %s --check-prefixes=CHECK,ALL
 ; RUN: attributor --passes attributes %s | opt -S | FileCheck %s
-; RUN: attributor --remarks %s -o %t.ll 2>&1 | FileCheck %s --check-prefix=REMARK
+; RUN: attributor --remarks=all %s -o %t.ll 2>&1 | FileCheck %s --check-prefix=REMARK
 
 ; REMARK: the pointer that this tests is never null
 

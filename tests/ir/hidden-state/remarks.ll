@@ -5,7 +5,7 @@
 ; CHECK: remark: a.c:3:7: omp_get_max_threads is replaced by 4
 ; CHECK: remark: a.c:5:7: the call of omp_get_max_threads stays: the call of solve may change nthreads; if it does not, declare it with the assumption "omp_no_openmp_routines"
 ; CHECK-NEXT: note: a.c:4:3: nthreads is not known after this
-; CHECK: stays: nthreads may come from a caller that is unknown; set it in this function
+; CHECK: stays: nthreads may come from a caller that is unknown; {{.*}}pass the value as an argument
 
 ; FACTS: %a = call i32 @omp_get_max_threads(){{.*}}nthreads = 4
 ; FACTS: %b = call i32 @omp_get_max_threads(){{.*}}nthreads in

@@ -1,19 +1,20 @@
 //! Says why a getter stayed.
 
 use attributor_aa::internals::{Definition, Equalities, Node};
-use attributor_aa::{Analysis, FunctionFacts};
+use attributor_aa::{Analysis, FunctionFacts, Trust};
 use attributor_core::internals::Variable;
-use attributor_core::{
-    Edits, Facts, Journal, Location, Note, Pass, Remark, RemarkKind, Stage, Topic,
-};
-use attributor_ir::Inst;
+use attributor_core::{Edits, Facts, Journal, Location, Pass, Remark, RemarkKind, Stage, Topic};
+use attributor_ir::{Func, Inst, Loops};
 use hashbrown::HashSet;
 
 use super::findings::Findings;
 use super::getters::{self, Getter, is_pinned};
 use crate::engine::{Descriptions, HIDDEN_STATE, Step};
+use crate::icv::TABLE;
+use crate::passes::trial_settings;
 
 const KEPT: Topic = Topic::new(HIDDEN_STATE, "getter-kept");
+const NEEDED: Topic = Topic::new(HIDDEN_STATE, "getter-needed").routine();
 
 /// The topics of the rewrites that give a call's uses another value.
 const REPLACEMENTS: [&str; 6] = [
@@ -24,6 +25,9 @@ const REPLACEMENTS: [&str; 6] = [
     "values-folded",
     "values-forwarded",
 ];
+
+const AS_ARGUMENT: &str =
+    "if this runs often, ask once further out and pass the value as an argument";
 
 /// How many phis are searched for the instruction that made a version unknown.
 const MAX_SEARCHED: usize = 64;
@@ -47,7 +51,8 @@ impl Pass for ExplainGetters {
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
         if edits.journal().wants_remarks() && Descriptions::of_module(facts).has_state() {
-            facts.aside(facts.settings().clone(), |last| {
+            // A private copy would have been made if it helped, so an ODR body is never the cause.
+            facts.aside(trial_settings(facts, facts.setting(), Trust::AsIfCopied), |last| {
                 let analysis = Analysis::of(last);
                 explain(&Findings::new(last.get(), &analysis), edits.journal());
             });
@@ -68,6 +73,8 @@ fn explain(findings: &Findings<'_>, journal: &mut Journal) {
     let analysis = findings.analysis;
     for facts in analysis.functions() {
         let Some(classes) = findings.equalities.get(&facts.func()) else { continue };
+        let Some((body, flow)) = analysis.program().body(facts.func()) else { continue };
+        let loops = Loops::new(body, &flow.cfg, &flow.dominators);
         for getter in getters::find(findings, &facts) {
             let Some(description) =
                 getter.step.description().filter(|description| description.is_removable)
@@ -78,19 +85,28 @@ fn explain(findings: &Findings<'_>, journal: &mut Journal) {
                 continue;
             }
             if let Some(variable) = description.gets().iter().next() {
-                journal.remark(|| kept(findings, &facts, classes, &getter, variable));
+                let is_in_loop = loops.depth(body.inst(getter.inst).block) > 0;
+                let kept = Kept { getter: &getter, variable, is_in_loop };
+                journal.remark(|| describe(findings, &facts, classes, &kept));
             }
         }
     }
 }
 
-/// The remark for `getter`, which reads `variable`.
-fn kept(
+/// A getter that stays.
+struct Kept<'a> {
+    getter: &'a Getter<'a>,
+    /// What it reads.
+    variable: Variable,
+    /// Whether a loop of its own function is round it.
+    is_in_loop: bool,
+}
+
+fn describe(
     findings: &Findings<'_>,
     facts: &FunctionFacts<'_>,
     classes: &Equalities,
-    getter: &Getter<'_>,
-    variable: Variable,
+    &Kept { getter, variable, is_in_loop }: &Kept<'_>,
 ) -> Remark {
     let Findings { analysis, tracker, .. } = findings;
     let module = analysis.module();
@@ -107,44 +123,87 @@ fn kept(
     let blocker = facts
         .version_before(getter.inst, variable)
         .and_then(|version| find_blocker(facts, classes, version));
-    let reason = match blocker {
-        _ if !attributor_aa::may_rewrite(module, func) => {
-            "its function may not be edited".to_owned()
+    let place = Location::new(module, func, Some(getter.inst));
+    let stays = |reason: &str| format!("{} stays: {reason}", name_of(getter.inst));
+    let missed = |reason: &str| Remark::missed(KEPT, place.clone(), stays(reason));
+    let can_be_set = tracker.descriptions.can_be_set(variable);
+    let in_variable = "call it once, and keep the result in a variable";
+    let is_generated = (module.callee(&getter.call))
+        .is_some_and(|callee| module.function_name(callee).starts_with("__kmpc_"));
+    let may_run_early = (getter.step.description())
+        .is_some_and(|it| it.getters.iter().all(|(_, read)| read.speculatable));
+    match blocker {
+        // The programmer did not write this call, and cannot move it.
+        _ if is_generated => {
+            Remark::new(RemarkKind::Analysis, NEEDED, place, stays("the compiler's code needs it"))
         }
+        _ if !attributor_aa::may_rewrite(module, func) => missed("its function may not be edited")
+            .blocked_by("a function that is optnone, naked or a coroutine")
+            .with_advice(in_variable),
         _ if is_pinned(module, &getter.call) => {
-            "it is convergent or nomerge, and its value is not a constant".to_owned()
+            missed("it is convergent or nomerge, and its value is not a constant")
+                .blocked_by("a getter that is convergent or nomerge")
+                .with_advice(in_variable)
         }
-        Some(inst) => {
-            let advice = advice(findings, facts, inst, variable);
-            format!("{} may change {state}; {advice}", name_of(inst))
+        Some(inst) => missed(&format!("{} may change {state}", name_of(inst)))
+            .blocked_by(name_of(inst))
+            .with_advice(advice(findings, facts, inst, variable))
+            .with_note(
+                Location::new(module, func, Some(inst)),
+                format!("{state} is not known after this"),
+            ),
+        None if is_in_loop && !may_run_early && is_modelled(state) => {
+            missed("it is not speculatable, and the loop may not reach it")
+                .blocked_by("a getter that is not speculatable")
+                .with_advice(
+                    "if it is safe to call at any time, mark its `returns` as `speculatable` in \
+                     the model; or call it once before the loop",
+                )
         }
-        None if !tracker.descriptions.can_be_set(variable) => {
-            format!("{state} depends on the caller; if it has the value, pass it as an argument")
+        None if is_in_loop => {
+            missed(&format!("no earlier call gives {state}, and this one cannot move"))
+                .blocked_by("a loop that the getter cannot leave")
+                .with_advice("call it once before the loop, and keep the result in a variable")
         }
-        None if analysis.program().call_graph().has_unknown_callers(func) => format!(
-            "{state} may come from a caller that is unknown; set it in this function, \
-                 make the function static, or use --whole-program"
-        ),
-        None => format!(
-            "{state} comes from callers that do not all give it one known value; \
-                 pass it as an argument"
-        ),
+        None if !can_be_set && is_callback(analysis, func) => {
+            let message = stays("each thread has to ask once");
+            Remark::new(RemarkKind::Analysis, NEEDED, place, message)
+        }
+        None if !can_be_set => missed(&format!("{state} depends on the caller"))
+            .blocked_by(format!("callers that do not pass {state}"))
+            .with_advice(AS_ARGUMENT),
+        None if analysis.program().call_graph().has_unknown_callers(func) => {
+            missed(&format!("{state} may come from a caller that is unknown"))
+                .blocked_by("callers in other files")
+                .with_advice(format!(
+                    "{AS_ARGUMENT}; if all callers set one value, it may be enough to make the \
+                     function static, or to use --whole-program"
+                ))
+        }
+        None => {
+            missed(&format!("{state} comes from callers that do not all give it one known value"))
+                .blocked_by(format!("callers that do not pass {state}"))
+                .with_advice(AS_ARGUMENT)
+        }
+    }
+}
+
+/// Whether the user can describe what calls do to `state`. A model cannot speak of OpenMP's.
+fn is_modelled(state: &str) -> bool {
+    TABLE.values().all(|icv| icv.name != state)
+}
+
+/// Whether only a runtime calls `func`, so that the program cannot give it another argument.
+fn is_callback(analysis: &Analysis<'_>, func: Func) -> bool {
+    let graph = analysis.program().call_graph();
+    // With `-g`, clang puts the code of a region in a second function, which the first calls.
+    let is_inner = analysis.module().function_name(func).contains("omp_outlined_debug__");
+    let func = match graph.callers(func) {
+        [only] if is_inner && !only.is_callback() => only.caller,
+        _ => func,
     };
-    let message = format!("{} stays: {reason}", name_of(getter.inst));
-    let mut remark = Remark::new(
-        RemarkKind::Missed,
-        KEPT,
-        Location::new(module, func, Some(getter.inst)),
-        message,
-    );
-    let note = |inst: Inst| {
-        Note::new(
-            Location::new(module, func, Some(inst)),
-            format!("{state} is not known after this"),
-        )
-    };
-    remark.notes.extend(blocker.map(note));
-    remark
+    let callers = graph.callers(func);
+    !callers.is_empty() && callers.iter().all(|site| site.is_callback())
 }
 
 /// What the user can do about `blocker`, after which `variable` is not known.
@@ -162,12 +221,15 @@ fn advice(
     };
     let mut assumptions = tracker.descriptions.variables.assumptions().iter();
     let assumption = assumptions.rfind(|it| it.variables.contains(variable));
+    let state = tracker.descriptions.variables.name(variable);
     match (step.filter(is_unknown), assumption) {
         (Some(_), Some(assumption)) => {
             format!("if it does not, declare it with the assumption \"{}\"", assumption.name)
         }
-        (Some(_), None) => "if it does not, describe it in a model file".to_owned(),
-        (None, _) => "if the value is known there, keep it in a variable".to_owned(),
+        (Some(_), None) if is_modelled(state) => {
+            "if it does not, describe it in a model file".to_owned()
+        }
+        _ => "if it does not, ask once before it, and keep the result in a variable".to_owned(),
     }
 }
 
