@@ -1,4 +1,5 @@
 # A CMake and Ninja project in C, C++ and Fortran, in a folder with a space in its name.
+# routes: plugin split
 cp -r "$HERE/project" "my project"
 options=()
 for language in C=clang-22 CXX=clang++-22 Fortran=flang-22; do

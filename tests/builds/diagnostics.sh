@@ -1,4 +1,5 @@
 # Messages of the back end have their usual form, and are true of the code that is built.
+# routes: plugin split
 cat >loops.c <<'END'
 int omp_get_thread_num(void);
 void other(int);

@@ -1,4 +1,5 @@
 # The forms of a compiler command, and what the user sees of it.
+# routes: plugin split
 write_getter_program "a b.c"
 echo 'int other(void) { return 1; }' >other.txt
 
@@ -40,6 +41,7 @@ passes_through -O0 clang-22 -c warns.c
 passes_through -E clang-22 -O2 -E warns.c
 passes_through "compiles no source" clang-22 -O2 -shared warns.o -o lib.so
 passes_through "not clang" cc -O2 -c warns.c
+[ "$ROUTE" = split ] || exit 0
 passes_through profiles clang-22 -O2 -fprofile-generate -c warns.c
 passes_through "embeds bitcode" clang-22 -O2 -ffat-lto-objects -flto -c warns.c
 passes_through offloads clang-22 -O2 -fopenmp --offload-arch=gfx90a -nogpulib -nogpuinc -c warns.c

@@ -1,4 +1,5 @@
 # An option that the back end ignores when it reads IR still has its effect.
+# routes: split
 cat >a.cpp <<'END'
 extern "C" void native();
 int guarded() { try { native(); } catch (int) { return 1; } return 0; }

@@ -1,6 +1,7 @@
 # A parallel Makefile build, with depfiles and a Fortran module.
+# routes: plugin split
 cp "$HERE"/project/* .
-export ATTRIBUTOR_FLAGS="--strict --icv-semantics runtime"
+ATTRIBUTOR_FLAGS+=" --strict --icv-semantics runtime"
 build() {
   make -j4 CC="attributor cc clang-22" CXX="attributor cc clang++-22" FC="attributor cc flang-22" "$@"
 }

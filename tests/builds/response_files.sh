@@ -1,4 +1,5 @@
 # A response file means what its words mean on the command line.
+# routes: plugin split
 cat >"a b.c" <<'END'
 #include <omp.h>
 _Static_assert(LEVEL == 7, "");

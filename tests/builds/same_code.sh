@@ -1,4 +1,5 @@
 # With no passes, the launcher makes the very files that the compiler makes.
+# routes: plugin split
 
 # Both run in a folder of the same name, which ends up in the files.
 build() {
@@ -18,7 +19,7 @@ while read -ra flags; do
   same clang-22 "${flags[@]}" "${source[@]}"
 done <<'END'
 -O2 -c -MD
--O3 -c -g -fPIC -ffunction-sections -frecord-command-line -grecord-command-line
+-O3 -c -g -fPIC -ffunction-sections
 -Os -S -fno-verbose-asm -o other.s
 -O2 -c -g -gsplit-dwarf -fstack-usage
 -O2 -c -ffast-math -fno-builtin -fstack-protector-all
@@ -26,6 +27,10 @@ done <<'END'
 -O2 -c -fsanitize=thread
 -O2 -o program
 END
+if [ "$ROUTE" = split ]; then
+  # On the other route, the recorded command rightly names the plugin.
+  same clang-22 -O2 -c -g -frecord-command-line -grecord-command-line "${source[@]}"
+fi
 same clang++-22 -O2 -fopenmp -c ../main.cpp ../size.c -w
 same flang-22 -O2 -fopenmp -c ../heat.f90
 

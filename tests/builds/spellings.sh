@@ -1,4 +1,5 @@
 # A file is optimized, and its depfile written, however the command is spelled.
+# routes: plugin split
 write_getter_program a.c
 optimizes() {
   rm -f a.o a.d
@@ -13,6 +14,7 @@ for depfile in "-MD -MFa.d -MTa.o" -Wp,-MD,a.d \
   has "a.o: a.c" a.d
 done
 optimizes "${compiler[@]}" -mllvm -inline-threshold=50 a.c
+optimizes "${compiler[@]}" a.c $'-DLINES=1\n2' -w
 optimizes "${compiler[@]}" -- a.c
 optimizes -- "${compiler[@]}" -- a.c
 optimizes env -- "${compiler[@]}" -- a.c

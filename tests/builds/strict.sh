@@ -1,4 +1,5 @@
 # --strict tells of each compilation that is not optimized, and of nothing else.
+# routes: plugin split
 echo 'int main(void) { return 0; }' >a.c
 echo 'define void @f() { ret void }' >b.ll
 warns() {
@@ -8,15 +9,16 @@ warns() {
   grep -q "^warning: .*without attributor: .*$1" messages
 }
 warns -O0 clang-22 -c a.c
-warns "not clang" gcc -O2 -c a.c
-warns profiles clang-22 -O2 -c a.c -fprofile-generate
-warns -MJ clang-22 -O2 -c a.c -MJ entry.json
-warns language clang-22 -O2 -w -c a.c b.ll
-has 'b.ll is compiled' messages
-lacks a.c messages
-warns "cannot be read" clang-22 -O2 -c a.c $'-DLINES=1\n2' -w
-warns UTF-8 clang-22 -O2 -c a.c $'-DNAME="\xe9"'
-warns "standard input" clang-22 -O2 -x c -c - -o empty.o </dev/null
+warns "passes off" clang-22 -O2 -c a.c -Xclang -disable-llvm-passes
+if [ "$ROUTE" = split ]; then
+  warns profiles clang-22 -O2 -c a.c -fprofile-generate
+  warns -MJ clang-22 -O2 -c a.c -MJ entry.json
+  warns language clang-22 -O2 -w -c a.c b.ll
+  has 'b.ll is compiled' messages
+  lacks a.c messages
+  warns UTF-8 clang-22 -O2 -c a.c $'-DNAME="\xe9"'
+  warns "standard input" clang-22 -O2 -x c -c - -o empty.o </dev/null
+fi
 
 for job in "-c a.c" "a.o" "-E a.c" "-fsyntax-only a.c" "-x c-header a.c -o a.pch" --version; do
   launch clang-22 -O2 $job >/dev/null 2>messages

@@ -1,10 +1,13 @@
 //! `cargo xtask crates`: what each crate depends on, and whether it builds from its package.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
+use crate::llvm::CURRENT;
+use crate::optimizer::Stats;
 use crate::process::{Run, tool};
 use crate::project::{self, cargo_outside};
 
@@ -45,7 +48,7 @@ fn require_without(selection: &[&str], parts: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Compiles the packages against each other. Cargo's own verification does that too, but it caches
+/// Installs the command from the packages. Cargo's own verification compiles them too, but it caches
 /// them by version, so after any change to an API it fails on a stale copy.
 fn check_packages() -> Result<()> {
     let (target, unpacked) = (project::target_dir()?, TempDir::new()?);
@@ -61,5 +64,23 @@ fn check_packages() -> Result<()> {
         manifest += &format!("{name}.path = '{folder}'\n");
     }
     project::write(&unpacked.path().join("Cargo.toml"), manifest)?;
-    cargo_outside(unpacked.path())?.args(["check", "--quiet"]).show()
+    let installed = TempDir::new()?;
+    let mut install = cargo_outside(unpacked.path())?;
+    install.args(["install", "--quiet", "--debug", "--offline", "--root"]).arg(installed.path());
+    install.args(["--path", concat!("attributor-driver-", env!("CARGO_PKG_VERSION"))]).show()?;
+    drop(unpacked);
+    check_plugin(installed.path())
+}
+
+/// Requires that the command installed under `root` makes a plugin without its sources at hand.
+fn check_plugin(root: &Path) -> Result<()> {
+    let clang = CURRENT.name_of("clang");
+    let mut make = tool(root.join("bin/attributor"));
+    make.args(["pass-plugin", "--strict", "--stats", &clang]).env("XDG_CACHE_HOME", root);
+    let flag = format!("-fpass-plugin={}", make.text()?.trim_end());
+    project::write(&root.join("a.c"), "int f(int a) { return (a & 3) > 3; }")?;
+    let compiled = tool(clang).args(["-O2", "-c", "a.c", &flag]).current_dir(root).succeed()?;
+    ensure!(Stats::parse(&compiled.stderr).total("rewrites") > 0, "the plugin rewrote nothing");
+    println!("ok pass-plugin, installed from the packages");
+    Ok(())
 }

@@ -17,6 +17,7 @@ mod process;
 mod project;
 mod report;
 mod shapes;
+mod shim;
 mod suites;
 mod test_all;
 mod test_builds;
@@ -51,6 +52,8 @@ enum Task {
     Examples,
     /// Check what each crate depends on, and build each from its package
     Crates,
+    /// Lint the C++ of the pass plugin
+    LintShim,
     /// Measure the optimizer beside LLVM, and print Markdown tables
     Bench(bench::Options),
     /// Try the optimizer on generated programs and on broken input
@@ -85,6 +88,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::CrossCheck => corpus::cross_check::run(),
         Task::Examples => examples::run(),
         Task::Crates => crates::run(),
+        Task::LintShim => shim::lint(),
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::FuzzReplay(options) => fuzz::triage::replay(&options),

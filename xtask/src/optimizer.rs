@@ -37,12 +37,14 @@ impl Choice {
         };
         let path =
             path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?;
-        Ok(Optimizer { path, seconds })
+        Ok(Optimizer { path, cache: project::target_dir()?.join("cache"), seconds })
     }
 }
 
 pub(crate) struct Optimizer {
     pub(crate) path: PathBuf,
+    /// Where its pass plugins go, so that they do not pile up in the user's own cache.
+    pub(crate) cache: PathBuf,
     seconds: u32,
 }
 
@@ -54,14 +56,20 @@ pub(crate) struct Optimized {
 
 impl Optimizer {
     pub(crate) fn command(&self) -> Command {
-        limited(&self.path, self.seconds)
+        let mut command = limited(&self.path, self.seconds);
+        command.env("XDG_CACHE_HOME", &self.cache);
+        command
     }
 
-    /// `attributor cc` in front of a compiler. A failure of the optimizer fails the command.
+    /// `attributor cc` in front of a compiler, on the plugin route unless `flags` choose the other.
+    /// A failure of the optimizer fails the command.
     pub(crate) fn launcher(&self, flags: &[impl AsRef<OsStr>], language: Language) -> Command {
         let mut command = self.command();
         command.env_remove("ATTRIBUTOR_FLAGS");
-        command.args(["cc", "--strict"]).args(flags).arg(language.compiler_name());
+        command
+            .args(["cc", "--strict", "--route", "plugin"])
+            .args(flags)
+            .arg(language.compiler_name());
         command
     }
 

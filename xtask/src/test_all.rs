@@ -13,6 +13,7 @@ use crate::{packages, project};
 const STEPS: &[&str] = &[
     "fmt --all --check",
     "clippy --locked --workspace --all-targets -- --deny warnings",
+    "xtask lint-shim",
     "check --locked",
     "doc --locked --workspace --no-deps",
     "test --locked --workspace",

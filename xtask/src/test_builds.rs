@@ -1,8 +1,9 @@
 //! `cargo xtask test-builds`: the optimizer among real compilers, build systems and debuggers.
 //!
-//! Each test is a script in `tests/builds`, since what it checks is what a user would type.
+//! Each test is a script in `tests/builds`, since what it checks is what a user would type. A line
+//! `# routes: plugin split` in it has it run once on each of those routes.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, fs};
 
@@ -44,27 +45,42 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     ensure!(!scripts.is_empty(), "no script matches");
     let lua = options.corpus.then(|| Corpus::at(&options.location)?.sources()).transpose()?;
     let setting = Setting {
-        attributor: options.optimizer.build("dev", LONG_LIMIT)?.path,
+        optimizer: options.optimizer.build("dev", LONG_LIMIT)?,
         lua: lua.map(|sources| sources.lua_folder()),
         here,
     };
+    let mut trials: Vec<Trial> = Vec::new();
+    for script in scripts {
+        let text = project::read_text(&script)?;
+        let routes = text.lines().find_map(|line| line.strip_prefix("# routes: "));
+        for route in routes.unwrap_or_default().split(' ') {
+            trials.push(Trial { script: script.clone(), route: route.to_owned() });
+        }
+    }
+    let name = |trial: &Trial| format!("{} {}", project::short_name(&trial.script), trial.route);
     let mut tally = Tally::default();
-    tally.check_all(&scripts, |script| project::short_name(script), |script| setting.check(script));
+    tally.check_all(&trials, name, |trial| setting.check(trial));
     Ok(tally.finish())
 }
 
+struct Trial {
+    script: PathBuf,
+    /// What `attributor cc` is pinned to. Empty if it chooses for itself.
+    route: String,
+}
+
 struct Setting {
-    attributor: PathBuf,
+    optimizer: optimizer::Optimizer,
     here: PathBuf,
     lua: Option<PathBuf>,
 }
 
 impl Setting {
-    fn check(&self, script: &Path) -> Result<()> {
+    fn check(&self, Trial { script, route }: &Trial) -> Result<()> {
         let scratch = TempDir::new()?;
         let [bin, work, temporary] = ["bin", "work", "tmp"].map(|name| scratch.path().join(name));
         [&bin, &work, &temporary].into_iter().try_for_each(fs::create_dir)?;
-        std::os::unix::fs::symlink(&self.attributor, bin.join("attributor"))?;
+        std::os::unix::fs::symlink(&self.optimizer.path, bin.join("attributor"))?;
         let path = env::var_os("PATH").context("there is no PATH")?;
 
         let mut bash = limited("bash", LONG_LIMIT);
@@ -73,6 +89,7 @@ impl Setting {
         bash.current_dir(work).env("TMPDIR", &temporary);
         bash.env("PATH", env::join_paths([bin].into_iter().chain(env::split_paths(&path)))?);
         bash.env("HERE", &self.here).env("ROOT", project::root());
+        bash.env("ROUTE", route).env("XDG_CACHE_HOME", &self.optimizer.cache);
         bash.envs(self.lua.iter().map(|folder| ("LUA", folder)));
         for variable in ["ATTRIBUTOR_FLAGS", "NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE", "MAKEFLAGS"]
         {

@@ -13,7 +13,7 @@ pub(crate) struct Compiler {
     pub(crate) release: String,
     pub(super) is_flang: bool,
     /// Where it says that it is installed.
-    pub(super) folder: PathBuf,
+    folder: Option<PathBuf>,
 }
 
 impl Compiler {
@@ -35,7 +35,7 @@ impl Compiler {
             return Err(format!("the compiler is older than LLVM {OLDEST_VERSION}"));
         }
         let folder = text.lines().find_map(|line| line.strip_prefix("InstalledDir: "));
-        let folder = PathBuf::from(folder.unwrap_or_default());
+        let folder = folder.map(PathBuf::from);
         Ok(Self { version, release, is_flang: name.contains("flang"), folder })
     }
 
@@ -46,7 +46,8 @@ impl Compiler {
     /// The compiler's own binary, behind all wrappers and links.
     pub(super) fn program(&self) -> Option<PathBuf> {
         let names: &[&str] = if self.is_flang { &["flang", "flang-new"] } else { &["clang"] };
-        names.iter().find_map(|name| self.tool_in(&self.folder, name))?.canonicalize().ok()
+        let folder = self.folder.as_deref()?;
+        names.iter().find_map(|name| self.tool_in(folder, name))?.canonicalize().ok()
     }
 
     /// The program `name` in `folder`, which may hold those of several versions.
@@ -65,7 +66,7 @@ mod tests {
         let text = "AMD clang version 17.0.6git (based on version 3)\nInstalledDir: /a b\n";
         let compiler = Compiler::from_banner(text).unwrap();
         assert_eq!((compiler.version, &*compiler.release), (17, "17.0.6"));
-        assert_eq!(compiler.folder, Path::new("/a b"));
+        assert_eq!(compiler.folder.unwrap(), Path::new("/a b"));
         for (text, reason) in [
             ("Apple clang version 16.0.0", "Apple"),
             ("clang version 13.0.1", "older"),

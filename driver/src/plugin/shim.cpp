@@ -1,9 +1,10 @@
 // The part of the pass plugin that runs inside LLVM. It prints the module, has a child process
-// optimize the text, and puts the answer in the module's place. So no Rust runs in the compiler, and
-// no fault of the optimizer can take the compiler down.
+// optimize the text, and puts the answer in the module's place. So no Rust runs in the compiler,
+// and no fault of the optimizer can take the compiler down.
 //
 // The child's command is appended to this library's file; see `Recipe` in recipe.rs. The child also
-// gets the stage, LLVM's version and the source's name. It reads IR, and writes IR, or else why it has failed.
+// gets the stage, LLVM's version and the source's name. It reads IR, and writes IR, or else why it
+// has failed.
 
 #include <llvm/AsmParser/LLParser.h>
 #include <llvm/Config/llvm-config.h>
@@ -36,7 +37,9 @@ using namespace llvm;
 
 namespace {
 
-Error failure(const Twine &reason) { return make_error<StringError>(reason, inconvertibleErrorCode()); }
+Error failure(const Twine &reason) {
+  return make_error<StringError>(reason, inconvertibleErrorCode());
+}
 
 struct Command {
   bool is_strict = false;
@@ -111,7 +114,8 @@ Expected<int> run_child(std::vector<std::string> words, const Spool &input, cons
   posix_spawn_file_actions_adddup2(&streams, input.descriptor, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&streams, output.descriptor, STDOUT_FILENO);
   pid_t child = 0;
-  const int refusal = posix_spawn(&child, arguments[0], &streams, nullptr, arguments.data(), environ);
+  const int refusal =
+      posix_spawn(&child, arguments[0], &streams, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&streams);
   if (refusal != 0)
     return failure("cannot run " + words[0] + ": " + std::strerror(refusal));
@@ -123,7 +127,8 @@ Expected<int> run_child(std::vector<std::string> words, const Spool &input, cons
 }
 
 // What the command `words` makes of `text`.
-Expected<std::unique_ptr<MemoryBuffer>> filter(const std::vector<std::string> &words, StringRef text) {
+Expected<std::unique_ptr<MemoryBuffer>> filter(const std::vector<std::string> &words,
+                                               StringRef text) {
   Spool input;
   const Spool output;
   input.fill(text);
@@ -134,18 +139,21 @@ Expected<std::unique_ptr<MemoryBuffer>> filter(const std::vector<std::string> &w
     return status.takeError();
   if (WIFSIGNALED(*status))
     return failure("the optimizer was killed by signal " + Twine(WTERMSIG(*status)));
-  auto answer = MemoryBuffer::getOpenFile(output.descriptor, "the optimizer's answer", /*FileSize=*/-1);
+  auto answer =
+      MemoryBuffer::getOpenFile(output.descriptor, "the optimizer's answer", /*FileSize=*/-1);
   if (!answer)
     return failure("cannot read the optimizer's answer: " + answer.getError().message());
   const StringRef said = (*answer)->getBuffer();
   if (said.empty())
-    return failure("the optimizer ended with status " + Twine(WEXITSTATUS(*status)) + " and no answer");
+    return failure("the optimizer ended with status " + Twine(WEXITSTATUS(*status)) +
+                   " and no answer");
   if (WEXITSTATUS(*status) != 0)
     return failure(said.take_front(4096).rtrim());
   return std::move(*answer);
 }
 
-// Reads `text` into the empty module `into`, which shares its context with the module that was printed.
+// Reads `text` into the empty module `into`, which shares its context with the module that was
+// printed.
 Error parse(const MemoryBuffer &text, Module &into) {
   LLVMContext &context = into.getContext();
   // Text cannot be read without names.
@@ -159,14 +167,15 @@ Error parse(const MemoryBuffer &text, Module &into) {
   sources.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(text.getMemBufferRef()), SMLoc());
   SMDiagnostic mistake;
   // Upgrading debug information would verify the module, and abort where that fails.
-  const bool failed =
-      LLParser(text.getBuffer(), sources, mistake, &into, nullptr, context).Run(/*UpgradeDebugInfo=*/false);
+  const bool failed = LLParser(text.getBuffer(), sources, mistake, &into, nullptr, context)
+                          .Run(/*UpgradeDebugInfo=*/false);
 
   context.setDiscardValueNames(discarded_names);
   if (shared_types)
     context.enableDebugTypeODRUniquing();
   if (failed)
-    return failure("LLVM cannot read the result: " + mistake.getMessage() + "\n" + mistake.getLineContents());
+    return failure("LLVM cannot read the result: " + mistake.getMessage() + "\n" +
+                   mistake.getLineContents());
   std::string complaint;
   raw_string_ostream out(complaint);
   if (verifyModule(into, &out))
@@ -281,7 +290,8 @@ public:
     consumeError(std::move(error));
     if (!command->is_strict)
       return PreservedAnalyses::all();
-    return go_on_without(module, failure("its own IR does not pass LLVM's verifier"), /*is_strict=*/false);
+    return go_on_without(module, failure("its own IR does not pass LLVM's verifier"),
+                         /*is_strict=*/false);
   }
 
 private:
@@ -301,23 +311,26 @@ private:
 void register_passes(PassBuilder &builder) {
   // Only the pipeline of a source has a start, which tells it from a back end of ThinLTO.
   auto is_source = std::make_shared<bool>(false);
-  builder.registerPipelineStartEPCallback([is_source](ModulePassManager &, OptimizationLevel) { *is_source = true; });
-  // By this point stack slots are registers, so there is less to print. Coverage counters and sample
-  // profiles are in place, and describe the code as it was written. Instrumentation for profiles
-  // comes later, and sees the same rewrites in both builds.
+  builder.registerPipelineStartEPCallback(
+      [is_source](ModulePassManager &, OptimizationLevel) { *is_source = true; });
+  // By this point stack slots are registers, so there is less to print. Coverage counters and
+  // sample profiles are in place, and describe the code as it was written. Instrumentation for
+  // profiles comes later, and sees the same rewrites in both builds.
   builder.registerPipelineEarlySimplificationEPCallback(
       [is_source](ModulePassManager &passes, OptimizationLevel level, auto... phase) {
-        const bool awaits_link =
-            ((phase == ThinOrFullLTOPhase::ThinLTOPreLink || phase == ThinOrFullLTOPhase::FullLTOPreLink) || ...);
+        const bool awaits_link = ((phase == ThinOrFullLTOPhase::ThinLTOPreLink ||
+                                   phase == ThinOrFullLTOPhase::FullLTOPreLink) ||
+                                  ...);
         const char *source_stage = awaits_link ? "pre-link" : "compile";
         if (level != OptimizationLevel::O0)
           passes.addPass(AttributorPlugin(*is_source ? source_stage : "thin-link"));
       });
 #if LLVM_VERSION_MAJOR >= 15
-  builder.registerFullLinkTimeOptimizationEarlyEPCallback([](ModulePassManager &passes, OptimizationLevel level) {
-    if (level != OptimizationLevel::O0)
-      passes.addPass(AttributorPlugin("link"));
-  });
+  builder.registerFullLinkTimeOptimizationEarlyEPCallback(
+      [](ModulePassManager &passes, OptimizationLevel level) {
+        if (level != OptimizationLevel::O0)
+          passes.addPass(AttributorPlugin("link"));
+      });
 #endif
   builder.registerPipelineParsingCallback(
       [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {

@@ -51,7 +51,7 @@ impl Shim {
             return Err(Error::Failed("pass plugins need a Unix system".to_owned()));
         }
         let program = compiler.program().ok_or_else(|| {
-            Error::Failed(format!("cannot find the compiler in {}", compiler.folder.display()))
+            Error::Failed("the compiler is not where it says that it is installed".to_owned())
         })?;
         if let Some(shim) = Self::built_for(&program) {
             return Ok(shim);

@@ -1,4 +1,5 @@
 # Lua, file by file. LUA is the folder of its sources.
+# routes: plugin split
 build() {
   mkdir "$1"
   (

@@ -2,6 +2,8 @@
 set -Eeuo pipefail
 trap 'echo "line $((${#BASH_LINENO[@]} > 1 ? BASH_LINENO[-2] : LINENO)) failed: $BASH_COMMAND" >&2' ERR
 
+export ATTRIBUTOR_FLAGS=${ROUTE:+--route $ROUTE}
+
 # Succeeds if the command exits with the given status.
 exits() {
   local status=0
