@@ -20,7 +20,8 @@ for extra in -g0 -g -fcolor-diagnostics; do
   launch --stats clang-22 "${flags[@]}" $extra 2>ours
   has mulps loops.s
   [ "$(grep -c 'loop not vectorized' ours)" = 1 ]
-  has 'loops.c:10:3: warning: loop not vectorized' ours
+  # Without source lines, clang itself points at the function.
+  grep -qE 'loops.c:(10:3|7:6): .*warning: .*loop not vectorized' ours
   has "unused variable 'unused'" ours
   has '2 warnings generated' ours
   [ "$(grep -c '^functions: ' ours)" = 1 ]

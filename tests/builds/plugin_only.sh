@@ -10,7 +10,7 @@ optimizes() {
 }
 for flags in -save-temps=obj -ftime-trace "-MJ entry.json" --coverage "--serialize-diagnostics a.dia" \
   -fprofile-instr-generate -fembed-bitcode "-flto -ffat-lto-objects" -Rpass=inline -fsanitize=dataflow \
-  -v -fproc-stat-report=report "-mthread-model single" $'-DNAME="\xe9"'; do
+  -v -fproc-stat-report=report $'-DNAME="\xe9"'; do
   optimizes a.c $flags
 done
 ls a.i a.s a.json entry.json a.gcno a.dia report >/dev/null

@@ -22,7 +22,7 @@ export ATTRIBUTOR_FLAGS="--strict --icv-semantics runtime"
 MPICH_CC="attributor cc clang-22" optimizes mpicc
 
 echo "project('a', 'c')" >meson.build
-echo "executable('a', 'a.c', dependencies: dependency('openmp'))" >>meson.build
+echo "executable('a', 'a.c', c_args: '-fopenmp', link_args: '-fopenmp')" >>meson.build
 ATTRIBUTOR_FLAGS="--icv-semantics runtime" CC="attributor cc clang-22" meson setup --buildtype release build
 ninja -C build
 never_calls omp_get_max_threads build/a
