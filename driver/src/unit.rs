@@ -105,7 +105,7 @@ impl<'a> Unit<'a> {
         let Session { settings, console, .. } = *self.session;
         if let Some(which) = settings.reporting.remarks {
             let mut viewer = remarks::Viewer::new(&self.name, &self.original, console);
-            return viewer.show_all(self.journal.remarks(), which);
+            return viewer.show_all(self.file_name(), self.journal.remarks(), which);
         }
         for remark in self.journal.remarks() {
             if remarks::is_selected_as_in_opt(remark, settings) {
@@ -114,12 +114,17 @@ impl<'a> Unit<'a> {
         }
     }
 
+    /// The file that the user knows. The launcher marks its name, since lines count in the IR.
+    fn file_name(&self) -> &str {
+        self.name.strip_suffix(" (IR)").unwrap_or(&self.name)
+    }
+
     /// Prints the counters and the times, if they were asked for.
     pub(crate) fn show_figures(&self) {
         let reporting = &self.session.settings.reporting;
         let mut text = String::new();
         if reporting.stats {
-            text += &format!("file: {}\n", printable(&self.name));
+            text += &format!("file: {}\n", printable(self.file_name()));
             text += &self.figures.statistics(&self.journal);
         }
         if reporting.time_phases {

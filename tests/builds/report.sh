@@ -27,8 +27,9 @@ void once(int *a) {
 }
 END
 for folder in one two; do
-  (cd $folder && launch --remarks --remarks-output ../remarks clang++-22 -O2 -g -fopenmp -c a.cpp 2>shown)
+  (cd $folder && launch --stats --remarks --remarks-output ../remarks clang++-22 -O2 -g -fopenmp -c a.cpp 2>shown)
   [ "$(grep -c '^missed\[getter-kept\]' $folder/shown)" = 1 ]
+  grep -qx 'file: a.cpp' $folder/shown
   lacks _Z $folder/shown
 done
 for file in remarks/*.opt.yaml; do

@@ -63,8 +63,8 @@ impl<'a> Viewer<'a> {
         Self { ir_name, ir: Lines::new(ir.to_vec()), sources: HashMap::new(), console }
     }
 
-    /// Shows those of `remarks` that `which` asks for, and says how many that leaves out.
-    pub(crate) fn show_all(&mut self, remarks: &[Remark], which: WhichRemarks) {
+    /// Shows those remarks of `file` that `which` asks for, and says how many that leaves out.
+    pub(crate) fn show_all(&mut self, file: &str, remarks: &[Remark], which: WhichRemarks) {
         let shown: Vec<&Remark> = match which {
             WhichRemarks::Important => selection::important(remarks),
             WhichRemarks::All => remarks.iter().collect(),
@@ -75,7 +75,7 @@ impl<'a> Viewer<'a> {
             1 => "1 routine or repeated remark is".to_owned(),
             count => format!("{count} routine or repeated remarks are"),
         };
-        let line = format!("{}: {left_out} left out; --remarks=all shows all", self.ir_name);
+        let line = format!("{file}: {left_out} left out; --remarks=all shows all");
         self.console.show(&[Group::with_title(Level::NOTE.primary_title(printable(&line)))]);
     }
 
