@@ -32,6 +32,7 @@ cat >kernel.cu <<'END'
 static __attribute__((device)) int bounded(int value) { return (value & 3) > 3 ? -1 : value; }
 static __attribute__((global)) __attribute__((used)) void kernel(int *out) { *out = bounded(*out); }
 END
-launch --stats clang-22 -O2 --cuda-device-only --offload-arch=sm_80 -nocudalib -nocudainc -S kernel.cu -o kernel.s 2>stats
+launch --stats clang-22 -O2 --cuda-device-only --offload-arch=sm_80 --cuda-feature=+ptx70 \
+  -nocudalib -nocudainc -S kernel.cu -o kernel.s 2>stats
 grep -q '^rewrites: [1-9]' stats
 has '.entry _ZL6kernelPi' kernel.s
