@@ -1,18 +1,20 @@
 //! From the files on the command line to the text of one module.
 
+pub(crate) mod archive;
 mod not_ir;
+mod program;
+mod selection;
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use crate::cli::{Inputs, Tuning};
 use crate::error::{Error, Result};
-use crate::llvm::{self, StandIn, Tools};
+use crate::llvm::{self, Tools};
 use crate::output::named_file;
-use crate::scratch::Scratch;
 use crate::threads;
 
 /// A file of at least two such parts is loaded by all threads.
@@ -40,21 +42,28 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn load(inputs: &Inputs, tuning: &Tuning, tools: &Tools<'_>) -> Result<Self> {
-        match &inputs.paths[..] {
-            [] if io::stdin().is_terminal() => {
-                Err(Error::Usage("no input: name a file, or try --help".to_owned()))
-            }
-            [] => Self::single(None, tuning, tools),
-            [path] => Self::single(named_file(Some(path)), tuning, tools),
-            _ if inputs.whole_program => Self::linked(inputs, tuning, tools),
-            _ => Err(Error::Usage(
-                "several inputs need --whole-program; to name the output, use -o".to_owned(),
-            )),
+        if inputs.paths.is_empty() && io::stdin().is_terminal() {
+            return Err(Error::Usage("no input: name a file, or try --help".to_owned()));
         }
+        if inputs.paths.len() > 1 && !inputs.whole_program {
+            return Err(Error::Usage(
+                "several inputs need --whole-program; to name the output, use -o".to_owned(),
+            ));
+        }
+        let read = |path: &PathBuf| InputFile::read(named_file(Some(path)), tuning);
+        let mut files: Vec<InputFile> = inputs.paths.iter().map(read).collect::<Result<_>>()?;
+        if files.is_empty() {
+            files.push(InputFile::read(None, tuning)?);
+        }
+        if files.len() > 1 || (inputs.whole_program && archive::is_archive(&files[0].bytes)) {
+            return program::link(files, &inputs.exports, tuning.llvm_version, tools);
+        }
+        Self::single(files.remove(0), tuning, tools)
     }
 
-    fn single(path: Option<&Path>, tuning: &Tuning, tools: &Tools<'_>) -> Result<Self> {
-        let (name, bytes) = read_module(path, tuning)?;
+    fn single(file: InputFile, tuning: &Tuning, tools: &Tools<'_>) -> Result<Self> {
+        let InputFile { name, bytes, .. } = file;
+        not_ir::check(&name, &bytes)?;
         if !llvm::is_bitcode(&bytes) {
             return Ok(Self { name, text: bytes, format: Format::Text, llvm_version: None });
         }
@@ -64,44 +73,30 @@ impl Source {
         let format = if summarized { Format::SummarizedBitcode } else { Format::Bitcode };
         Ok(Self { name: format!("{name} (disassembled)"), text, format, llvm_version })
     }
-
-    fn linked(inputs: &Inputs, tuning: &Tuning, tools: &Tools<'_>) -> Result<Self> {
-        // The user's choice of LLVM serves for inputs that do not name their own.
-        let mut llvm_version = tuning.llvm_version;
-        let mut format = Format::Text;
-        // The linker gets copies, since it takes no byte order mark and a pipe cannot be read twice.
-        let scratch = Scratch::new()?;
-        let mut copies = Vec::new();
-        for path in &inputs.paths {
-            let (name, bytes) = read_module(named_file(Some(path)), tuning)?;
-            llvm_version = llvm_version.max(llvm::writer_version(&bytes));
-            if llvm::is_bitcode(&bytes) {
-                format = Format::Bitcode;
-            }
-            let module = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-            let path = scratch.write(&format!("{}.input", copies.len()), module)?;
-            copies.push(StandIn { path, name });
-        }
-        let text = tools.link(&copies, llvm_version)?;
-        Ok(Self { name: "<linked>".to_owned(), text, format, llvm_version })
-    }
 }
 
-/// The name and the bytes of a file, or of standard input, that may hold one module.
-fn read_module(path: Option<&Path>, tuning: &Tuning) -> Result<(String, Vec<u8>)> {
-    let name = path.map_or_else(|| "<stdin>".to_owned(), |path| path.display().to_string());
-    let bytes = match path {
-        Some(path) => read_on_threads(path, tuning).map_or_else(|| read(path), Ok)?,
-        None => {
-            let mut bytes = Vec::new();
-            let done = io::stdin().read_to_end(&mut bytes);
-            done.map_err(|error| Error::io("read", Path::new("standard input"), &error))?;
-            bytes
-        }
-    };
-    match not_ir::objection(&bytes) {
-        Some(objection) => Err(Error::Failed(format!("{name} {objection}"))),
-        None => Ok((name, bytes)),
+/// A file of the command line, or standard input.
+struct InputFile {
+    name: String,
+    /// Where the members of a thin archive are looked for.
+    folder: PathBuf,
+    bytes: Vec<u8>,
+}
+
+impl InputFile {
+    fn read(path: Option<&Path>, tuning: &Tuning) -> Result<Self> {
+        let name = path.map_or_else(|| "<stdin>".to_owned(), |path| path.display().to_string());
+        let bytes = match path {
+            Some(path) => read_on_threads(path, tuning).map_or_else(|| read(path), Ok)?,
+            None => {
+                let mut bytes = Vec::new();
+                let done = io::stdin().read_to_end(&mut bytes);
+                done.map_err(|error| Error::io("read", Path::new("standard input"), &error))?;
+                bytes
+            }
+        };
+        let folder = path.and_then(Path::parent).map(Path::to_owned).unwrap_or_default();
+        Ok(Self { name, folder, bytes })
     }
 }
 

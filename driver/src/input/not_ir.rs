@@ -1,5 +1,7 @@
 //! Files that are given in place of a module, and what to say about each.
 
+use super::archive;
+use crate::error::{Error, Result};
 use crate::llvm;
 
 const MACHINE_CODE: &[&[u8]] = &[
@@ -20,23 +22,30 @@ const MACHINE_CODE: &[&[u8]] = &[
     b"\x01\xF7",
     b"\0asm",
 ];
-const ARCHIVE: &[&[u8]] = &[b"!<arch>\n", b"!<thin>\n", b"<bigaf>\n"];
 /// gzip, xz, zstd, bzip2 and zip.
 const COMPRESSED: &[&[u8]] =
     &[b"\x1F\x8B", b"\xFD7zXZ", b"\x28\xB5\x2F\xFD", b"BZh", b"PK\x03\x04"];
 
+/// Fails unless the file `name` may hold one module.
+pub(super) fn check(name: &str, bytes: &[u8]) -> Result<()> {
+    objection(bytes).map_or(Ok(()), |objection| Err(Error::Failed(format!("{name} {objection}"))))
+}
+
+pub(super) fn is_machine_code(bytes: &[u8]) -> bool {
+    MACHINE_CODE.iter().any(|magic| bytes.starts_with(magic))
+}
+
 /// The rest of a sentence that starts with the file's name, if `bytes` cannot be read as one module.
-pub(super) fn objection(bytes: &[u8]) -> Option<String> {
-    let starts_as = |magics: &[&[u8]]| magics.iter().any(|magic| bytes.starts_with(magic));
-    if starts_as(MACHINE_CODE) {
+fn objection(bytes: &[u8]) -> Option<String> {
+    if is_machine_code(bytes) {
         return Some(
             "holds machine code, not LLVM IR; compile with -emit-llvm or -flto".to_owned(),
         );
     }
-    if starts_as(ARCHIVE) {
-        return Some("is an archive; name its members, which `llvm-ar x` extracts".to_owned());
+    if archive::is_archive(bytes) {
+        return Some("is an archive, which only --whole-program reads".to_owned());
     }
-    if starts_as(COMPRESSED) {
+    if COMPRESSED.iter().any(|magic| bytes.starts_with(magic)) {
         return Some("is compressed; unpack it first".to_owned());
     }
     if let Some(encoding) = wide_encoding(bytes) {

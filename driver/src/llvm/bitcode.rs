@@ -20,6 +20,11 @@ pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
 }
 
+/// Whether `bytes` is bitcode for one of Apple's targets.
+pub(crate) fn is_wrapped(bytes: &[u8]) -> bool {
+    bytes.starts_with(WRAPPER_MAGIC)
+}
+
 /// How many modules `bytes` holds, in one stream or in several that were joined. 0 for text.
 pub(crate) fn module_count(bytes: &[u8]) -> usize {
     let mut rest = Some(bytes).filter(|bytes| is_bitcode(bytes));

@@ -1,9 +1,11 @@
 //! LLVM's own tools, which stand between the optimizer and bitcode.
 
 mod bitcode;
+mod symbols;
 mod tools;
 
-pub(crate) use bitcode::{is_bitcode, module_count, producer_version};
+pub(crate) use bitcode::{is_bitcode, is_wrapped, module_count, producer_version};
+pub(crate) use symbols::{Role, Symbol, global_name};
 pub(crate) use tools::{StandIn, Tools, on_path};
 
 /// The major version in a banner such as `Debian clang version 22.1.8`.

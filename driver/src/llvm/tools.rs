@@ -9,13 +9,19 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::thread;
 
+use super::symbols::{self, Symbol};
 use super::version_after;
 use crate::console::Console;
 use crate::error::{Error, Result};
+use crate::response_file::{self, Quoting};
+use crate::scratch::Scratch;
 use crate::signals;
 
 /// The versions to look for when the input names none.
 const VERSIONS: std::ops::RangeInclusive<u32> = 14..=40;
+
+/// More go into a response file, since the system limits the length of a command.
+const MOST_FILES_IN_A_COMMAND: usize = 100;
 
 /// A temporary copy of one of the user's files.
 pub(crate) struct StandIn {
@@ -27,7 +33,7 @@ pub(crate) struct StandIn {
 pub(crate) struct Tools<'a> {
     /// The folder that the user chose.
     folder: Option<&'a Path>,
-    console: Console,
+    pub(crate) console: Console,
 }
 
 impl<'a> Tools<'a> {
@@ -51,6 +57,11 @@ impl<'a> Tools<'a> {
         assemble(self.find("llvm-as", version)?)
     }
 
+    /// Like [`Tools::assemble`], with messages that name the file.
+    pub(crate) fn assemble_file(&self, file: StandIn, version: Option<u32>) -> Result<Vec<u8>> {
+        self.run(&self.find("llvm-as", version)?, &["-o", "-"], &[file], &[])
+    }
+
     /// Like [`Tools::assemble`], with a fresh summary for link-time optimization.
     pub(crate) fn assemble_with_summary(
         &self,
@@ -64,6 +75,32 @@ impl<'a> Tools<'a> {
     /// Links files of text or bitcode into one module of text.
     pub(crate) fn link(&self, files: &[StandIn], version: Option<u32>) -> Result<Vec<u8>> {
         self.run(&self.find("llvm-link", version)?, &["-S", "-o", "-", "--"], files, &[])
+    }
+
+    /// The external symbols of each file, which holds bitcode or machine code.
+    pub(crate) fn symbols(
+        &self,
+        files: &[StandIn],
+        version: Option<u32>,
+    ) -> Result<Vec<Vec<Symbol>>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let options = ["--extern-only", "--format=posix", "--print-file-name", "--quiet"];
+        let listing = self.run(&self.find("llvm-nm", version)?, &options, files, &[])?;
+        symbols::parse(&listing, files)
+            .ok_or_else(|| Error::Failed("cannot read what llvm-nm printed".to_owned()))
+    }
+
+    /// Makes the archive `path` of `members`, in that order.
+    pub(crate) fn archive(
+        &self,
+        path: &Path,
+        members: &[StandIn],
+        version: Option<u32>,
+    ) -> Result<()> {
+        let options = ["qcs", &*path.to_string_lossy()];
+        self.run(&self.find("llvm-ar", version)?, &options, members, &[]).map(drop)
     }
 
     /// The tool `name` of `version`, or else of the newest version.
@@ -106,7 +143,16 @@ impl<'a> Tools<'a> {
         self.console.detail(&format!("running {}", tool.display()));
         let cannot_run = |error| Error::Failed(format!("cannot run {}: {error}", tool.display()));
         let mut command = Command::new(tool);
-        command.args(options).args(files.iter().map(|file| &file.path));
+        command.args(options);
+        let paths: Vec<&Path> = files.iter().map(|file| &*file.path).collect();
+        let scratch = (files.len() > MOST_FILES_IN_A_COMMAND).then(Scratch::new).transpose()?;
+        match &scratch {
+            Some(scratch) => {
+                let list = scratch.write("files.rsp", &Quoting::Posix.join(&paths))?;
+                command.arg(response_file::word_for(&list))
+            }
+            None => command.args(paths),
+        };
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let feed_and_wait = |mut child: Child| {
             let mut stdin = child.stdin.take().expect("standard input is piped");
