@@ -29,7 +29,8 @@ for target in x86_64-linux-gnu arm64-apple-macos x86_64-pc-windows-msvc wasm32; 
   refuses "holds machine code" one.o
 done
 llvm-ar-22 rc libmain.a main.o
-refuses "is an archive" libmain.a
+exits 1 attributor libmain.a 2>messages
+has "libmain.a is an archive" messages
 for encoding in UTF-16 UTF-16BE; do
   iconv -f UTF-8 -t $encoding one.ll >wide.ll
   refuses "is text in UTF-16" wide.ll

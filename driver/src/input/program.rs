@@ -132,7 +132,8 @@ fn symbols_of(parts: &[Part], version: Option<u32>, tools: &Tools<'_>) -> Result
 fn module_that_uses(names: &BTreeSet<&[u8]>, version: Option<u32>) -> Part {
     let pointer = if version.is_some_and(|it| it < OPAQUE_POINTERS) { "i8*" } else { "ptr" };
     let globals: Vec<String> = names.iter().map(|name| llvm::global_name(name)).collect();
-    let mut text: String = globals.iter().map(|it| format!("{it} = external global i8\n")).collect();
+    let mut text: String =
+        globals.iter().map(|it| format!("{it} = external global i8\n")).collect();
     let uses: Vec<String> = globals.iter().map(|global| format!("{pointer} {global}")).collect();
     text += &format!(
         "@llvm.compiler.used = appending global [{} x {pointer}] [{}], section \"llvm.metadata\"\n",

@@ -11,6 +11,7 @@ mod ccache;
 mod flags;
 mod invocation;
 mod job;
+mod link;
 mod listing;
 mod split;
 mod with_plugin;
@@ -29,6 +30,7 @@ use crate::session::Session;
 use crate::{output, same_file};
 use flags::Flags;
 use invocation::{Invocation, real_program};
+use link::Link;
 use listing::Listing;
 
 /// Why a command runs as it is.
@@ -110,11 +112,17 @@ impl Launch<'_> {
         }
         let scratch = Scratch::new().map_err(Failure::Optimizer)?;
         let listing = Listing::ask(&self.invocation, scratch.path()).map_err(Failure::Obstacle)?;
-        listing.require_optimization().map_err(Failure::Obstacle)?;
+        let link = Link::find(self, &listing, remarks).map_err(Failure::Fatal)?;
+        if link.is_none() {
+            listing.require_optimization().map_err(Failure::Obstacle)?;
+        }
         outputs.extend(listing.outputs().map(Path::to_owned));
         let models = self.options.settings.tuning.models.iter().map(PathBuf::as_path);
         same_file::keep_remarks_apart(remarks.file(), listing.files().chain(models))
             .map_err(Failure::Fatal)?;
+        if let Some(link) = link {
+            return link.run(self, listing, &scratch, remarks).map(|()| ExitStatus::default());
+        }
         if let Some(plugin) = self.plugin(&listing, remarks)? {
             return with_plugin::run(self, &plugin, remarks);
         }

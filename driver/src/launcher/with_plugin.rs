@@ -16,12 +16,7 @@ pub(super) fn run(
     plugin: &Path,
     remarks: &mut RemarkFiles,
 ) -> Result<ExitStatus, Failure> {
-    let mut flags: Vec<OsString> =
-        vec![["-fpass-plugin=".as_ref(), plugin.as_os_str()].join("".as_ref())];
-    if launch.session.settings.wants_remarks() && launch.flags.starting_with("-Rpass").is_none() {
-        // Asking for remarks, here of no pass, keeps source lines without emitting any.
-        flags.push("-Rpass=^$".into());
-    }
+    let flags = flags(launch, plugin);
     let status = run_with_flags(launch, &flags, remarks).map_err(Failure::Fatal)?;
     // Any other failure has been explained to the user, by the compiler or the plugin.
     if is_crash(status) && launch.flags.input_that_is_read_once().is_none() {
@@ -31,31 +26,64 @@ pub(super) fn run(
     Ok(status)
 }
 
+/// The flags that load `plugin`. The driver and its front end spell them alike.
+pub(super) fn flags(launch: &Launch<'_>, plugin: &Path) -> Vec<OsString> {
+    let mut flags: Vec<OsString> =
+        vec![["-fpass-plugin=".as_ref(), plugin.as_os_str()].join("".as_ref())];
+    if launch.session.settings.wants_remarks() && launch.flags.starting_with("-Rpass").is_none() {
+        // Asking for remarks, here of no pass, keeps source lines without emitting any.
+        flags.push("-Rpass=^$".into());
+    }
+    flags
+}
+
 fn run_with_flags(
     launch: &Launch<'_>,
     flags: &[OsString],
     remarks: &mut RemarkFiles,
 ) -> Result<ExitStatus> {
-    let mut variables: Vec<(&str, OsString)> = Vec::new();
-    if let Some(output) = &launch.flags.output {
-        variables.push((OUTPUT_VARIABLE, output.into()));
-    }
-    if launch.flags.starting_with("-flto").is_some() {
-        variables.push((LTO_VARIABLE, "1".into()));
-    }
-    // Several modules may share the one file, so each leaves its remarks in a folder first.
-    let parts: Option<Scratch> = remarks.file().map(|_| Scratch::new()).transpose()?;
-    if let Some(parts) = &parts {
-        variables.push((REMARKS_VARIABLE, parts.path().into()));
-    }
+    let environment = Environment::new(launch, launch.flags.output.as_deref(), remarks)?;
     let invocation = launch.invocation.with_flags(flags);
     launch.session.console.detail(&format!("running {}", invocation.display()));
-    let status = invocation.wait_for(&variables)?;
-    if let Some(parts) = parts.filter(|_| status.success()) {
-        remarks.collect_from(parts.path())?;
-        remarks.finish()?;
+    let status = invocation.wait_for(&environment.variables)?;
+    if status.success() {
+        environment.collect_remarks(remarks)?;
     }
     Ok(status)
+}
+
+/// What the plugin is told about the command that loads it.
+pub(super) struct Environment {
+    pub(super) variables: Vec<(&'static str, OsString)>,
+    /// Several modules may share the one remarks file, so each leaves its own in this folder first.
+    parts: Option<Scratch>,
+}
+
+impl Environment {
+    pub(super) fn new(
+        launch: &Launch<'_>,
+        output: Option<&str>,
+        remarks: &RemarkFiles,
+    ) -> Result<Self> {
+        let mut variables: Vec<(&str, OsString)> = Vec::new();
+        if let Some(output) = output {
+            variables.push((OUTPUT_VARIABLE, output.into()));
+        }
+        if launch.flags.starting_with("-flto").is_some() {
+            variables.push((LTO_VARIABLE, "1".into()));
+        }
+        let parts: Option<Scratch> = remarks.file().map(|_| Scratch::new()).transpose()?;
+        if let Some(parts) = &parts {
+            variables.push((REMARKS_VARIABLE, parts.path().into()));
+        }
+        Ok(Self { variables, parts })
+    }
+
+    pub(super) fn collect_remarks(&self, remarks: &mut RemarkFiles) -> Result<()> {
+        let Some(parts) = &self.parts else { return Ok(()) };
+        remarks.collect_from(parts.path())?;
+        remarks.finish()
+    }
 }
 
 /// Tells a fault of the compiler from an error in the program, and from being told to stop.

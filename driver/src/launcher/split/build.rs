@@ -21,9 +21,9 @@ use crate::{Linking, input};
 const IR_FILE: &str = "module.ll";
 
 /// What the jobs printed. It is held back, since a failure would have it printed a second time.
-pub(super) struct Printed {
-    pub(super) stdout: Vec<u8>,
-    pub(super) stderr: Vec<u8>,
+pub(in crate::launcher) struct Printed {
+    pub(in crate::launcher) stdout: Vec<u8>,
+    pub(in crate::launcher) stderr: Vec<u8>,
 }
 
 pub(super) struct Build<'a> {
