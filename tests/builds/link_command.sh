@@ -55,6 +55,17 @@ has "without attributor" log
 exits 1 attributor cc --strict clang-22 -O2 -flto --ld-path=./picky "${inputs[@]}"
 [ ! -e a.out ]
 
+# A failure of our own step, here of a tool that lies beside the linker's plugin.
+mkdir -p broken/bin broken/lib
+ln -s "$(clang-22 -print-resource-dir)/../../LLVMgold.so" broken/lib
+ln -s /bin/false broken/bin/llvm-dis
+own_plugin=(clang-22 -O2 -Wl,-plugin,broken/lib/LLVMgold.so,-plugin-opt=O2 "${inputs[@]}")
+exits 1 attributor cc --strict "${own_plugin[@]}"
+[ ! -e a.out ]
+attributor cc "${own_plugin[@]}" 2>log
+grep "^warning" log | has "llvm-dis failed"
+./a.out | has "asked 1000"
+
 # ThinLTO's cache keeps apart what was built with other options, or without attributor.
 write_getter_program getter.c
 clang-22 -O2 -fopenmp -flto=thin -c getter.c
