@@ -152,6 +152,16 @@ Expected<std::unique_ptr<MemoryBuffer>> filter(const std::vector<std::string> &w
   return std::move(*answer);
 }
 
+std::string print(const Module &module) {
+  std::string text;
+  raw_string_ostream out(text);
+  // The printer writes a few bytes at a time, and this stream has no buffer of its own.
+  out.SetBufferSize(1U << 16U);
+  module.print(out, nullptr);
+  out.flush();
+  return text;
+}
+
 // Reads `text` into the empty module `into`, which shares its context with the module that was
 // printed.
 Error parse(const MemoryBuffer &text, Module &into) {
@@ -272,10 +282,8 @@ public:
       return go_on_without(module, command.takeError(), /*is_strict=*/false);
     command->words.insert(command->words.end(),
                           {"--", stage, std::to_string(LLVM_VERSION_MAJOR), source_name(module)});
-    std::string text;
-    raw_string_ostream out(text);
-    module.print(out, nullptr);
-    auto answer = filter(command->words, out.str());
+    std::string text = print(module);
+    auto answer = filter(command->words, text);
     if (!answer)
       return go_on_without(module, answer.takeError(), command->is_strict);
     if ((*answer)->getBuffer() == text)

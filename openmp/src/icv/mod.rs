@@ -15,7 +15,7 @@ use attributor_core::{
 use attributor_ir::{BinaryOp, Func, IntPredicate, MetadataItem, Module, Type};
 
 use self::runtime::Passing;
-pub(crate) use self::runtime::{Entry, Routine, is_for_gpu, routine};
+pub(crate) use self::runtime::{Entry, Routine, is_for_gpu, is_writer_name, routine};
 use self::start_up::{Counter, Stage};
 pub(crate) use self::table::{Icv, Owner, TABLE};
 
@@ -70,7 +70,7 @@ fn uses_runtime(module: &Module) -> bool {
         if module.function(func).is_declaration() {
             declares |= runtime::is_runtime_name(&name);
         } else {
-            defines |= runtime::is_writer_name(&name);
+            defines |= is_writer_name(&name);
         }
     }
     declares && !defines

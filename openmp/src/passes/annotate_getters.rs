@@ -18,7 +18,9 @@ use hashbrown::HashSet;
 
 use super::OPENMP;
 use crate::IcvSemantics;
-use crate::icv::{Entry, Owner, Routine, TABLE, follows_icvs, is_for_gpu, may_start, routine};
+use crate::icv::{
+    Entry, Owner, Routine, TABLE, follows_icvs, is_for_gpu, is_writer_name, may_start, routine,
+};
 
 const ANNOTATED: Topic = Topic::new("openmp", "getters-annotated");
 const PLAIN: Topic = Topic::new("openmp", "getter-not-annotated");
@@ -150,6 +152,9 @@ fn obstacle(module: &Module, graph: &CallGraph, getter: Func, linking: Linking) 
     if linking == Linking::LinkTime || (has_lto_flag && linking != Linking::Linked) {
         return Some("link-time optimization may see the runtime's own variables".to_owned());
     }
+    if linking == Linking::Linked && holds_part_of_the_runtime(module) {
+        return Some("a part of the runtime is linked in as bitcode".to_owned());
+    }
     if !may_start(module, getter) {
         return None;
     }
@@ -177,6 +182,12 @@ fn obstacle(module: &Module, graph: &CallGraph, getter: Func, linking: Linking) 
             .any(|sites| any_is_unused(module, sites));
     may_be_dropped
         .then(|| "unoptimized code could then lose the call that starts the runtime".to_owned())
+}
+
+/// Then a getter in machine code may read a variable that this module writes.
+fn holds_part_of_the_runtime(module: &Module) -> bool {
+    let is_the_runtime_s = |name: &str| is_writer_name(name) || name.starts_with("__kmp");
+    module.bodies().any(|(func, _)| is_the_runtime_s(&module.function_name(func)))
 }
 
 fn has_volatile_load(body: &Body) -> bool {
