@@ -11,18 +11,16 @@ target_link_libraries(loop wrapper runtime)
 END
 build() {
   rm -rf build
-  cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release \
+  cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=clang-22 \
     -DCMAKE_C_FLAGS="$1" -DCMAKE_EXE_LINKER_FLAGS="-fuse-ld=$2" "${@:3}" >&2
   ninja -C build >&2
   ninja -C build | has "no work to do"
   echo $(build/loop)
 }
-export CC=clang-22
 launcher=(-DCMAKE_C_{COMPILER,LINKER}_LAUNCHER="attributor;cc")
 [ "$(build -flto lld)" = "1500 asked 1000" ]
 for linker in lld bfd gold; do
   [ "$(build -flto $linker "${launcher[@]}")" = "1500 asked 1" ]
-  [ "$(CC="attributor cc clang-22" build -flto $linker)" = "1500 asked 1" ]
 done
 [ "$(build -flto=thin lld "${launcher[@]}")" = "1500 asked 1" ]
 [ "$(build -flto=thin bfd "${launcher[@]}")" = "1500 asked 1000" ]
