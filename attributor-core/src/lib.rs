@@ -65,7 +65,7 @@ pub use edits::{Edits, Rewrite, Round};
 pub use facts::{Deduced, Facts};
 pub use journal::{Journal, Location, Note, Remark, RemarkKind, Topic};
 pub use lattice::{Bounded, Change, Flat, Holds, Lattice};
-pub use pass::{Pass, Stage};
+pub use pass::{Pass, Stage, Turn};
 pub use plugin::{
     Bracket, Broker, CallSimplifier, Callee, Destination, HiddenState, Properties, Read, Scope,
     Simplification, Simplifiers, Spawn, StartUp, Status, Term, Touch, Write,

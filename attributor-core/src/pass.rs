@@ -17,6 +17,19 @@ pub enum Stage {
     Finish,
 }
 
+/// The [setting](crate::Settings) that says whether this is the only run on a module. Inside a
+/// compiler there can be a second, where C++'s layers of inline functions are gone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Turn {
+    /// No other run follows.
+    #[default]
+    Only,
+    /// The first of two. A pass that runs in both leaves its missed remarks to the second.
+    BeforeInlining,
+    /// The second, after LLVM's inliner and before its vectorizer. Only the passes about regions run.
+    AfterInlining,
+}
+
 /// One kind of rewrite, or of remark. A pass reads facts and asks for edits; it changes nothing itself.
 ///
 /// ```

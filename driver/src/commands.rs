@@ -16,7 +16,7 @@ use crate::output::{self, Staged, named_file};
 use crate::report::diff;
 use crate::session::Session;
 use crate::unit::Unit;
-use crate::{Linking, same_file};
+use crate::{Linking, Turn, same_file};
 
 pub(crate) fn optimize(options: &Optimize, session: &Session<'_>) -> Result<()> {
     let started = Instant::now();
@@ -38,7 +38,7 @@ pub(crate) fn optimize(options: &Optimize, session: &Session<'_>) -> Result<()> 
     let before = options.diff.then(|| (source.name.clone(), source.text.clone()));
 
     let mut unit = read(source, &options.inputs, session, started)?;
-    unit.optimize(Linking::default());
+    unit.optimize(Linking::default(), Turn::Only);
     unit.show_remarks();
 
     // Nothing is replaced until everything is written.

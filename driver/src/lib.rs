@@ -60,7 +60,7 @@ mod threads;
 #[cfg(feature = "cli")]
 mod unit;
 
-pub use attributor_core::{Groups, Report};
+pub use attributor_core::{Groups, Report, Turn};
 pub use attributor_openmp::IcvSemantics;
 pub use attributor_openmp::passes::Linking;
 #[cfg(feature = "cli")]

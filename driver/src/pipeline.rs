@@ -9,14 +9,14 @@ use attributor_aa::passes::{
 use attributor_aa::properties::ValueProperty;
 use attributor_core::{
     CallSimplifier, Groups, HiddenState, Journal, Pass, Report, Schedule, Settings, Simplifiers,
-    StepLimit,
+    Stage, StepLimit, Turn,
 };
 use attributor_ir::Module;
 use attributor_openmp::passes::accessors::{
     CopiesForAccessors, ExplainGetters, PrintsValues, RepeatForState, ReportState, RewriteAccessors,
 };
 use attributor_openmp::passes::{self as openmp, Linking};
-use attributor_openmp::{IcvSemantics, Registry, icv_states};
+use attributor_openmp::{IcvSemantics, Registry, icv_states, regions};
 
 /// The optimizer, for a module in memory.
 ///
@@ -42,6 +42,8 @@ pub struct Pipeline {
     pub icv_semantics: IcvSemantics,
     /// Whether the module is optimized again at link time.
     pub linking: Linking,
+    /// Whether the module is optimized twice, and which time this is.
+    pub turn: Turn,
     /// Whether to wrap definitions that the linker may replace.
     pub shallow_wrappers: bool,
     /// The most constants that a value's set may hold.
@@ -68,6 +70,7 @@ impl Default for Pipeline {
             openmp: true,
             icv_semantics: IcvSemantics::default(),
             linking: Linking::default(),
+            turn: Turn::default(),
             shallow_wrappers: false,
             max_potential_values: options.max_potential_values,
             context_depth: options.context_depth,
@@ -120,6 +123,10 @@ impl Pipeline {
     /// Every pass. Each runs in its own stage, and there in this order.
     pub fn schedule(&self) -> Schedule {
         let mut schedule = Schedule::default();
+        if self.turn == Turn::AfterInlining {
+            regions::add_passes(&mut schedule, self.turn);
+            return schedule;
+        }
         if self.openmp {
             schedule.add(openmp::AnchorRegions);
             schedule.add(openmp::ReportInitialValues);
@@ -142,9 +149,18 @@ impl Pipeline {
         if self.openmp {
             schedule.add(openmp::HintDivisors);
             schedule.add(openmp::AnnotateGetters);
+            regions::add_passes(&mut schedule, self.turn);
         }
         schedule.extend(&self.added_passes);
         schedule
+    }
+
+    /// Whether a run on `module` after LLVM's inliner could find more.
+    pub fn gains_from_second_turn(&self, module: &Module) -> bool {
+        let second = Self { turn: Turn::AfterInlining, ..self.clone() };
+        self.openmp
+            && regions::has_constructs(module)
+            && !second.schedule().selected(Stage::Finish, &second.settings()).is_empty()
     }
 
     /// What runs instead of [`Pipeline::schedule`] when facts are checked.
@@ -171,6 +187,7 @@ impl Pipeline {
         settings.set(StepLimit(self.budget));
         settings.set(self.icv_semantics);
         settings.set(self.linking);
+        settings.set(self.turn);
         settings.set(PrintsValues(self.print_icv_values));
         settings.set(self.simplifiers.clone());
         let mut registry = Registry::default();

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::in_build::Subject;
 use crate::plugin::digest;
 use crate::report::yaml;
-use crate::{input, output};
+use crate::{Turn, input, output};
 
 pub(crate) enum RemarkFiles {
     None,
@@ -40,7 +40,10 @@ impl RemarkFiles {
     }
 
     pub(crate) fn optimized(&mut self, subject: &Subject, remarks: &[u8]) -> Result<()> {
-        if let Self::File(_, yaml) = self {
+        if let Self::File(path, yaml) = self {
+            if subject.turn == Turn::AfterInlining {
+                *yaml = first_turn_s(path);
+            }
             yaml.extend(remarks);
         }
         self.record(subject, None, remarks)
@@ -82,10 +85,24 @@ impl RemarkFiles {
             .chars()
             .take(50)
             .collect();
-        output::write(Some(&folder.join(format!("{name}-{identity}.opt.yaml"))), |out| {
-            yaml::write_outcome(file, if *is_link { "link" } else { "compile" }, reason, out)?;
+        let path = folder.join(format!("{name}-{identity}.opt.yaml"));
+        output::write(Some(&path), |out| {
+            if subject.turn == Turn::AfterInlining {
+                out.write_all(&first_turn_s(&path))?;
+            } else {
+                yaml::write_outcome(file, if *is_link { "link" } else { "compile" }, reason, out)?;
+            }
             out.write_all(remarks)
         })
+    }
+}
+
+/// What the first turn has written, unless it went to a stream.
+fn first_turn_s(path: &Path) -> Vec<u8> {
+    if path.is_file() && output::follow_symlinks(path).is_some() {
+        fs::read(path).unwrap_or_default()
+    } else {
+        Vec::new()
     }
 }
 

@@ -15,7 +15,7 @@ use crate::printable::printable;
 use crate::report::figures::Figures;
 use crate::report::{remarks, warnings, yaml};
 use crate::session::Session;
-use crate::{FactsFormat, Linking, Pipeline, threads};
+use crate::{FactsFormat, Linking, Pipeline, Turn, threads};
 
 /// A module that has been read, and the record of what happens to it.
 pub(crate) struct Unit<'a> {
@@ -70,9 +70,10 @@ impl<'a> Unit<'a> {
         }
     }
 
-    pub(crate) fn optimize(&mut self, linking: Linking) {
+    pub(crate) fn optimize(&mut self, linking: Linking, turn: Turn) {
         let mut pipeline = Pipeline::clone(&self.session.pipeline);
         pipeline.linking = linking;
+        pipeline.turn = turn;
         let report = pipeline.run(&mut self.module, &mut self.journal);
         for warning in &report.warnings {
             self.session.console.warning(warning);

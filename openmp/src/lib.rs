@@ -37,6 +37,7 @@ mod engine;
 mod icv;
 pub mod model;
 pub mod passes;
+pub mod regions;
 
 pub use domains::{Domain, Domains};
 pub use engine::{Registry, StateUse, StateView};

@@ -2,9 +2,11 @@
 
 use std::ffi::OsString;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 
 use super::Settings;
+use crate::Turn;
 
 /// The hidden command that a pass plugin runs.
 pub(crate) const SERVE_COMMAND: &str = "serve-plugin";
@@ -45,6 +47,8 @@ pub(crate) enum Route {
 pub(crate) struct Serve {
     pub(crate) recipe: String,
     pub(crate) stage: Stage,
+    #[arg(value_parser = turn())]
+    pub(crate) turn: Turn,
     pub(crate) llvm_version: u32,
     pub(crate) source: OsString,
 }
@@ -58,4 +62,12 @@ pub(crate) enum Stage {
     /// A back end of ThinLTO.
     ThinLink,
     Link,
+}
+
+fn turn() -> impl TypedValueParser<Value = Turn> {
+    PossibleValuesParser::new(["only", "first", "second"]).map(|name| match &*name {
+        "first" => Turn::BeforeInlining,
+        "second" => Turn::AfterInlining,
+        _ => Turn::Only,
+    })
 }

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::in_build::{self, Subject};
 use crate::remark_files::RemarkFiles;
 use crate::session::Session;
-use crate::{Linking, Pipeline, output};
+use crate::{Linking, Pipeline, Turn, output};
 
 /// With this the launcher says where remarks go, in place of the plugin's own folder.
 pub(crate) const REMARKS_VARIABLE: &str = "ATTRIBUTOR_PLUGIN_REMARKS";
@@ -54,7 +54,8 @@ fn optimize(request: &Serve, pipeline: Pipeline) -> Result<Vec<u8>> {
     read.map_err(|error| Error::Failed(format!("cannot read the module: {error}")))?;
     let device = device_triple(&text);
     let subject = subject(request, device);
-    console.detail(&format!("running the optimizer on {}", subject.file));
+    let again = if request.turn == Turn::AfterInlining { " again" } else { "" };
+    console.detail(&format!("running the optimizer on {}{again}", subject.file));
     let mut remarks = RemarkFiles::new(session.settings)?;
     if device.is_some() && defines_device_runtime(&text) {
         let reason = "it holds OpenMP's device runtime, whose constants LLVM has yet to change";
@@ -62,11 +63,16 @@ fn optimize(request: &Serve, pipeline: Pipeline) -> Result<Vec<u8>> {
         in_build::tell_of_pass_through(console, options.strict, &subject.file, reason);
         return Ok(text);
     }
-    // This stands if the process is killed.
-    remarks.passed_through(&subject, "the optimizer failed")?;
-    let optimized = in_build::optimize(&session, &subject, text, request.llvm_version)?;
+    if request.turn != Turn::AfterInlining {
+        // This stands if the process is killed.
+        remarks.passed_through(&subject, "the optimizer failed")?;
+    }
+    let mut optimized = in_build::optimize(&session, &subject, text, request.llvm_version)?;
     remarks.optimized(&subject, &optimized.remarks)?;
     remarks.finish()?;
+    if optimized.wants_second_turn {
+        optimized.ir.extend(b"; again\n");
+    }
     Ok(optimized.ir)
 }
 
@@ -74,6 +80,7 @@ fn subject(request: &Serve, device: Option<&str>) -> Subject {
     let output: Option<String> = env::var(OUTPUT_VARIABLE).ok();
     let mut subject = Subject::source(&request.source.to_string_lossy(), output.as_deref());
     subject.variant += device.unwrap_or_default();
+    subject.turn = request.turn;
     subject.is_link = matches!(request.stage, Stage::Link | Stage::ThinLink);
     subject.linking = match request.stage {
         Stage::Compile if env::var_os(LTO_VARIABLE).is_none() => Linking::Separate,

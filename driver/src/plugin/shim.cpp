@@ -3,9 +3,10 @@
 // and no fault of the optimizer can take the compiler down.
 //
 // The child's command is appended to this library's file; see `Recipe` in recipe.rs. The child also
-// gets the stage, LLVM's version and the source's name. It reads IR, and writes IR, or else why it
-// has failed.
+// gets the stage, the turn, LLVM's version and the source's name. It reads IR, and writes IR, or
+// else why it has failed.
 
+#include <llvm/Analysis/GlobalsModRef.h>
 #include <llvm/AsmParser/LLParser.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -251,10 +252,16 @@ Error replace(Module &module, const MemoryBuffer &text, ModuleAnalysisManager &a
 #endif
   // Cached results point into the functions that are about to be deleted.
   analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager().clear();
-  analyses.invalidate(module, PreservedAnalyses::none());
+  const bool knew_globals = analyses.getCachedResult<GlobalsAA>(module) != nullptr;
+  PreservedAnalyses nothing = PreservedAnalyses::none();
+  nothing.abandon<GlobalsAA>();
+  analyses.invalidate(module, nothing);
   Module discarded(module.getModuleIdentifier(), module.getContext());
   move_contents(module, discarded);
   move_contents(fresh, module);
+  // Later passes use this analysis only if they find it computed.
+  if (knew_globals)
+    analyses.getResult<GlobalsAA>(module);
   return Error::success();
 }
 
@@ -272,81 +279,134 @@ std::string source_name(const Module &module) {
   return name;
 }
 
-class AttributorPlugin : public PassInfoMixin<AttributorPlugin> {
-public:
-  explicit AttributorPlugin(const char *stage) : stage(stage) {}
+// What the passes of one pipeline share.
+struct Progress {
+  // Only the pipeline of a source has a start, which tells it from a back end of ThinLTO.
+  bool is_source = false;
+  const char *stage = "compile";
+  bool wants_second_turn = false;
+};
+
+void go_on_without(Module &module, Error error, bool is_strict) {
+  const std::string reason = toString(std::move(error));
+  const std::string file = source_name(module);
+  if (is_strict)
+    module.getContext().emitError("attributor failed on " + file + ": " + reason);
+  else // Not a diagnostic of the compiler, which -Werror would make fatal.
+    errs() << "warning: " + file + " is compiled without attributor: " + reason + "\n";
+}
+
+// Has the child optimize `module`. The result says whether it has changed.
+Expected<bool> optimize(Module &module, ModuleAnalysisManager &analyses, Command command,
+                        const char *turn, Progress &progress) {
+  command.words.insert(
+      command.words.end(),
+      {"--", progress.stage, turn, std::to_string(LLVM_VERSION_MAJOR), source_name(module)});
+  std::string text = print(module);
+  auto answer = filter(command.words, text);
+  if (!answer)
+    return answer.takeError();
+  StringRef result = (*answer)->getBuffer();
+  const bool asks_again = result.consume_back("; again\n");
+  const bool is_same = result == text;
+  std::string().swap(text);
+  if (Error error = is_same ? Error::success() : replace(module, **answer, analyses)) {
+    if (!verifyModule(module))
+      return error;
+    // A compiler does not verify the IR that it has just made, and that is no failure of ours.
+    consumeError(std::move(error));
+    if (command.is_strict)
+      go_on_without(module, failure("its own IR does not pass LLVM's verifier"),
+                    /*is_strict=*/false);
+    return false;
+  }
+  progress.wants_second_turn = asks_again;
+  return !is_same;
+}
+
+struct AttributorPlugin : PassInfoMixin<AttributorPlugin> {
+  AttributorPlugin(std::shared_ptr<Progress> progress, const char *turn)
+      : progress(std::move(progress)), turn(turn) {}
 
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) const {
     Expected<Command> command = read_command();
-    if (!command)
-      return go_on_without(module, command.takeError(), /*is_strict=*/false);
-    command->words.insert(command->words.end(),
-                          {"--", stage, std::to_string(LLVM_VERSION_MAJOR), source_name(module)});
-    std::string text = print(module);
-    auto answer = filter(command->words, text);
-    if (!answer)
-      return go_on_without(module, answer.takeError(), command->is_strict);
-    if ((*answer)->getBuffer() == text)
-      return PreservedAnalyses::all();
-    std::string().swap(text);
-    Error error = replace(module, **answer, analyses);
-    if (!error)
-      return PreservedAnalyses::none();
-    // A compiler does not verify the IR that it has just made, and that is no failure of ours.
-    if (!verifyModule(module))
-      return go_on_without(module, std::move(error), command->is_strict);
-    consumeError(std::move(error));
-    if (!command->is_strict)
-      return PreservedAnalyses::all();
-    return go_on_without(module, failure("its own IR does not pass LLVM's verifier"),
-                         /*is_strict=*/false);
-  }
-
-private:
-  static PreservedAnalyses go_on_without(Module &module, Error error, bool is_strict) {
-    const std::string reason = toString(std::move(error));
-    const std::string file = source_name(module);
-    if (is_strict)
-      module.getContext().emitError("attributor failed on " + file + ": " + reason);
-    else // Not a diagnostic of the compiler, which -Werror would make fatal.
-      errs() << "warning: " + file + " is compiled without attributor: " + reason + "\n";
+    const bool is_strict = command && command->is_strict;
+    Expected<bool> changed =
+        command ? optimize(module, analyses, *command, turn, *progress) : command.takeError();
+    if (changed)
+      return *changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+    go_on_without(module, changed.takeError(), is_strict);
     return PreservedAnalyses::all();
   }
 
-  const char *stage;
+  std::shared_ptr<Progress> progress;
+  const char *turn;
+};
+
+// Runs after LLVM's inliner, if the first turn has asked for it. LLVM's clean-up of functions is
+// over by then, so it is repeated for those that change.
+struct AttributorSecondTurn : PassInfoMixin<AttributorSecondTurn> {
+  AttributorSecondTurn(std::shared_ptr<Progress> progress, FunctionPassManager clean_up)
+      : optimizer(std::move(progress), "second"), clean_up(std::move(clean_up)) {}
+
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
+    if (!std::exchange(optimizer.progress->wants_second_turn, false) ||
+        optimizer.run(module, analyses).areAllPreserved())
+      return PreservedAnalyses::all();
+    auto &of_functions =
+        analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
+    for (Function &function : module) {
+      if (function.hasFnAttribute("attributor-edited")) {
+        function.removeFnAttr("attributor-edited");
+        clean_up.run(function, of_functions);
+      }
+    }
+    return PreservedAnalyses::none();
+  }
+
+  AttributorPlugin optimizer;
+  FunctionPassManager clean_up;
 };
 
 void register_passes(PassBuilder &builder) {
-  // Only the pipeline of a source has a start, which tells it from a back end of ThinLTO.
-  auto is_source = std::make_shared<bool>(false);
+  auto progress = std::make_shared<Progress>();
   builder.registerPipelineStartEPCallback(
-      [is_source](ModulePassManager &, OptimizationLevel) { *is_source = true; });
+      [progress](ModulePassManager &, OptimizationLevel) { progress->is_source = true; });
   // By this point stack slots are registers, so there is less to print. Coverage counters and
   // sample profiles are in place, and describe the code as it was written. Instrumentation for
   // profiles comes later, and sees the same rewrites in both builds.
   builder.registerPipelineEarlySimplificationEPCallback(
-      [is_source](ModulePassManager &passes, OptimizationLevel level, auto... phase) {
-        const bool awaits_link = ((phase == ThinOrFullLTOPhase::ThinLTOPreLink ||
-                                   phase == ThinOrFullLTOPhase::FullLTOPreLink) ||
-                                  ...);
-        const char *source_stage = awaits_link ? "pre-link" : "compile";
+      [progress](ModulePassManager &passes, OptimizationLevel level, auto... phase) {
+        if (((phase == ThinOrFullLTOPhase::ThinLTOPreLink ||
+              phase == ThinOrFullLTOPhase::FullLTOPreLink) ||
+             ...))
+          progress->stage = "pre-link";
+        if (!progress->is_source)
+          progress->stage = "thin-link";
         if (level != OptimizationLevel::O0)
-          passes.addPass(AttributorPlugin(*is_source ? source_stage : "thin-link"));
+          passes.addPass(AttributorPlugin(progress, LLVM_VERSION_MAJOR >= 15 ? "first" : "only"));
       });
 #if LLVM_VERSION_MAJOR >= 15
+  builder.registerOptimizerEarlyEPCallback([progress, &builder](ModulePassManager &passes,
+                                                                OptimizationLevel level, auto...) {
+    if (level != OptimizationLevel::O0)
+      passes.addPass(AttributorSecondTurn(
+          progress, builder.buildFunctionSimplificationPipeline(level, ThinOrFullLTOPhase::None)));
+  });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(
-      [](ModulePassManager &passes, OptimizationLevel level) {
+      [progress](ModulePassManager &passes, OptimizationLevel level) {
+        progress->stage = "link";
         if (level != OptimizationLevel::O0)
-          passes.addPass(AttributorPlugin("link"));
+          passes.addPass(AttributorPlugin(progress, "only"));
       });
 #endif
-  builder.registerPipelineParsingCallback(
-      [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
-        if (name != "attributor-plugin")
-          return false;
-        passes.addPass(AttributorPlugin("compile"));
-        return true;
-      });
+  builder.registerPipelineParsingCallback([progress](StringRef name, ModulePassManager &passes,
+                                                     ArrayRef<PassBuilder::PipelineElement>) {
+    if (name != "attributor-plugin")
+      return false;
+    passes.addPass(AttributorPlugin(progress, "only"));
+    return true;
+  });
 }
 
 } // namespace

@@ -182,6 +182,11 @@ pub struct Function {
 }
 
 impl Function {
+    /// Whether it is new, or has been changed in any way since it was read.
+    pub fn is_edited(&self) -> bool {
+        self.edited != Edited::Nothing
+    }
+
     /// A declaration about which only the name and the type are known.
     pub(crate) fn blank(module: &Module, global: Global, signature: Type) -> Self {
         let TypeData::Function { result, ref parameters, variadic } = *module.ty(signature) else {

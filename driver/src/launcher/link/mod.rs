@@ -24,7 +24,7 @@ use crate::error::Result;
 use crate::in_build::Subject;
 use crate::remark_files::RemarkFiles;
 use crate::scratch::Scratch;
-use crate::{Linking, output, signals};
+use crate::{Linking, Turn, output, signals};
 use inputs::Wanted;
 use runner::Runner;
 
@@ -67,8 +67,13 @@ impl Link {
             return Ok(None);
         };
         let file = job.value("-o").unwrap_or("a.out").to_owned();
-        let subject =
-            Subject { file, is_link: true, linking: Linking::Linked, variant: String::new() };
+        let subject = Subject {
+            file,
+            is_link: true,
+            linking: Linking::Linked,
+            turn: Turn::Only,
+            variant: String::new(),
+        };
         let words = arguments::expand(job);
         let known_words = words.as_ref().unwrap_or(&job.arguments);
         let mut choices =

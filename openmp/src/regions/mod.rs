@@ -1,0 +1,30 @@
+//! The rewrites that win back what the outlining of parallel regions costs.
+
+use attributor_core::{Schedule, Turn};
+use attributor_ir::{Func, Module};
+
+use crate::IcvSemantics;
+use crate::icv::{follows_icvs, is_for_gpu};
+
+/// Adds the passes about regions. Each is of `Stage::Finish`, and sees the edits of those before it.
+pub fn add_passes(schedule: &mut Schedule, turn: Turn) {
+    add_memory_passes(schedule);
+    // These find more once LLVM has inlined, so they wait for that if they can.
+    if turn != Turn::BeforeInlining {
+        add_team_passes(schedule);
+    }
+}
+
+/// What lets LLVM keep a region's values in registers.
+fn add_memory_passes(_schedule: &mut Schedule) {}
+
+/// What makes a team wait less, and ask the runtime less.
+fn add_team_passes(_schedule: &mut Schedule) {}
+
+/// Whether `module` calls libomp for a construct, which is when those passes can have work.
+pub fn has_constructs(module: &Module) -> bool {
+    let is_entry = |func: Func| module.function_name(func).starts_with("__kmpc_");
+    module.functions().any(is_entry)
+        && !is_for_gpu(module)
+        && follows_icvs(module, IcvSemantics::Strict)
+}
