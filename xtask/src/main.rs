@@ -55,7 +55,7 @@ enum Task {
     /// Lint the C++ of the pass plugin
     LintShim,
     /// Measure the optimizer beside LLVM, and print Markdown tables
-    Bench(bench::Options),
+    Bench(Box<bench::Options>),
     /// Try the optimizer on generated programs and on broken input
     Fuzz(fuzz::Options),
     /// Try again a failure that `fuzz` saved

@@ -60,22 +60,33 @@ const PACKAGES: &[&str] = &[
 ];
 
 /// The packages that are not installed, or `None` on a system without dpkg.
-fn missing() -> Option<Vec<&'static str>> {
+fn missing<'a>(packages: &[&'a str]) -> Option<Vec<&'a str>> {
     let mut query = Command::new("dpkg-query");
     query.args(["--show", "--showformat=${db:Status-Status} ${Package}\n"]);
     let listing = query.text().ok()?;
     let installed: Vec<&str> =
         listing.lines().filter_map(|line| line.strip_prefix("installed ")).collect();
-    Some(PACKAGES.iter().copied().filter(|package| !installed.contains(package)).collect())
+    Some(packages.iter().copied().filter(|package| !installed.contains(package)).collect())
+}
+
+/// Text that changes when one of the packages does.
+pub(crate) fn versions(packages: &[String]) -> Vec<Option<String>> {
+    let version = |package| Command::new("dpkg-query").args(["--show", "--"]).arg(package).text();
+    packages.iter().map(|package| version(package).ok()).collect()
 }
 
 /// Fails, naming the missing packages, unless all are there.
 pub(crate) fn require() -> Result<()> {
-    match missing() {
-        None => eprintln!("note: no dpkg here; assuming equivalents of {}", PACKAGES.join(" ")),
+    require_these(PACKAGES, "cargo xtask test --install")
+}
+
+/// Like [`require`], for packages that the command `remedy` installs.
+pub(crate) fn require_these(packages: &[&str], remedy: &str) -> Result<()> {
+    match missing(packages) {
+        None => eprintln!("note: no dpkg here; assuming equivalents of {}", packages.join(" ")),
         Some(missing) if missing.is_empty() => {}
         Some(missing) => bail!(
-            "missing Debian packages: {}\nInstall them, or run `cargo xtask test --install`.",
+            "missing Debian packages: {}\nInstall them, or run `{remedy}`.",
             missing.join(" ")
         ),
     }
@@ -83,7 +94,12 @@ pub(crate) fn require() -> Result<()> {
 }
 
 pub(crate) fn install_missing() -> Result<()> {
-    let missing = missing().unwrap_or_default();
+    install(PACKAGES)
+}
+
+/// Installs those of `packages` that are missing.
+pub(crate) fn install(packages: &[&str]) -> Result<()> {
+    let missing = missing(packages).unwrap_or_default();
     if missing.is_empty() {
         return Ok(());
     }
@@ -98,5 +114,5 @@ pub(crate) fn install_missing() -> Result<()> {
     if let Err(error) = apt_get().arg("update").show() {
         eprintln!("warning: the package lists may be stale: {error:#}");
     }
-    apt_get().args(["install", "--yes", "--no-install-recommends"]).args(missing).show()
+    apt_get().args(["install", "--yes", "--no-install-recommends", "--"]).args(missing).show()
 }

@@ -59,7 +59,5 @@ fn count_instructions(bench: &Bench, program: &Path, input: &Path) -> Result<f64
         .arg(bench.scratch("counted.ll"))
         .arg(input)
         .succeed()?;
-    let counts = project::read_text(&counts)?;
-    let summary = counts.lines().find_map(|line| line.strip_prefix("summary:"));
-    Ok(summary.context("cachegrind wrote no summary")?.trim().parse()?)
+    measure::instructions(&counts)
 }

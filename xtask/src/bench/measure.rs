@@ -15,6 +15,7 @@ use wait4::Wait4;
 
 use super::Bench;
 use crate::process::{Run, TIMED_OUT, limited};
+use crate::project;
 
 const SECONDS_PER_RUN: u32 = 300;
 
@@ -104,6 +105,13 @@ pub(crate) fn serve(stdout: &Path, command: &[OsString]) -> Result<ExitCode> {
         _ => println!("crashes"),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The instructions that cachegrind counted, from the file that it wrote.
+pub(super) fn instructions(counts: &Path) -> Result<f64> {
+    let counts = project::read_text(counts)?;
+    let summary = counts.lines().find_map(|line| line.strip_prefix("summary:"));
+    Ok(summary.context("cachegrind wrote no summary")?.trim().parse()?)
 }
 
 /// One figure of an outcome as a table cell.

@@ -9,6 +9,7 @@ mod kernels;
 mod launcher;
 pub(crate) mod measure;
 mod phases;
+mod programs;
 mod scaling;
 mod size;
 mod speed;
@@ -54,8 +55,17 @@ enum Section {
     Baseline,
 }
 
+#[derive(clap::Subcommand)]
+enum Subject {
+    /// Instructions, waits and time of whole OpenMP programs, beside clang and gcc
+    Programs(programs::Options),
+}
+
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub(crate) struct Options {
+    #[command(subcommand)]
+    subject: Option<Subject>,
     /// The tables to print
     #[arg(
         value_name = "SECTION",
@@ -121,6 +131,9 @@ impl Bench<'_> {
 }
 
 pub(crate) fn run(options: &Options) -> Result<ExitCode> {
+    if let Some(Subject::Programs(options)) = &options.subject {
+        return programs::run(options);
+    }
     let bench = Bench {
         options,
         optimizer: options.optimizer.build("release", LONG_LIMIT)?,
