@@ -1,5 +1,6 @@
 //! The OpenMP plugin: one [`HiddenState`] for each row of the table. It uses nothing but that trait.
 
+mod pointers;
 mod runtime;
 mod setters;
 mod spawn;
@@ -14,6 +15,7 @@ use attributor_core::{
 };
 use attributor_ir::{BinaryOp, Func, IntPredicate, MetadataItem, Module, Type};
 
+pub use self::pointers::{PointerRole, pointer_roles};
 use self::runtime::Passing;
 pub(crate) use self::runtime::{Entry, Routine, is_for_gpu, is_writer_name, routine};
 use self::start_up::{Counter, Stage};

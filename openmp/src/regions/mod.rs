@@ -1,9 +1,15 @@
 //! The rewrites that win back what the outlining of parallel regions costs.
 
+mod runtime_attributes;
+pub mod slots;
+pub mod static_loops;
+
 use attributor_core::{Schedule, Turn};
 use attributor_ir::{Func, Module};
 
+pub use self::runtime_attributes::AnnotateRuntime;
 use crate::IcvSemantics;
+pub use crate::icv::{PointerRole, pointer_roles};
 use crate::icv::{follows_icvs, is_for_gpu};
 
 /// Adds the passes about regions. Each is of `Stage::Finish`, and sees the edits of those before it.
@@ -16,7 +22,9 @@ pub fn add_passes(schedule: &mut Schedule, turn: Turn) {
 }
 
 /// What lets LLVM keep a region's values in registers.
-fn add_memory_passes(_schedule: &mut Schedule) {}
+fn add_memory_passes(schedule: &mut Schedule) {
+    schedule.add(AnnotateRuntime);
+}
 
 /// What makes a team wait less, and ask the runtime less.
 fn add_team_passes(_schedule: &mut Schedule) {}
