@@ -14,7 +14,7 @@ use crate::process::{Run, limited, tool};
 pub(crate) const UNOPTIMIZED_IR: [&str; 5] =
     ["-O1", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Language {
     C,
     Cxx,

@@ -32,6 +32,14 @@ impl<'a> Reference<'a> {
         Ok(Self { program, runs: environments.iter().cloned().zip(behaviours).collect() })
     }
 
+    /// Whether two runs differ whose environments differ only in `variable`, their last.
+    pub(super) fn depends_on(&self, variable: &str) -> bool {
+        self.runs.windows(2).any(|pair| {
+            let [first, second] = [0, 1].map(|run| pair[run].0.split(variable).next());
+            first == second && pair[0].1 != pair[1].1
+        })
+    }
+
     /// How `other` compares in each environment.
     pub(super) fn compare(&self, other: Program<'_>) -> Result<Vec<(&str, Comparison)>> {
         let (usable, failing): (Vec<_>, Vec<_>) =

@@ -78,16 +78,24 @@ pub(super) struct Harness(PathBuf);
 impl Harness {
     /// Compiles the harness, unless `folder` has it from an earlier run.
     pub(super) fn prepare(folder: &Path) -> Result<Self> {
-        const SOURCE: &str = include_str!("harness.cpp");
-        let (source, object) = (folder.join("harness.cpp"), folder.join("harness.o"));
-        if !object.exists() || project::read_text(&source).ok().as_deref() != Some(SOURCE) {
+        Self::compile_once(folder, "harness", include_str!("harness.cpp")).map(Self)
+    }
+
+    /// The object file of some C++, which `folder` keeps under `name` for later runs.
+    pub(super) fn compile_once(folder: &Path, name: &str, code: &str) -> Result<PathBuf> {
+        let [source, object] = ["cpp", "o"].map(|ending| folder.join(name).with_extension(ending));
+        if !object.exists() || project::read_text(&source).ok().as_deref() != Some(code) {
             let mut compiler = Language::Cxx.compiler();
             compiler.args(["-O1", "-w", "-fPIC", "-fopenmp", "-c", "-x", "c++", "-", "-o", "-"]);
-            let compiled = compiler.succeed_with_input(SOURCE.as_bytes())?;
+            let compiled = compiler.succeed_with_input(code.as_bytes())?;
             project::write_atomically(&object, compiled.stdout)?;
-            project::write_atomically(&source, SOURCE)?;
+            project::write_atomically(&source, code)?;
         }
-        Ok(Self(object))
+        Ok(object)
+    }
+
+    pub(super) fn object(&self) -> &Path {
+        &self.0
     }
 
     pub(super) fn build(&self, units: &[Unit<'_>], backend: Backend) -> Result<Executable> {
@@ -217,6 +225,11 @@ fn compile(ir: &[u8], backend: Backend, object: &Path) -> Result<()> {
 pub(super) struct Executable(TempDir);
 
 impl Executable {
+    /// Takes over a folder in which the harness has been linked as `programs`.
+    pub(super) fn in_folder(folder: TempDir) -> Self {
+        Self(folder)
+    }
+
     pub(super) fn program(&self, unit: usize) -> Program<'_> {
         Program { executable: self, unit }
     }

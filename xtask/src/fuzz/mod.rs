@@ -12,9 +12,12 @@ mod hidden_state;
 mod ir;
 mod outside;
 mod parsers;
+mod regions;
 pub(crate) mod triage;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -35,6 +38,8 @@ const MOST_NAMES_SHOWN: usize = 6;
 enum Kind {
     /// OpenMP and fenv programs, run on libomp in several environments
     HiddenState,
+    /// Race-free parallel regions in C, C++ and Fortran, through the launcher
+    Regions,
     /// IR with integers, memory, calls and every linkage
     Ir,
     /// C programs from Csmith
@@ -74,7 +79,7 @@ pub(crate) struct Options {
     /// Bisect and reduce this many failures, smallest first; all are saved
     #[arg(long, value_name = "N", default_value_t = 1)]
     triage: usize,
-    /// How long llvm-reduce works on a failure; 0 only bisects
+    /// How long a failure is reduced; 0 only bisects
     #[arg(long, value_name = "N", default_value_t = 60)]
     reduce_seconds: u32,
     /// Save the programs, as failures are saved, instead of trying them
@@ -85,6 +90,15 @@ pub(crate) struct Options {
     /// More flags for the optimizer
     #[arg(last = true)]
     flags: Vec<String>,
+    #[command(flatten)]
+    regions: regions::Options,
+}
+
+impl Options {
+    fn seeds(&self) -> Result<Range<u64>> {
+        let end = self.seed.checked_add(self.count.unwrap_or(DEFAULT_COUNT));
+        Ok(self.seed..end.context("the seed is too large")?)
+    }
 }
 
 pub(crate) fn run(options: &Options) -> Result<ExitCode> {
@@ -94,14 +108,14 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
         Kind::Csmith => (outside::csmith, 12),
         Kind::Stress => (outside::stress, 40),
         Kind::Budget => (small_program, 4),
+        Kind::Regions => return regions::run(options, options.seeds()?),
         Kind::Prefixes => {
             let optimizer = options.optimizer.build("dev", SHORT_LIMIT)?;
             return parsers::prefixes(&optimizer, options.seed, options.count);
         }
         Kind::Parsers => return parsers::guided(&folder()?, options.seed, options.seconds),
     };
-    let end = options.seed.checked_add(options.count.unwrap_or(DEFAULT_COUNT));
-    let seeds = options.seed..end.context("the seed is too large")?;
+    let seeds = options.seeds()?;
     if options.save {
         for seed in seeds {
             println!("{}", project::short_name(&save(&generate(seed)?)?));
@@ -177,7 +191,11 @@ fn print_counts(findings: &Findings) {
     for (counter, &programs) in &findings.fired {
         println!("| `{counter}` | {:.1}% |", 100.0 * programs as f64 / findings.programs as f64);
     }
-    for (reason, names) in &findings.skipped {
+    print_skipped(&findings.skipped);
+}
+
+fn print_skipped(skipped: &BTreeMap<String, BTreeSet<String>>) {
+    for (reason, names) in skipped {
         let shown: Vec<&str> = names.iter().take(MOST_NAMES_SHOWN).map(String::as_str).collect();
         println!("skipped runs of {}, such as {}: {reason}", names.len(), shown.join(" "));
     }
