@@ -24,6 +24,7 @@
 //! # Ok::<(), attributor_ir::ParseError>(())
 //! ```
 
+mod aliases;
 mod constancy;
 mod dump;
 mod effects;
@@ -42,6 +43,7 @@ mod simplified;
 mod summary;
 mod values;
 
+pub use aliases::{Aliases, Footprint, Object};
 pub use effects::{Effects, FunctionEffects};
 pub use integer::{ConstantRange, PotentialValues};
 pub use results::{Analysis, FunctionFacts, Options};
@@ -51,6 +53,8 @@ pub(crate) use internals::*;
 
 /// What the crates of this project share with each other. It may change in any release.
 pub mod internals {
+    pub use crate::aliases::clients::{callback_bodies, loops_of, may_describe_memory};
+    pub use crate::aliases::unchanged::{CapturedLoads, Obstacle};
     pub use crate::dump::write_value_graphs;
     pub use crate::graph::{Exit, Node};
     pub use crate::results::{Definition, Equalities};

@@ -12,6 +12,7 @@
 //! # Ok::<(), attributor_ir::ParseError>(())
 //! ```
 
+mod alias_scopes;
 mod annotatable;
 mod annotate;
 mod annotate_property;
@@ -28,6 +29,7 @@ mod spelling;
 
 use attributor_core::Schedule;
 
+pub use alias_scopes::SeparateObjects;
 pub use annotate::AnnotateFunctions;
 pub use annotate_property::AnnotateProperty;
 pub use check_facts::{CheckFacts, CheckSite, FactCheck};

@@ -9,11 +9,11 @@ use super::origin::{Object, Origin, Sources, gep_offset};
 pub(crate) struct ConstantOrigins {
     origins: PrimaryMap<Const, Origin>,
     /// Globals that are part of a constant other than their own address plus an offset.
-    pub(super) hidden: Vec<Global>,
+    pub(crate) hidden: Vec<Global>,
 }
 
 impl ConstantOrigins {
-    pub(super) fn new(module: &Module) -> Self {
+    pub(crate) fn new(module: &Module) -> Self {
         let mut table = Self { origins: PrimaryMap::new(), hidden: Vec::new() };
         for constant in module.constants() {
             let kind = &module.constant(constant).kind;
@@ -68,4 +68,18 @@ impl ConstantOrigins {
     pub(crate) fn of(&self, constant: Const) -> Origin {
         self.origins[constant]
     }
+}
+
+/// The constants that `global` names outside any body: an initializer, an aliasee, a personality.
+pub(crate) fn constants_in_header(module: &Module, global: Global) -> impl Iterator<Item = Const> {
+    let parts: [Option<Const>; 3] = match &module.global(global).kind {
+        GlobalKind::Variable(variable) => [variable.initializer, None, None],
+        GlobalKind::Alias(target) | GlobalKind::IFunc(target) => [Some(*target), None, None],
+        GlobalKind::Function(func) => {
+            let function = module.function(*func);
+            [function.personality, function.prefix, function.prologue]
+        }
+        _ => [None; 3],
+    };
+    parts.into_iter().flatten()
 }

@@ -8,7 +8,7 @@ use attributor_core::Program;
 use attributor_ir::{Const, Exactness, Global, GlobalKind, Module};
 use cranelift_entity::SecondaryMap;
 
-use super::{Cell, Object, Pointers, UseKind};
+use super::{Cell, Object, Pointers, UseKind, constants_in_header};
 use crate::fact::is_scalar;
 use crate::semantics::PointerUse;
 
@@ -31,29 +31,15 @@ impl Globals {
         let mut globals = Self(SecondaryMap::with_capacity(module.global_count()));
         let mut named_by_constants: Vec<Const> = Vec::new();
         for global in module.globals() {
-            let data = module.global(global);
-            match &data.kind {
-                GlobalKind::Variable(variable) => {
-                    named_by_constants.extend(variable.initializer);
-                    // The linker names a section's bounds, through which anyone can reach it.
-                    let is_private =
-                        !module.is_visible_outside(global) && !module.has_section(global);
-                    let is_followed = (variable.is_constant || is_private)
-                        && !variable.externally_initialized
-                        && module.exactness(global) != Exactness::Unknown;
-                    if is_followed && let Some(initializer) = variable.initializer {
-                        globals.0[global] = Some(Contents { initializer, written: Vec::new() });
-                    }
-                }
-                GlobalKind::Alias(target) | GlobalKind::IFunc(target) => {
-                    named_by_constants.push(*target)
-                }
-                GlobalKind::Function(func) => {
-                    let function = module.function(*func);
-                    let parts = [function.personality, function.prefix, function.prologue];
-                    named_by_constants.extend(parts.into_iter().flatten());
-                }
-                _ => {}
+            named_by_constants.extend(constants_in_header(module, global));
+            let GlobalKind::Variable(variable) = &module.global(global).kind else { continue };
+            // The linker names a section's bounds, through which anyone can reach it.
+            let is_private = !module.is_visible_outside(global) && !module.has_section(global);
+            let is_followed = (variable.is_constant || is_private)
+                && !variable.externally_initialized
+                && module.exactness(global) != Exactness::Unknown;
+            if is_followed && let Some(initializer) = variable.initializer {
+                globals.0[global] = Some(Contents { initializer, written: Vec::new() });
             }
         }
         for &global in &pointers.constants.hidden {

@@ -21,7 +21,7 @@ use attributor_ir::{Func, Inst, Value};
 use cranelift_entity::PrimaryMap;
 
 pub(crate) use cells::{Cell, Cells, block_length};
-pub(crate) use constants::ConstantOrigins;
+pub(crate) use constants::{ConstantOrigins, constants_in_header};
 pub(crate) use globals::Globals;
 pub(crate) use initializers::read_constant;
 pub(crate) use origin::{Object, Origin, Sources, gep_offset};

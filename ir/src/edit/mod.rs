@@ -11,6 +11,7 @@
 //! Edits that span functions rewrite an `open_body`: `signature` and `can_inline` check them, and
 //! `change_signature` and `inline` make them. The other files change attributes and whole globals.
 
+mod alias_scopes;
 mod alignment;
 mod annotate;
 mod apply;
@@ -44,6 +45,7 @@ mod signature;
 mod symbols;
 mod values;
 
+pub use alias_scopes::{ScopeLifetime, ScopedAccess};
 pub use apply::Applied;
 pub use builder::Builder;
 pub use constants::NewConst;

@@ -1,12 +1,15 @@
 //! The rewrites that win back what the outlining of parallel regions costs.
 
+mod captures;
 mod runtime_attributes;
 pub mod slots;
 pub mod static_loops;
 
+use attributor_aa::passes::SeparateObjects;
 use attributor_core::{Schedule, Turn};
 use attributor_ir::{Func, Module};
 
+pub use self::captures::LoadCapturesOnce;
 pub use self::runtime_attributes::AnnotateRuntime;
 use crate::IcvSemantics;
 pub use crate::icv::{PointerRole, pointer_roles};
@@ -24,6 +27,8 @@ pub fn add_passes(schedule: &mut Schedule, turn: Turn) {
 /// What lets LLVM keep a region's values in registers.
 fn add_memory_passes(schedule: &mut Schedule) {
     schedule.add(AnnotateRuntime);
+    schedule.add(LoadCapturesOnce);
+    schedule.add(SeparateObjects { applies_to: has_constructs });
 }
 
 /// What makes a team wait less, and ask the runtime less.
