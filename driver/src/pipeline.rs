@@ -159,6 +159,7 @@ impl Pipeline {
     pub fn gains_from_second_turn(&self, module: &Module) -> bool {
         let second = Self { turn: Turn::AfterInlining, ..self.clone() };
         self.openmp
+            && !self.check_facts
             && regions::has_constructs(module)
             && !second.schedule().selected(Stage::Finish, &second.settings()).is_empty()
     }
@@ -169,6 +170,7 @@ impl Pipeline {
         pass.add(Arc::new(openmp::CountAccessorChecks));
         if self.openmp {
             pass.add(Arc::new(openmp::CheckDomains));
+            pass.check_aliases(regions::has_constructs);
         }
         self.added_checks.iter().for_each(|check| pass.add(Arc::clone(check)));
         let mut schedule = Schedule::default();

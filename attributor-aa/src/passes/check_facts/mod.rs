@@ -1,10 +1,11 @@
 //! `--check-facts`: a program that tests, as it runs, what the analyses say about it.
 //!
 //! Most facts change no code, so comparing two runs cannot show that one is wrong. `function` decides
-//! what to check, `poison` which values to leave alone, and `extension` lets other crates add checks.
+//! what to check, `aliases` adds memory, `poison` which values to leave alone, and `extension` lets other crates add checks.
 //! They fill a `plan` for each function. Once all messages are known, `runtime` adds the functions
 //! that the plans call.
 
+mod aliases;
 mod extension;
 mod function;
 mod messages;
@@ -29,13 +30,19 @@ pub struct CheckFacts {
     optimizer: Schedule,
     groups: Groups,
     extensions: Vec<Arc<dyn FactCheck>>,
+    checks_aliases: fn(&Module) -> bool,
 }
 
 impl CheckFacts {
     /// Checks this crate's facts, and each value that the passes of `optimizer` in `groups` would
     /// replace by another.
     pub fn new(optimizer: Schedule, groups: Groups) -> Self {
-        Self { optimizer, groups, extensions: Vec::new() }
+        Self { optimizer, groups, extensions: Vec::new(), checks_aliases: |_| false }
+    }
+
+    /// Also checks what [`Aliases`](crate::Aliases) says about the modules that `applies_to` accepts.
+    pub fn check_aliases(&mut self, applies_to: fn(&Module) -> bool) {
+        self.checks_aliases = applies_to;
     }
 
     /// Also makes the checks of `extension`.
@@ -58,7 +65,12 @@ impl CheckFacts {
         };
         let (rewrites, _) = edits.patches();
         let rewrites = rewrites.iter().filter(|patch| may_rewrite(facts.module(), patch.func()));
-        rewrites.filter_map(|patch| known.plan(patch, journal)).collect()
+        let mut plans: Vec<Plan> =
+            rewrites.filter_map(|patch| known.plan(patch, journal)).collect();
+        if (self.checks_aliases)(facts.module()) {
+            aliases::add_checks(facts, &mut plans, journal);
+        }
+        plans
     }
 }
 
@@ -87,7 +99,7 @@ fn insert(mut plans: Vec<Plan>, module: &mut Module, journal: &mut Journal) {
     let mut unchecked = plans.len();
     let mut messages = Messages::default();
     plans.iter().for_each(|plan| plan.add_messages(module, &mut messages));
-    if let Ok(runtime) = Runtime::add(module, &messages) {
+    if let Ok(runtime) = Runtime::add(module, &messages, plans.iter().any(Plan::tracks_accesses)) {
         let patches: Vec<Patch> =
             plans.into_iter().map(|plan| plan.into_patch(module, &runtime, &messages)).collect();
         unchecked -= module.apply_all(patches).iter().filter(|applied| applied.changed).count();

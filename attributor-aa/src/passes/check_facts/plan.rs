@@ -22,13 +22,28 @@ pub(super) enum Action {
     Leave,
     /// Marks every function as not running.
     Forget,
+    /// Records an access, and aborts with `claim` if a recent one overlaps it and should not.
+    Touch { touch: Touch, claim: String },
+    /// Forgets the recent accesses.
+    ForgetAccesses,
+}
+
+/// An access, with its alias scopes as bits.
+pub(super) struct Touch {
+    /// An `i64`.
+    pub(super) address: Operand,
+    pub(super) scope: u64,
+    pub(super) apart_from: u64,
+    pub(super) is_write: bool,
 }
 
 impl Action {
     fn claim(&self) -> Option<&str> {
         match self {
-            Self::Require { claim, .. } | Self::Enter { claim } => Some(claim),
-            Self::Leave | Self::Forget => None,
+            Self::Require { claim, .. } | Self::Enter { claim } | Self::Touch { claim, .. } => {
+                Some(claim)
+            }
+            Self::Leave | Self::Forget | Self::ForgetAccesses => None,
         }
     }
 }
@@ -42,6 +57,10 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn is_empty(&self) -> bool {
         self.actions.is_empty() && self.patch.is_empty()
+    }
+
+    pub(super) fn tracks_accesses(&self) -> bool {
+        self.actions.iter().any(|(_, action)| matches!(action, Action::ForgetAccesses))
     }
 
     pub(super) fn add_messages(&self, module: &Module, messages: &mut Messages) {
@@ -70,6 +89,17 @@ impl Plan {
                 Action::Enter { claim } => (code.call(runtime.enter, &slot), claim),
                 Action::Leave => {
                     code.call(runtime.leave, &slot);
+                    continue;
+                }
+                Action::Touch { touch, claim } => {
+                    let bits = |bits: u64| Operand::Int(Type::I64, bits.into());
+                    let is_write = Operand::Int(Type::I1, touch.is_write.into());
+                    let access =
+                        [touch.address, bits(touch.scope), bits(touch.apart_from), is_write];
+                    (code.call(runtime.accesses().touch, &access), claim)
+                }
+                Action::ForgetAccesses => {
+                    code.call(runtime.accesses().forget, &[]);
                     continue;
                 }
                 Action::Forget => {

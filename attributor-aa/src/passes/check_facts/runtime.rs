@@ -32,11 +32,82 @@ pub(super) struct Runtime {
     pub(super) leave: Func,
     /// Marks every function as not running.
     pub(super) forget: Func,
+    accesses: Option<RecentAccesses>,
+}
+
+/// A thread's table of recent accesses, by address.
+pub(super) struct RecentAccesses {
+    /// Takes the fields of a `Touch`, and says whether they agree with the table.
+    pub(super) touch: Func,
+    pub(super) forget: Func,
+}
+
+impl RecentAccesses {
+    /// A prime, so that no stride always meets itself.
+    const ROWS: u64 = 251;
+
+    fn add(module: &mut Module) -> Result<Self, Refusal> {
+        let column = module.add_type(TypeData::Array { length: Self::ROWS, element: Type::I64 })?;
+        let mut new_column = |name| Variable::per_thread(module, name, NewConst::Zero(column));
+        let columns: [Variable; 4] = [
+            new_column("address")?,
+            new_column("age")?,
+            new_column("used")?,
+            new_column("written")?,
+        ];
+        let age = Variable::per_thread(module, "present_age", NewConst::Int(Type::I64, 1))?;
+        let age: Operand = age.address.into();
+        let number = |number: u64| Operand::Int(Type::I64, number.into());
+
+        let touch = define(module, "touch", "i1 (i64, i64, i64, i1)", |patch, entry| {
+            let [address, scope, apart_from, is_write] = [0, 1, 2, 3].map(argument);
+            let mut code = patch.in_block(entry);
+            let row = code.binary(BinaryOp::URem, address, number(Self::ROWS));
+            let fields: [Operand; 4] = columns.each_ref().map(|it| it.element(&mut code, row));
+            let [old_address, old_age, used, written] = fields.map(|it| code.load(Type::I64, it));
+            let age = code.load(Type::I64, age);
+            let same_address = code.icmp(IntPredicate::Eq, old_address, address);
+            let same_age = code.icmp(IntPredicate::Eq, old_age, age);
+            let is_current = code.binary(BinaryOp::And, same_address, same_age);
+            let [used, written] = [used, written].map(|it| code.select(is_current, it, number(0)));
+
+            let rivals = code.select(is_write, used, written);
+            let clashes = code.binary(BinaryOp::And, rivals, apart_from);
+            let newly_written = code.select(is_write, scope, number(0));
+            let used = code.binary(BinaryOp::Or, used, scope);
+            let written = code.binary(BinaryOp::Or, written, newly_written);
+            for (value, field) in [address, age, used, written].into_iter().zip(fields) {
+                code.store(value, field);
+            }
+            let holds = code.icmp(IntPredicate::Eq, clashes, number(0));
+            code.ret(Some(holds));
+        })?;
+        Ok(Self { touch, forget: define_increment(module, "forget_accesses", Type::I64, age)? })
+    }
+}
+
+fn define_increment(
+    module: &mut Module,
+    name: &str,
+    ty: Type,
+    at: Operand,
+) -> Result<Func, Refusal> {
+    define(module, name, "void ()", |patch, entry| {
+        let mut code = patch.in_block(entry);
+        let present = code.load(ty, at);
+        let next = code.binary(BinaryOp::Add, present, Operand::Int(ty, 1));
+        code.store(next, at);
+        code.ret(None);
+    })
 }
 
 impl Runtime {
     /// Adds the functions to `module`, with a slot for each function that it has so far.
-    pub(super) fn add(module: &mut Module, messages: &Messages) -> Result<Self, Refusal> {
+    pub(super) fn add(
+        module: &mut Module,
+        messages: &Messages,
+        tracks_accesses: bool,
+    ) -> Result<Self, Refusal> {
         let length = module.function_count() as u64;
         let slots = module.add_type(TypeData::Array { length, element: Type::I32 })?;
         let slots = Variable::per_thread(module, "slots", NewConst::Zero(slots))?;
@@ -58,14 +129,13 @@ impl Runtime {
             code.store(ZERO, slot);
             code.ret(None);
         })?;
-        let forget = define(module, "forget", "void ()", |patch, entry| {
-            let mut code = patch.in_block(entry);
-            let present = code.load(Type::I32, epoch);
-            let next = code.binary(BinaryOp::Add, present, Operand::Int(Type::I32, 1));
-            code.store(next, epoch);
-            code.ret(None);
-        })?;
-        Ok(Self { check: define_check(module, messages)?, enter, leave, forget })
+        let forget = define_increment(module, "forget", Type::I32, epoch)?;
+        let accesses = tracks_accesses.then(|| RecentAccesses::add(module)).transpose()?;
+        Ok(Self { check: define_check(module, messages)?, enter, leave, forget, accesses })
+    }
+
+    pub(super) fn accesses(&self) -> &RecentAccesses {
+        self.accesses.as_ref().expect("the table is added if any plan uses it")
     }
 }
 
