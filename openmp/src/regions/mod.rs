@@ -1,6 +1,8 @@
 //! The rewrites that win back what the outlining of parallel regions costs.
 
 mod captures;
+mod partitions;
+mod reductions;
 mod runtime_attributes;
 pub mod slots;
 pub mod static_loops;
@@ -10,6 +12,8 @@ use attributor_core::{Schedule, Turn};
 use attributor_ir::{Func, Module};
 
 pub use self::captures::LoadCapturesOnce;
+pub use self::partitions::RememberPartitions;
+pub use self::reductions::FreeReductionVariables;
 pub use self::runtime_attributes::AnnotateRuntime;
 use crate::IcvSemantics;
 pub use crate::icv::{PointerRole, pointer_roles};
@@ -27,12 +31,15 @@ pub fn add_passes(schedule: &mut Schedule, turn: Turn) {
 /// What lets LLVM keep a region's values in registers.
 fn add_memory_passes(schedule: &mut Schedule) {
     schedule.add(AnnotateRuntime);
+    schedule.add(FreeReductionVariables);
     schedule.add(LoadCapturesOnce);
     schedule.add(SeparateObjects { applies_to: has_constructs });
 }
 
 /// What makes a team wait less, and ask the runtime less.
-fn add_team_passes(_schedule: &mut Schedule) {}
+fn add_team_passes(schedule: &mut Schedule) {
+    schedule.add(RememberPartitions);
+}
 
 /// Whether `module` calls libomp for a construct, which is when those passes can have work.
 pub fn has_constructs(module: &Module) -> bool {

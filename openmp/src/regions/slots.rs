@@ -11,19 +11,21 @@ use crate::icv::{PointerRole, pointer_roles};
 /// How many blocks one search for a write may visit.
 const MOST_BLOCKS: usize = 2000;
 
-/// The uses of each instruction's result, without those in debug information.
-pub struct Uses(HashMap<Inst, Vec<(Inst, usize)>>);
+/// The uses of each parameter and each instruction's result, without those in debug information.
+pub struct Uses(HashMap<Value, Vec<(Inst, usize)>>);
 
 impl Uses {
-    /// Finds those of the results that are pointers.
+    /// Finds those of the parameters, and of the results that are pointers.
     pub fn of_pointers(module: &Module, body: &Body) -> Self {
-        let mut uses: HashMap<Inst, Vec<(Inst, usize)>> = HashMap::new();
+        let mut uses: HashMap<Value, Vec<(Inst, usize)>> = HashMap::new();
         for user in body.insts() {
             for (index, &operand) in body.operands(user).iter().enumerate() {
-                if let Value::Inst(used) = operand
-                    && module.is_pointer(body.inst(used).ty)
-                {
-                    uses.entry(used).or_default().push((user, index));
+                let is_wanted = match operand {
+                    Value::Inst(used) => module.is_pointer(body.inst(used).ty),
+                    _ => matches!(operand, Value::Arg(_)),
+                };
+                if is_wanted {
+                    uses.entry(operand).or_default().push((user, index));
                 }
             }
         }
@@ -32,7 +34,12 @@ impl Uses {
 
     /// Each user of `inst`, with the index of the operand, in the order of the text.
     pub fn of(&self, inst: Inst) -> &[(Inst, usize)] {
-        self.0.get(&inst).map_or(&[], Vec::as_slice)
+        self.of_value(Value::Inst(inst))
+    }
+
+    /// The same for a parameter or a result.
+    pub fn of_value(&self, value: Value) -> &[(Inst, usize)] {
+        self.0.get(&value).map_or(&[], Vec::as_slice)
     }
 }
 
