@@ -17,7 +17,19 @@ use crate::project;
 /// This many seeds in a row have one language and one way of building, and so can share a file.
 pub(super) const BLOCK: u64 = 20;
 
-const WRAPPED: [&str; 5] = ["fork_call", "fork_call_if", "barrier", "cancel_barrier", "end_reduce"];
+const WRAPPED: [&str; 11] = [
+    "fork_call",
+    "fork_call_if",
+    "barrier",
+    "cancel_barrier",
+    "end_reduce",
+    "copyprivate",
+    "single",
+    "dispatch_next_4",
+    "dispatch_next_4u",
+    "dispatch_next_8",
+    "dispatch_next_8u",
+];
 const SANITIZER: &str = "-fsanitize=thread";
 
 /// The two lists have no common factor in their lengths, so in time all their pairs occur.
@@ -125,8 +137,8 @@ impl Build {
             dice.maybe(15, "KMP_SCHEDULE=static,balanced "),
         ]
         .concat();
-        let last = dice.pick(&["3", "3 SKEW=up", "3 SKEW=down"]);
-        let skewed = ["1", "2 SKEW=up", "2 SKEW=down", last];
+        let last = dice.pick(&["3", "3 SKEW=up,0", "3 SKEW=up,1", "3 SKEW=down,1"]);
+        let skewed = ["1", "2 SKEW=up", "2 SKEW=down,0", "3 SKEW=down", last];
         let runs: &[&str] = if self.is_sanitized() { &["1", "2", "3"] } else { &skewed };
         runs.iter().map(|run| format!("{settings}OMP_NUM_THREADS={run}")).collect()
     }

@@ -75,7 +75,7 @@ pub(super) fn frame(layout: &Layout, dice: &Dice, syntax: Syntax) -> (String, Sc
          {head} {{\n  double total = 0;\n  int bins[4] = {{0}};\n{kernel_start}<body>{kernel_end}  \
          observe(total + bins[0] + 3 * bins[1] + 5 * bins[2] + 7 * bins[3]);\n}}\n\
          ENTRY int fz_main(int input) {{\n  struct fz_state s = {{input}};\n  int w = 9;\n{main}  \
-         observe(w);\n  observe(s.z);\n  observe(fz_g);\n  return fz_own;\n}}\n"
+         observe(w);\n  observe(s.z);\n  observe(fz_g);\n  observe(thread_notes());\n  return fz_own;\n}}\n"
     );
     (text, scope)
 }
@@ -239,6 +239,12 @@ impl Frame<'_> {
             self.kernel_start += &format!("int @ = {start};{declaration}\n").replace('@', name);
             self.kernel_end += &format!("observe({name});\n");
             self.scope.scalars.push(place);
+        }
+        if self.dice.percent(30) {
+            self.kernel_start +=
+                "double real = n * 1.5;\nsigned char tiny = -m;\nlong wide = -n;\n";
+            let constants = ["(int)real", "(tiny + 3)", "(int)(wide >> 60 & 7)"];
+            self.scope.constants.extend(constants);
         }
         self.kernel_start += "struct span f = {q, n + 2};\n";
         self.kernel_end += "observe(f.size);\n";

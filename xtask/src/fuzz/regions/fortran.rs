@@ -108,7 +108,7 @@ pub(super) fn frame(layout: &Layout, dice: &Dice, syntax: Syntax) -> (String, Sc
          end subroutine\n\
          integer function start(input) bind(c, name=\"fz_main\")\n  integer, value :: input\n  \
          type(state) :: s\n  integer{target} :: w\n{main_declarations}  s%z = input\n  w = 9\n\
-         {main}  call note(w)\n  call note(s%z)\n  call note(g)\n  start = fz_own\n\
+         {main}  call note(w)\n  call note(s%z)\n  call note(g)\n  start = fz_own + thread_notes()\n\
          end function\nend module\n"
     );
     (text, scope)

@@ -59,6 +59,8 @@ impl Place {
 pub(super) struct Scope {
     pub(super) arrays: Vec<Place>,
     pub(super) scalars: Vec<Place>,
+    /// Integer expressions over variables of other types, which never change.
+    pub(super) constants: Vec<&'static str>,
     /// The statement that swaps two pointers, and what it writes.
     pub(super) swap: Option<(String, Targets)>,
     /// The counters of the enclosing rounds, each from 0 to 2.

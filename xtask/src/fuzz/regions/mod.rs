@@ -80,6 +80,10 @@ pub(super) fn run(options: &super::Options, seeds: Range<u64>) -> Result<ExitCod
 
     let tools = super::tools(&options.optimizer)?;
     let workshop = Workshop::prepare(&tools, &super::folder()?)?;
+    if let Some(Trial { build, .. }) = trials.first() {
+        let empty = workshop.build(&build.join(&[]), build, Builder::Launcher);
+        empty.context("the launcher cannot build a file without programs")?;
+    }
     let start = Instant::now();
     let files: Vec<&[Trial]> =
         trials.chunk_by(|one, next| one.recipe.seed / BLOCK == next.recipe.seed / BLOCK).collect();
@@ -141,6 +145,7 @@ fn try_file(trials: &[Trial], workshop: &Workshop<'_>) -> Result<Findings> {
     let file = join(Trial::optimized);
     let (ours, stats) = match workshop.build(&file, build, Builder::Launcher) {
         Ok(built) => built,
+        Err(error) if trials[0].recipe.racy => return Err(error),
         Err(error) => {
             for trial in trials {
                 findings.record(trial, trial.judge(workshop)?)?;

@@ -3,17 +3,15 @@ module prelude
   use omp_lib
   implicit none
 
+  integer :: noted(0:3) = 0
+
   type span
     integer :: unused, size
   end type
 
-  ! In harness.cpp, where the optimizer does not see them.
+  ! In harness.cpp, where the optimizer does not see it.
   interface
     subroutine observe(number) bind(c)
-      integer(8), value :: number
-    end subroutine
-    subroutine tally(site, number) bind(c)
-      integer, value :: site
       integer(8), value :: number
     end subroutine
   end interface
@@ -42,7 +40,16 @@ contains
 
   subroutine note_thread(number)
     integer, value :: number
-    call tally(omp_get_thread_num(), int(number, 8))
+    noted(omp_get_thread_num()) = noted(omp_get_thread_num()) + number * 2 + 1
+  end subroutine
+
+  integer function thread_notes()
+    thread_notes = noted(0) + 5 * noted(1) + 25 * noted(2) + noted(3)
+  end function
+
+  subroutine blend(place, other)
+    integer :: place, other
+    place = iand(place * 3 + other, 65535)
   end subroutine
 
   pure integer function get(place)

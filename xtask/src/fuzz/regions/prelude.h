@@ -13,7 +13,7 @@ int omp_get_level(void), omp_in_parallel(void);
 void omp_set_num_threads(int), omp_set_max_active_levels(int);
 
 // In harness.cpp and skew.cpp, where the optimizer does not see them.
-void observe(unsigned long), tally(int, long), throw_if(int), keep(int *), let_others_run(void);
+void observe(unsigned long), throw_if(int), keep(int *), let_others_run(void);
 unsigned long conceal(unsigned long);
 int *kept(void);
 #ifdef __cplusplus
@@ -39,10 +39,18 @@ __attribute__((noinline)) static void show(const int *array) {
   observe(digest);
 }
 
+static int noted[4];
+
 static inline void note(int value) { observe(value); }
-static inline void note_thread(int value) { tally(omp_get_thread_num(), value); }
+static inline void note_thread(int value) { noted[omp_get_thread_num()] += value * 2 + 1; }
+static inline int thread_notes(void) { return noted[0] + 5 * noted[1] + 25 * noted[2] + noted[3]; }
 static inline int get(const int *place) { return *place; }
 static inline void put(int *place, int value) { *place = value; }
+
+static inline void blend(int *__restrict place, const int *__restrict other) {
+  *place = (*place * 3 + *other) & 0xffff;
+}
+
 static inline int *allocate(int length) { return (int *)malloc(length * sizeof(int)); }
 static inline int *same(int *pointer) { return pointer; }
 

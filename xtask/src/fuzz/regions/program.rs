@@ -69,6 +69,8 @@ pub(super) struct Generator<'a> {
     pub(super) fuel: usize,
     /// The chance of each departure from the plain code that the rewrites look for.
     pub(super) oddness: usize,
+    /// Whether setters and getters are common.
+    pub(super) watches_state: bool,
     /// The clauses of most regions, and the schedule of most loops.
     pub(super) usual_clauses: String,
     pub(super) usual_schedule: &'static str,
@@ -91,6 +93,7 @@ impl Recipe {
             level: 0,
             fuel: 3 + dice.below(3),
             oddness: dice.pick(&[4, 10, 20, 35]),
+            watches_state: dice.percent(8),
             usual_clauses: String::new(),
             usual_schedule: dice.weighted(&[
                 (5, " schedule(static)"),
@@ -168,7 +171,13 @@ impl Generator<'_> {
     }
 
     /// A view of one of `places` that may be accessed so.
-    fn view(&mut self, site: &Site, places: &[Place], writes: bool, who: &Who) -> Option<String> {
+    pub(super) fn view(
+        &mut self,
+        site: &Site,
+        places: &[Place],
+        writes: bool,
+        who: &Who,
+    ) -> Option<String> {
         (0..TRIES).find_map(|_| {
             let place = self.dice.pick(places);
             if writes && !place.writable || !self.admit(site, place.targets, writes, who.clone()) {
@@ -228,7 +237,14 @@ impl Generator<'_> {
                 true => format!("get({})", self.syntax.address(&view)),
                 false => view,
             }),
-            85..92 => self.dice.recent(&self.scope.rounds, |_| true),
+            85..89 => self.dice.recent(&self.scope.rounds, |_| true),
+            89..93 => self.dice.recent(&self.scope.constants, |_| true).map(str::to_owned),
+            93 if !self.syntax.is_fortran() => {
+                let place = self.dice.pick(&self.scope.scalars);
+                let [one, other] = [0; 2].map(|_| self.dice.pick(&place.views));
+                let is_shared = self.admit(site, place.targets, false, site.everyone());
+                is_shared.then(|| format!("(&{one} == &{other})"))
+            }
             _ if self.is_odd() => self.any_element(site, "m"),
             _ if self.is_odd() => Some(self.getter(site.fixed_thread)),
             _ => None,
@@ -249,6 +265,11 @@ impl Generator<'_> {
 
     /// One or two assignments to elements. They often read one operand, which the first may change.
     pub(super) fn assignments(&mut self, site: &Site) -> String {
+        if self.dice.percent(8)
+            && let Some(call) = self.blend(site)
+        {
+            return call;
+        }
         let places: Vec<String> =
             (0..=self.dice.below(2)).filter_map(|_| self.element(site, true)).collect();
         let shared = self.operand(site);
@@ -267,6 +288,17 @@ impl Generator<'_> {
             update
         };
         places.iter().map(|place| self.optional(|generator| assign(generator, place))).collect()
+    }
+
+    /// A call whose parameters exclude each other only for as long as it lasts.
+    fn blend(&mut self, site: &Site) -> Option<String> {
+        let mut argument = |writes| {
+            let entry = self.log.len();
+            let element = self.element(site, writes)?;
+            Some((self.syntax.address(&element), self.log[entry].targets))
+        };
+        let ((place, written), (other, read)) = (argument(true)?, argument(false)?);
+        (!written.overlaps(read)).then(|| self.syntax.call(&format!("blend({place}, {other})")))
     }
 
     /// An addition to a shared scalar, in any order among the threads.

@@ -3,8 +3,15 @@
 use super::memory::{Access, Who};
 use super::program::Generator;
 
-/// Code in which a sibling of the forking thread changes a capture while the nested region runs.
-const HANDSHAKE: &str = include_str!("handshake.c");
+/// Whole regions in C that chance would not make. Each has two forms, as `WAY` is 0 or 1.
+const IDIOMS: [&str; 3] = [
+    // A sibling of the forking thread changes a capture while the nested region runs.
+    include_str!("handshake.c"),
+    // The team reads what one thread has for itself.
+    include_str!("publication.c"),
+    // Clauses copy between the threads.
+    include_str!("broadcast.c"),
+];
 
 impl Generator<'_> {
     /// A region, or a loop or a function with some, and perhaps serial code after it.
@@ -52,7 +59,7 @@ impl Generator<'_> {
         let clauses = if self.is_odd() { self.team_clauses() } else { self.usual_clauses.clone() };
         match self.dice.below(100) {
             0..20 if self.syntax.is_cxx() => self.library_loop(),
-            0..55 => self.shared_loop("parallel for", &clauses, ""),
+            0..55 if !self.watches_state => self.shared_loop("parallel for", &clauses, ""),
             _ => {
                 let fuel = self.fuel;
                 let region = self.region(&clauses);
@@ -81,6 +88,9 @@ impl Generator<'_> {
     /// What may stand between two outermost regions.
     fn between(&mut self) -> String {
         let (syntax, site) = (self.syntax, self.site("m", None));
+        if self.watches_state && self.dice.percent(40) {
+            return self.setter();
+        }
         if !self.dice.percent(15 + self.oddness) {
             return self.serial_work();
         }
@@ -89,7 +99,9 @@ impl Generator<'_> {
             2 => syntax.call(&format!("note({})", self.operand(&site))),
             3 => syntax.assign("fz_own", &syntax.masked("fz_own * 3 + n", 0xffff)),
             4 => self.in_helper(|inner| inner.shared_loop("for", "", "")),
-            5 if !syntax.is_fortran() => HANDSHAKE.replace("WAY", self.dice.pick(&["0", "1"])),
+            5 | 7 if !syntax.is_fortran() => {
+                self.dice.pick(&IDIOMS).replace("WAY", self.dice.pick(&["0", "1"]))
+            }
             6 if syntax.is_cxx() => {
                 let [first, second] = [self.parallel(), self.parallel()];
                 format!(
@@ -102,6 +114,17 @@ impl Generator<'_> {
                 place.map(|place| self.update(&place, &getter)).unwrap_or_default()
             }
         }
+    }
+
+    fn block_copy(&mut self) -> Option<String> {
+        let (site, arrays) = (self.site("m", None), self.scope.arrays.clone());
+        let to = self.view(&site, &arrays, true, &Who::Primary)?.replace('@', "0");
+        let from = self.view(&site, &arrays, false, &Who::Primary)?.replace('@', "m");
+        Some(if self.syntax.is_fortran() {
+            self.syntax.assign(&to.replace("(0 + 1)", "(1:n)"), &from.replace("1)", "1:m + n)"))
+        } else {
+            self.syntax.call(&format!("memmove(&{to}, &{from}, n * sizeof(int))"))
+        })
     }
 
     /// Plain computation, in which any names may overlap in any way.
@@ -119,6 +142,7 @@ impl Generator<'_> {
                 let place = self.scalar(&site, true, &Who::Primary);
                 place.map(|place| self.update(&place, &value)).unwrap_or_default()
             }
+            5 if self.is_odd() => self.block_copy().unwrap_or_default(),
             5..7 => self.assignments(&self.site("m", None)),
             _ => {
                 let body = self.assignments(&self.site("j", None));

@@ -2,10 +2,16 @@
 // points, so the code that is optimized stays as it is.
 //
 // Under SKEW=up or SKEW=down, the threads of a team take turns in that order of their numbers, and
-// each runs all the way to its next barrier. So of any two threads, each is once as far ahead of the
-// other as the program allows. A thread that waits too long for its turn goes on without it, since
-// the one before it may be blocked in some other way.
+// each runs all the way to its next barrier. So of any two threads, each is once as far ahead of
+// the other as the program allows. A thread that waits too long for its turn goes on without it,
+// since the one before it may be blocked in some other way.
+//
+// The first thread would then take every `single` and every chunk of a dynamic schedule, and be
+// done with them before the others start. So with `,0` or `,1` after the order, a thread that makes
+// an even or an odd one of the team's claims lets the others pass before it does that work.
 
+#include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <climits>
 #include <condition_variable>
@@ -13,20 +19,22 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <numeric>
 #include <omp.h>
 #include <unistd.h>
 #include <utility>
 
 namespace {
 
-const int MOST_THREADS = 16, MOST_CAPTURES = 64;
+const int MOST_THREADS = 16, MOST_CAPTURES = 64, PLACES_PER_PHASE = 2 * MOST_THREADS;
 const std::chrono::milliseconds PATIENCE(500);
 
 struct Team;
 
 struct Member {
   Team *team;
-  int level, rank;
+  int level, size, rank;
+  int barriers = 0;
 };
 
 struct Team {
@@ -35,8 +43,10 @@ struct Team {
   Member *forker;
   bool is_reversed;
   bool takes_turns = true;
-  // How many barriers the thread of each rank has reached.
-  int arrivals[MOST_THREADS] = {};
+  int late_claims;
+  std::atomic<int> claims{0};
+  // By rank. The thread with the lowest place has the turn.
+  int places[MOST_THREADS];
   std::mutex mutex;
   std::condition_variable changed[MOST_THREADS];
 };
@@ -44,23 +54,36 @@ struct Team {
 thread_local Member *current;
 int *kept_pointer;
 
+int next_rank(Team &team, int size) {
+  return std::min_element(team.places, team.places + size) - team.places;
+}
+
 void await_turn(Member &member) {
   Team &team = *member.team;
   std::unique_lock<std::mutex> lock(team.mutex);
   team.changed[member.rank].wait_for(lock, PATIENCE, [&] {
-    int rank = member.rank;
-    return !team.takes_turns || rank == 0 || team.arrivals[rank - 1] > team.arrivals[rank] ||
-           team.arrivals[rank - 1] == INT_MAX;
+    return !team.takes_turns || next_rank(team, member.size) == member.rank;
   });
 }
 
-void end_turn(Member &member, bool is_last) {
+void end_turn(Member &member, int next_place) {
   Team &team = *member.team;
-  {
-    std::lock_guard<std::mutex> lock(team.mutex);
-    team.arrivals[member.rank] = is_last ? INT_MAX : team.arrivals[member.rank] + 1;
+  std::lock_guard<std::mutex> lock(team.mutex);
+  team.places[member.rank] = next_place;
+  team.changed[next_rank(team, member.size)].notify_one();
+}
+
+// The team of this thread, unless it is in a region whose `if` was false, which does not fork.
+Member *innermost() { return current && current->level == omp_get_level() ? current : nullptr; }
+
+// Called with the runtime's answer to whether there is work for this thread.
+int after_claim(int has_work) {
+  Member *member = innermost();
+  if (has_work && member && member->team->claims++ % 2 == member->team->late_claims) {
+    end_turn(*member, (member->barriers + 1) * PLACES_PER_PHASE - 1 - member->rank);
+    await_turn(*member);
   }
-  team.changed[member.rank + 1].notify_one();
+  return has_work;
 }
 
 // The C calling conventions of Linux let a function ignore further arguments.
@@ -74,11 +97,11 @@ void run_member(int *global_id, int *id, Team *team) {
   int number = omp_get_thread_num(), size = omp_get_num_threads();
   if (size >= MOST_THREADS)
     abort();
-  Member member = {team, omp_get_level(), team->is_reversed ? size - 1 - number : number};
+  Member member = {team, omp_get_level(), size, team->is_reversed ? size - 1 - number : number};
   Member *outer = std::exchange(current, &member);
   await_turn(member);
   call_body(*team, global_id, id, std::make_index_sequence<MOST_CAPTURES>());
-  end_turn(member, true);
+  end_turn(member, INT_MAX);
   current = outer;
 }
 
@@ -87,16 +110,18 @@ void prepare(Team &team, void *body) {
   team.body = body;
   team.forker = current;
   team.takes_turns = skew;
-  team.is_reversed = skew && !strcmp(skew, "down");
+  team.is_reversed = skew && strstr(skew, "down");
+  const char *comma = skew ? strchr(skew, ',') : nullptr;
+  team.late_claims = comma ? atoi(comma + 1) : -1;
+  std::iota(team.places, team.places + MOST_THREADS, 0);
 }
 
 // Lives for as long as its thread is in a barrier.
 struct Waiting {
-  // A region whose `if` is false has a level of its own, and does not fork.
-  Member *member = current && current->level == omp_get_level() ? current : nullptr;
+  Member *member = innermost();
   Waiting() {
     if (member)
-      end_turn(*member, false);
+      end_turn(*member, ++member->barriers * PLACES_PER_PHASE + member->rank);
   }
   ~Waiting() {
     if (member)
@@ -113,6 +138,9 @@ void __real___kmpc_fork_call_if(void *place, int count, void *body, int conditio
 void __real___kmpc_barrier(void *place, int thread);
 int __real___kmpc_cancel_barrier(void *place, int thread);
 void __real___kmpc_end_reduce(void *place, int thread, void *lock);
+void __real___kmpc_copyprivate(void *place, int thread, size_t size, void *data, void *copy,
+                               int won);
+int __real___kmpc_single(void *place, int thread);
 
 void __wrap___kmpc_fork_call(void *place, int count, void *body, ...) {
   if (count > MOST_CAPTURES)
@@ -149,6 +177,28 @@ void __wrap___kmpc_end_reduce(void *place, int thread, void *lock) {
   Waiting waiting;
   __real___kmpc_end_reduce(place, thread, lock);
 }
+
+void __wrap___kmpc_copyprivate(void *place, int thread, size_t size, void *data, void *copy,
+                               int won) {
+  Waiting waiting;
+  __real___kmpc_copyprivate(place, thread, size, data, copy, won);
+}
+
+int __wrap___kmpc_single(void *place, int thread) {
+  return after_claim(__real___kmpc_single(place, thread));
+}
+
+#define WRAP_DISPATCH(TYPE)                                                                        \
+  int __real___kmpc_dispatch_next_##TYPE(void *, int, void *, void *, void *, void *);             \
+  int __wrap___kmpc_dispatch_next_##TYPE(void *place, int thread, void *last, void *lower,         \
+                                         void *upper, void *stride) {                              \
+    return after_claim(                                                                            \
+        __real___kmpc_dispatch_next_##TYPE(place, thread, last, lower, upper, stride));            \
+  }
+WRAP_DISPATCH(4)
+WRAP_DISPATCH(4u)
+WRAP_DISPATCH(8)
+WRAP_DISPATCH(8u)
 
 // For a thread that spins: its team and those round it take turns no more.
 void let_others_run() {

@@ -25,31 +25,36 @@ impl Generator<'_> {
         let syntax = self.syntax;
         let (mut clauses, mut body) = (clauses.to_owned(), String::new());
         self.level += 1;
-        match self.dice.below(1200 / self.oddness) {
+        match self.dice.below(600 / self.oddness) {
             0 if self.level == 1 => {
                 clauses += " copyin(fz_own)";
                 body = syntax.assign("fz_own", &format!("fz_own + {THREAD} + 1"));
                 body += &self.everyone_notes("fz_own");
             }
-            1 => body = self.setter(),
-            2 => {
-                clauses += " firstprivate(m)";
-            }
+            1 | 2 => clauses += " firstprivate(m)",
             // A thread that is still leaving an earlier barrier would see the request too early.
             3 if self.level == 1 => body = self.cancelled_loop(),
             4 if self.level == 1 => {
-                let cancel = syntax.directive(&format!("cancel parallel if({THREAD} + 2 == m)"));
+                // Flang's threads do not all leave at the barrier if only one cancels.
+                let thread = syntax.either(THREAD, "0");
+                let cancel = syntax.directive(&format!("cancel parallel if({thread} + 2 == m)"));
                 body = self.everyone_notes("1") + &cancel + &syntax.directive("barrier");
             }
             _ => {}
         }
+        if self.watches_state && self.level == 1 && self.dice.percent(70) {
+            body += &self.optional(|generator| generator.everyone_notes(&generator.getter(true)));
+        }
         let count = 1 + self.dice.below(4);
         body += &self.steps(count, false).text;
+        if self.watches_state && self.dice.percent(40) {
+            body += &self.optional(|generator| generator.setter());
+        }
         self.level -= 1;
         syntax.construct("parallel", &clauses, "", &body)
     }
 
-    /// Each thread records `value` apart from all else that the region touches.
+    /// Each thread of an outermost team records `value` apart from all else that the region touches.
     fn everyone_notes(&self, value: &str) -> String {
         self.syntax.call(&format!("note_thread({value})"))
     }
