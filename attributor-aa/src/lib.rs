@@ -56,6 +56,7 @@ pub mod internals {
     pub use crate::aliases::clients::{callback_bodies, loops_of, may_describe_memory};
     pub use crate::aliases::unchanged::{CapturedLoads, Obstacle};
     pub use crate::dump::write_value_graphs;
+    pub use crate::effects::endless_loops;
     pub use crate::graph::{Exit, Node};
     pub use crate::results::{Definition, Equalities};
     pub use crate::semantics::{

@@ -55,6 +55,26 @@ pub(super) fn termination(facts: FunctionFacts<'_>) -> Termination {
     result
 }
 
+/// The headers of the natural `loops` that may go round for ever without interacting with anything.
+pub fn endless_loops<'a>(
+    facts: FunctionFacts<'a>,
+    loops: &'a Loops,
+) -> impl Iterator<Item = Block> + 'a {
+    let module = facts.analysis.module();
+    let must_progress =
+        module.attrs(module.function(facts.func).attrs).has(AttrFlags::MUST_PROGRESS);
+    loops.headers().iter().copied().filter(move |&header| {
+        let Some((_, flow)) = facts.analysis.program().body(facts.func) else { return true };
+        let sources = facts.live_predecessors(header).map(|(from, _)| from);
+        let latches: SmallVec<[Block; 2]> =
+            sources.filter(|&from| loops.contains(header, from)).collect();
+        let cycle = Cycle { facts, loops, dominators: &flow.dominators, header };
+        !must_progress
+            && !latches.iter().all(|&latch| cycle.promises_progress(latch))
+            && !cycle.has_counter(&latches)
+    })
+}
+
 /// One natural loop.
 struct Cycle<'c> {
     facts: FunctionFacts<'c>,

@@ -20,6 +20,7 @@ use attributor_core::{Deduced, Facts, Position};
 use attributor_ir::{AttrFlags, Call, Func, Inst, MemoryEffects, Type};
 use cranelift_entity::EntitySet;
 
+pub use self::loops::endless_loops;
 use self::solve::Solved;
 use crate::fact::Doubts;
 use crate::semantics::{Behaviour, PointerUse};

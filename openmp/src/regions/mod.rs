@@ -1,5 +1,6 @@
 //! The rewrites that win back what the outlining of parallel regions costs.
 
+mod barriers;
 mod captures;
 mod partitions;
 mod reductions;
@@ -11,6 +12,7 @@ use attributor_aa::passes::SeparateObjects;
 use attributor_core::{Schedule, Turn};
 use attributor_ir::{Func, Module};
 
+pub use self::barriers::DeleteBarriers;
 pub use self::captures::LoadCapturesOnce;
 pub use self::partitions::RememberPartitions;
 pub use self::reductions::FreeReductionVariables;
@@ -38,6 +40,7 @@ fn add_memory_passes(schedule: &mut Schedule) {
 
 /// What makes a team wait less, and ask the runtime less.
 fn add_team_passes(schedule: &mut Schedule) {
+    schedule.add(DeleteBarriers);
     schedule.add(RememberPartitions);
 }
 
