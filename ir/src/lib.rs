@@ -72,6 +72,7 @@
 //! | change attributes of a function or call | [`Module::annotate`], [`Module::remove_attributes`] |
 //! | drop, retype or expand parameters | [`SignatureChange`], then [`Module::change_signatures`] |
 //! | inline | [`Module::check_inline`], [`Module::inline_calls`] |
+//! | outline | [`Module::can_outline_from`], [`Module::outline`] |
 //! | make an exact version of a function | [`Module::private_copy`], [`Module::shallow_wrap`] |
 //! | delete functions | [`Module::delete_dead_functions`] |
 //!

@@ -7,7 +7,7 @@ use crate::{
 
 /// The keywords that change what the code in a function means or how it is compiled, by their
 /// starts.
-const MODE_KEYWORDS: [&str; 9] = [
+pub(super) const MODE_KEYWORDS: [&str; 9] = [
     "noimplicitfloat",
     "noprofile",
     "null_pointer_is_valid",

@@ -147,7 +147,7 @@ impl Module {
         (!is_tied).then_some(body)
     }
 
-    fn is_local_to_comdat(&self, global: Global) -> bool {
+    pub(super) fn is_local_to_comdat(&self, global: Global) -> bool {
         let data = self.global(global);
         let mut in_comdat = data.comdat.is_some();
         if let GlobalKind::Alias(aliasee) = data.kind {
@@ -165,7 +165,7 @@ impl Module {
     }
 
     /// Adds `function` under a new internal symbol that is modelled on that of `like`.
-    fn add_internal(&mut self, like: Func, suffix: &str, function: Function) -> Func {
+    pub(super) fn add_internal(&mut self, like: Func, suffix: &str, function: Function) -> Func {
         let (func, global) = (Func(self.functions.len() as u32), Global(self.globals.len() as u32));
         let mut data = GlobalData {
             name: self.fresh_name(self.symbol_of(like).name, suffix),

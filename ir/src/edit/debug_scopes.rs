@@ -70,6 +70,27 @@ impl Module {
         self.replace_metadata(id, with_field(&subprogram, "type:", &format!("!{ty}")));
     }
 
+    /// Gives `func` an artificial subprogram in the file and unit of that of `like`, if it has one.
+    pub(super) fn add_subprogram(&mut self, func: Func, like: Func) {
+        let Some(id) = self.subprogram(like) else { return };
+        let model = self.node_text(MetadataRef::Numbered(id));
+        let name = self.function_name(func).replace(['"', '\\'], "_");
+        let mut text = format!("distinct !DISubprogram(name: \"{name}\"").into_bytes();
+        for (label, source) in
+            [("scope:", "file:"), ("file:", "file:"), ("line:", "line:"), ("unit:", "unit:")]
+        {
+            if let Some(value) = field_text(model, source) {
+                text.extend([b", ", label.as_bytes(), b" ", value].concat());
+            }
+        }
+        text.extend(b", type: !DISubroutineType(types: !{null}), flags: DIFlagArtificial, ");
+        text.extend(b"spFlags: DISPFlagLocalToUnit | DISPFlagDefinition | DISPFlagOptimized)");
+        let node = MetadataRef::Numbered(self.add_metadata(text));
+        let kind = self.context.intern_symbol(b"dbg");
+        let global = self.function(func).global;
+        self.globals[global.index()].attachments.push(Attachment { kind, node });
+    }
+
     /// A location at line 0 of `func`, if it has debug information.
     pub(super) fn unknown_location(&mut self, func: Func) -> Option<Attachment> {
         let text = format!("!DILocation(line: 0, scope: !{})", self.subprogram(func)?);

@@ -9,7 +9,8 @@
 //! | decide what stays, and build the new body | `dead_code`, `compact` |
 //!
 //! Edits that span functions rewrite an `open_body`: `signature` and `can_inline` check them, and
-//! `change_signature` and `inline` make them. The other files change attributes and whole globals.
+//! `change_signature`, `inline`, `isolate` and `outline` make them. The other files change attributes
+//! and whole globals.
 
 mod alias_scopes;
 mod alignment;
@@ -30,6 +31,7 @@ mod draft;
 mod inline;
 mod inline_metadata;
 mod interned;
+mod isolate;
 mod linkage;
 mod memory;
 mod narrow;
@@ -38,6 +40,7 @@ mod new_code;
 mod new_items;
 mod new_types;
 mod open_body;
+mod outline;
 mod patch;
 mod refusal;
 mod remove_attributes;
@@ -49,6 +52,7 @@ pub use alias_scopes::{ScopeLifetime, ScopedAccess};
 pub use apply::Applied;
 pub use builder::Builder;
 pub use constants::NewConst;
+pub use outline::{Outlined, Piece, PieceEnd};
 pub use patch::{NewValue, Operand, Patch, Split};
 pub use refusal::Refusal;
 pub use signature::{ParameterChange, Part, SignatureChange, VariadicBroker};

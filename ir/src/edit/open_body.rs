@@ -167,20 +167,36 @@ impl OpenBody {
         insts.take_while(|&inst| self[inst].data.opcode == Opcode::Phi).collect()
     }
 
+    /// A body with an entry block that is still empty.
+    pub(super) fn empty() -> Self {
+        let data = BlockData { name: None, insts: Span::default(), address_taken: false };
+        let blocks = vec![OpenBlock { data, insts: Vec::new(), next: None }];
+        Self { insts: Vec::new(), blocks, wrapped: Vec::new() }
+    }
+
+    /// The blocks that stay, in the order of the text. Emptying a block removes it.
+    fn text_order(&self) -> impl Iterator<Item = Block> {
+        std::iter::successors(Some(Block::ENTRY), |block| self.blocks[block.index()].next)
+            .filter(|block| !self.blocks[block.index()].insts.is_empty())
+    }
+
+    /// The id that each instruction gets when the body is closed; `NONE` if it is dropped.
+    pub(super) fn final_ids(&self) -> Vec<Inst> {
+        let mut ids = vec![Inst(NONE); self.insts.len()];
+        let insts = self.text_order().flat_map(|block| &self.blocks[block.index()].insts);
+        for (id, inst) in (0..).zip(insts) {
+            ids[inst.index()] = Inst(id);
+        }
+        ids
+    }
+
     fn close(mut self) -> Body {
-        let order: Vec<Block> =
-            std::iter::successors(Some(Block::ENTRY), |block| self.blocks[block.index()].next)
-                .collect();
+        let order: Vec<Block> = self.text_order().collect();
         let mut block_ids = vec![Block(NONE); self.blocks.len()];
-        let mut inst_ids = vec![Inst(NONE); self.insts.len()];
         for (id, block) in (0..).zip(&order) {
             block_ids[block.index()] = Block(id);
         }
-        for (id, inst) in
-            (0..).zip(order.iter().flat_map(|block| &self.blocks[block.index()].insts))
-        {
-            inst_ids[inst.index()] = Inst(id);
-        }
+        let inst_ids = self.final_ids();
         self.map_values(|value| match value {
             Value::Inst(inst) => Value::Inst(inst_ids[inst.index()]),
             Value::Label(block) => Value::Label(block_ids[block.index()]),

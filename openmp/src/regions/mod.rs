@@ -2,6 +2,8 @@
 
 mod barriers;
 mod captures;
+mod forks;
+mod merge;
 mod partitions;
 mod reductions;
 mod runtime_attributes;
@@ -40,6 +42,10 @@ fn add_memory_passes(schedule: &mut Schedule) {
 
 /// What makes a team wait less, and ask the runtime less.
 fn add_team_passes(schedule: &mut Schedule) {
+    // The second finds the helpers that only called helpers.
+    schedule.add(merge::InlineHelpers);
+    schedule.add(merge::InlineHelpers);
+    schedule.add(merge::MergeRegions);
     schedule.add(DeleteBarriers);
     schedule.add(RememberPartitions);
 }

@@ -6,6 +6,7 @@
 declare void @__kmpc_fork_call(ptr, i32, ptr, ...)
 declare void @__kmpc_push_num_threads(ptr, i32, i32)
 declare i32 @omp_get_thread_num()
+declare void @between()
 declare void @may_hang() nounwind memory(read)
 
 @global = global i32 0
@@ -28,6 +29,7 @@ define internal void @hangs(ptr %gtid, ptr %bound) {
 
 ; CHECK-LABEL: @deleted(
 ; CHECK-NEXT:    @__kmpc_fork_call({{.*}} @writes)
+; CHECK-NEXT:    @between(
 ; CHECK-NEXT:    @__kmpc_fork_call({{.*}} @hangs)
 ; CHECK-NEXT:    ret void
 ; STRICT-LABEL: @deleted(
@@ -37,6 +39,7 @@ define void @deleted(i32 %gtid) {
   call void @__kmpc_push_num_threads(ptr null, i32 %gtid, i32 3)
   call void (ptr, i32, ptr, ...) @__kmpc_fork_call(ptr null, i32 0, ptr @reads)
   call void (ptr, i32, ptr, ...) @__kmpc_fork_call(ptr null, i32 0, ptr @writes)
+  call void @between()
   call void (ptr, i32, ptr, ...) @__kmpc_fork_call(ptr null, i32 0, ptr @hangs)
   ret void
 }

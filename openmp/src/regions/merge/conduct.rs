@@ -1,0 +1,195 @@
+//! What a region may do that a fork or a join would have undone, or kept apart.
+//!
+//! Each region starts from the control variables and the floating-point mode of the code that forks
+//! it. In a shared team it would start from what the region before it left. A function's conduct is
+//! the union over all that it calls or names, since it may hand a function to the runtime.
+
+use attributor_aa::internals::LibraryKind;
+use attributor_ir::{
+    Body, Call, CastOp, Detail, Exactness, Func, Inst, InstFlags, IntrinsicFlags, MemoryEffects,
+    Module, Opcode, Ordering, Value,
+};
+
+use crate::icv::{Entry, Owner, Routine, TABLE, routine};
+
+bitflags::bitflags! {
+    /// An upper bound on what some code does.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(super) struct Conduct: u8 {
+        const SETS_ICVS = 1;
+        const READS_ICVS = 1 << 1;
+        const SETS_FLOAT_MODE = 1 << 2;
+        const READS_FLOAT_MODE = 1 << 3;
+        /// It may end the program, or order memory with a thread outside the team.
+        const INTERACTS = 1 << 4;
+        /// It cancels, or plainly calls a setter. Inside `teams`, libomp lets that size the next team.
+        const NEEDS_ITS_JOIN = 1 << 5;
+
+        const SETS = Self::SETS_ICVS.bits() | Self::SETS_FLOAT_MODE.bits();
+        const READS = Self::READS_ICVS.bits() | Self::READS_FLOAT_MODE.bits();
+        const UNKNOWN = Self::SETS.bits() | Self::READS.bits() | Self::INTERACTS.bits();
+    }
+}
+
+impl Conduct {
+    /// Whether code of conduct `later` could tell that this ran in the same region.
+    pub(super) fn disturbs(self, later: Self) -> bool {
+        (self | later).contains(Self::NEEDS_ITS_JOIN)
+            || (self.contains(Self::SETS_ICVS) && later.contains(Self::READS_ICVS))
+            || (self.contains(Self::SETS_FLOAT_MODE) && later.contains(Self::READS_FLOAT_MODE))
+    }
+
+    /// That of `inst` itself, without what it calls.
+    pub(super) fn of_operation(module: &Module, body: &Body, inst: Inst) -> Self {
+        let data = body.inst(inst);
+        let orders = matches!(data.detail, Detail::Access(access)
+            if access.ordering.is_some_and(|it| !matches!(it, Ordering::Unordered | Ordering::Monotonic)));
+        if orders || data.flags.contains(InstFlags::VOLATILE) {
+            return Self::INTERACTS | Self::READS_FLOAT_MODE;
+        }
+        let is_float = match data.opcode {
+            Opcode::Float(_) | Opcode::FCmp(_) => true,
+            Opcode::Cast(op) => {
+                matches!(op, CastOp::FpTrunc | CastOp::FpExt | CastOp::UiToFp | CastOp::SiToFp)
+            }
+            Opcode::Call | Opcode::AtomicRmw(_) => {
+                data.ty != attributor_ir::Type::VOID
+                    && module.integer_width(data.ty).is_none()
+                    && !module.is_pointer(data.ty)
+            }
+            _ => false,
+        };
+        if is_float { Self::READS_FLOAT_MODE } else { Self::empty() }
+    }
+}
+
+/// The conduct of each function of a module.
+pub(super) struct Conducts(Vec<Conduct>);
+
+impl Conducts {
+    pub(super) fn new(module: &Module) -> Self {
+        let mut routines: Vec<Option<Routine>> = vec![None; module.function_count()];
+        let mut conducts: Vec<Conduct> = vec![Conduct::UNKNOWN; module.function_count()];
+        let mut users: Vec<Vec<(Func, Conduct)>> = vec![Vec::new(); module.function_count()];
+        module.functions().for_each(|func| routines[func.index()] = routine(module, func));
+        let mut pending: Vec<Func> = Vec::new();
+        for (func, body) in module.bodies().filter(|&(func, _)| has_known_body(module, func)) {
+            let mut own = Conduct::empty();
+            for inst in body.insts() {
+                // What is set on the way to `exit` or `abort` reaches no later region.
+                let end = body.inst(body.terminator(body.inst(inst).block)).opcode;
+                let mask = if end == Opcode::Unreachable { !Conduct::SETS } else { Conduct::all() };
+                own |= Conduct::of_operation(module, body, inst);
+                if let Some(call) = body.call(inst) {
+                    own |= of_call(module, func, &call, &routines) & mask;
+                }
+                for &operand in body.operands(inst) {
+                    if let Some(named) = named_function(module, operand)
+                        && !module.function(named).is_declaration()
+                    {
+                        users[named.index()].push((func, mask));
+                    }
+                }
+            }
+            conducts[func.index()] = own;
+        }
+        pending.extend(module.functions());
+        while let Some(func) = pending.pop() {
+            for &(user, mask) in &users[func.index()] {
+                let gained = conducts[func.index()] & mask;
+                if !conducts[user.index()].contains(gained) {
+                    conducts[user.index()] |= gained;
+                    pending.push(user);
+                }
+            }
+        }
+        Self(conducts)
+    }
+
+    pub(super) fn of(&self, func: Func) -> Conduct {
+        self.0[func.index()]
+    }
+}
+
+/// Another copy of the same source does the same with the runtime's state.
+fn has_known_body(module: &Module, func: Func) -> bool {
+    module.exactness(module.function(func).global) != Exactness::Unknown
+}
+
+fn named_function(module: &Module, value: Value) -> Option<Func> {
+    let Value::Const(constant) = value else { return None };
+    module.as_function(module.addressed_global(constant)?)
+}
+
+/// What `call` does besides running a definition that it names.
+fn of_call(
+    module: &Module,
+    caller: Func,
+    call: &Call<'_>,
+    routines: &[Option<Routine>],
+) -> Conduct {
+    let Some(callee) = module.callee(call) else { return Conduct::UNKNOWN };
+    if let Some(intrinsic) = module.intrinsic(callee) {
+        return if intrinsic.has(IntrinsicFlags::STATELESS) {
+            Conduct::empty()
+        } else if intrinsic.has(IntrinsicFlags::PURE) {
+            Conduct::READS_FLOAT_MODE
+        } else {
+            Conduct::UNKNOWN
+        };
+    }
+    match routines[callee.index()] {
+        None if module.function(callee).is_declaration() => Conduct::UNKNOWN,
+        None => Conduct::empty(),
+        Some(Routine::Foreign) => match LibraryKind::of_call(module, caller, call) {
+            Some(LibraryKind::Computing) => Conduct::READS_FLOAT_MODE,
+            Some(_) => Conduct::UNKNOWN - Conduct::SETS_FLOAT_MODE,
+            None if module.call_memory(call).intersects(MemoryEffects::WRITE) => Conduct::UNKNOWN,
+            None => Conduct::UNKNOWN - Conduct::SETS,
+        },
+        Some(routine) => of_routine(&module.function_name(callee), routine, module, call),
+    }
+}
+
+fn of_routine(name: &str, routine: Routine, module: &Module, call: &Call<'_>) -> Conduct {
+    match routine {
+        _ if name.starts_with("__kmpc_cancel") => Conduct::NEEDS_ITS_JOIN,
+        _ if name.starts_with("__kmpc_dispatch_init") && has_fixed_schedule(module, call) => {
+            Conduct::empty()
+        }
+        _ if name.starts_with("__kmpc_dispatch_init") => Conduct::READS_ICVS,
+        // The combiners and copiers that these run are named by the caller.
+        _ if ["dispatch_", "reduce", "end_reduce", "copyprivate", "barrier"]
+            .iter()
+            .any(|start| name.strip_prefix("__kmpc_").is_some_and(|it| it.starts_with(start))) =>
+        {
+            Conduct::empty()
+        }
+        Routine::Getter(icv, _) if TABLE[icv].owner == Owner::Position => Conduct::empty(),
+        Routine::Getter(..) | Routine::Entry(Entry::GetNested) => Conduct::READS_ICVS,
+        Routine::Setter(..) | Routine::Entry(Entry::SetNested) => {
+            Conduct::UNKNOWN | Conduct::NEEDS_ITS_JOIN
+        }
+        Routine::Quiet
+        | Routine::Entry(Entry::Master | Entry::Masked | Entry::Single | Entry::InParallel) => {
+            Conduct::empty()
+        }
+        Routine::Waiting => Conduct::INTERACTS,
+        // A task starts with a copy of its creator's variables, and a detached one waits for anyone.
+        Routine::Scheduling
+        | Routine::Entry(
+            Entry::AllocateTask | Entry::BeginUndeferred | Entry::EndUndeferred | Entry::TaskLoop,
+        ) => Conduct::READS_ICVS | Conduct::INTERACTS,
+        // A nested region of one thread can leak its variables.
+        Routine::Entry(_) | Routine::RunningUserCode | Routine::Foreign => Conduct::UNKNOWN,
+        Routine::Unlisted => Conduct::UNKNOWN | Conduct::NEEDS_ITS_JOIN,
+    }
+}
+
+/// Whether a call of `__kmpc_dispatch_init_*` names a schedule other than `runtime`.
+fn has_fixed_schedule(module: &Module, call: &Call<'_>) -> bool {
+    // The low byte of libomp's `sched_type`: static, dynamic and guided, plain and `ordered`.
+    const FIXED: [u8; 8] = [33, 34, 35, 36, 65, 66, 67, 68];
+    let Some(&Value::Const(kind)) = call.arguments.get(2) else { return false };
+    module.integer(kind).is_some_and(|kind| FIXED.contains(&(kind as u8)))
+}

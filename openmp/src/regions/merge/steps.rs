@@ -1,0 +1,190 @@
+//! What each instruction of a forking function would be to a team that runs it.
+
+use attributor_core::Facts;
+use attributor_ir::{
+    BinaryOp, Block, Body, Cfg, Func, Inst, InstFlags, IntrinsicFlags, IntrinsicKind, Module,
+    Opcode, Value,
+};
+use hashbrown::HashMap;
+
+use super::blocker::Reason;
+use super::conduct::{Conduct, Conducts};
+use super::memory::Memory;
+use super::slots::{Slots, frame_size};
+use crate::icv::{Entry, Icv, Routine, routine};
+use crate::regions::forks::{Fork, Pushed, find_clauses};
+
+/// The most bytes of a variable whose lifetime may grow to that of its function.
+const MAX_EXTENDED_SIZE: u64 = 1024;
+
+/// The part of one instruction in a shared team.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    /// It makes no code: debug information, or a slot of the frame.
+    Nothing,
+    /// Every thread does it, with the same result.
+    Repeated,
+    /// The same, but it may trap, so it must not overtake a region that ends the program.
+    Division,
+    /// Every thread stores to its own copy of this slot.
+    PrivateStore(Inst),
+    /// Every thread loads from shared memory.
+    Load,
+    /// The primary thread stores to shared memory.
+    Store,
+    /// A lifetime marker of this slot, which then loses them all.
+    Marker(Inst),
+    /// It is deleted: a hint, or a clause, which the team gets from its first region.
+    Dropped,
+    /// It runs once before the team, and has only constant operands.
+    Staying,
+    /// A fork.
+    Region,
+}
+
+/// A place that runs a team.
+#[derive(Clone)]
+pub(super) struct Site {
+    pub(super) conduct: Conduct,
+    pub(super) pushed: Pushed,
+}
+
+/// A function that forks, with what is known about its instructions.
+pub(super) struct Forker<'a> {
+    pub(super) module: &'a Module,
+    pub(super) func: Func,
+    pub(super) body: &'a Body,
+    pub(super) cfg: &'a Cfg,
+    memory: &'a Memory<'a>,
+    pub(super) slots: Slots,
+    pub(super) sites: HashMap<Inst, Site>,
+}
+
+impl<'a> Forker<'a> {
+    pub(super) fn new(
+        facts: &'a Facts<'_>,
+        conducts: &Conducts,
+        memory: &'a Memory<'a>,
+        func: Func,
+    ) -> Option<Self> {
+        let module = facts.module();
+        let (body, flow) = facts.program().body(func)?;
+        let site = |(inst, pushed): (Inst, Pushed)| {
+            let conduct = conducts.of(Fork::of(module, func, inst)?.body);
+            Some((inst, Site { conduct, pushed }))
+        };
+        let sites: HashMap<Inst, Site> =
+            find_clauses(module, body).into_iter().filter_map(site).collect();
+        let slots = Slots::new(module, func, body);
+        Some(Self { module, func, body, cfg: &flow.cfg, memory, slots, sites })
+    }
+
+    pub(super) fn step(&self, inst: Inst) -> Result<Step, Reason> {
+        let (data, operands) = (self.body.inst(inst), self.body.operands(inst));
+        if data.is_debug() {
+            return Ok(Step::Nothing);
+        }
+        if operands.iter().any(|&operand| self.is_thread_local(operand)) {
+            return Err(Reason::ThreadLocal);
+        }
+        // Copies of such code may round differently, and the threads would then part ways.
+        if data.flags.intersects(InstFlags::REASSOC | InstFlags::ARCP | InstFlags::AFN) {
+            return Err(Reason::Operation);
+        }
+        let copyable = |pointer: Value| {
+            self.slots.root(pointer).filter(|&slot| self.slots.copyable(slot).is_some())
+        };
+        match data.opcode {
+            Opcode::Br | Opcode::Switch | Opcode::Phi => Ok(Step::Repeated),
+            Opcode::Call | Opcode::Invoke => self.call_step(inst),
+            Opcode::Alloca
+                if data.block == Block::ENTRY
+                    && frame_size(self.module, self.body, inst).is_some() =>
+            {
+                Ok(Step::Nothing)
+            }
+            Opcode::Load if data.is_simple_access() => {
+                Ok(copyable(operands[0]).map_or(Step::Load, |_| Step::Repeated))
+            }
+            Opcode::Store if data.is_simple_access() => {
+                Ok(copyable(operands[1]).map_or(Step::Store, Step::PrivateStore))
+            }
+            Opcode::Binary(BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem) => {
+                let is_safe = matches!(operands[1], Value::Const(divisor)
+                    if self.module.signed_integer(divisor).is_some_and(|it| it > 0));
+                Ok(if is_safe { Step::Repeated } else { Step::Division })
+            }
+            // Each thread could pick another value.
+            Opcode::Freeze => Err(Reason::Operation),
+            opcode if opcode.is_computation() => Ok(Step::Repeated),
+            opcode if opcode.is_terminator() => Err(Reason::ControlFlow),
+            _ => Err(Reason::Operation),
+        }
+    }
+
+    fn call_step(&self, inst: Inst) -> Result<Step, Reason> {
+        let module = self.module;
+        if self.sites.contains_key(&inst) {
+            return Ok(Step::Region);
+        }
+        let call = self.body.call(inst).filter(|_| self.body.inst(inst).opcode == Opcode::Call);
+        let call = call.ok_or(Reason::Call)?;
+        let callee = module.callee(&call).ok_or(Reason::Call)?;
+        if let Some(intrinsic) = module.intrinsic(callee) {
+            return match intrinsic.kind {
+                IntrinsicKind::Lifetime => {
+                    let slot = call.arguments.last().and_then(|&it| self.slots.root(it));
+                    let is_small = |&slot: &Inst| {
+                        frame_size(module, self.body, slot)
+                            .is_some_and(|it| it <= MAX_EXTENDED_SIZE)
+                    };
+                    slot.filter(is_small).map(Step::Marker).ok_or(Reason::Stack)
+                }
+                IntrinsicKind::Assume => Ok(Step::Dropped),
+                IntrinsicKind::AliasScope => Ok(Step::Staying),
+                _ if intrinsic.has(IntrinsicFlags::PURE)
+                    && !intrinsic.has(IntrinsicFlags::TIED_TO_FUNCTION)
+                    && call.bundles.is_empty() =>
+                {
+                    Ok(Step::Repeated)
+                }
+                _ => Err(Reason::Call),
+            };
+        }
+        match routine(module, callee) {
+            Some(Routine::Getter(Icv::GlobalThreadNum, _))
+                if matches!(call.arguments, [Value::Const(_)]) =>
+            {
+                Ok(Step::Staying)
+            }
+            Some(Routine::Entry(Entry::PushNumThreads | Entry::PushProcBind)) => Ok(Step::Dropped),
+            Some(Routine::Entry(Entry::Fork | Entry::ForkIf | Entry::BeginSerialized)) => {
+                Err(Reason::Clauses)
+            }
+            _ => Err(Reason::Call),
+        }
+    }
+
+    fn is_thread_local(&self, value: Value) -> bool {
+        let Value::Const(constant) = value else { return false };
+        let mut found: bool = false;
+        self.module.visit_globals(constant, &mut |it| found |= self.module.global(it).thread_local);
+        found
+    }
+
+    /// Whether all threads must be done with `earlier` before any starts `later`.
+    pub(super) fn must_wait(&self, earlier: (Inst, Step), later: (Inst, Step)) -> bool {
+        let interacts = |inst: Inst| self.sites[&inst].conduct.contains(Conduct::INTERACTS);
+        match (earlier.1, later.1) {
+            (Step::Region, Step::Region) => true,
+            (Step::Load, Step::Load) | (Step::Store, Step::Store) => false,
+            (Step::Region, _) => {
+                interacts(earlier.0) || self.memory.may_conflict(self.func, earlier.0, later.0)
+            }
+            (_, Step::Region) => {
+                interacts(later.0) || self.memory.may_conflict(self.func, later.0, earlier.0)
+            }
+            _ => self.memory.may_alias(self.func, self.body, earlier.0, later.0),
+        }
+    }
+}
