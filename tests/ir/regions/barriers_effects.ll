@@ -52,6 +52,10 @@ AROUND(stays_unknown_before, unknown(), ONE y = 1)
 AROUND(stays_unknown_after, ONE x = 1, unknown())
 AROUND(stays_output, ONE puts("first"), ONE puts("second"))
 AROUND(stays_exit, ONE x = 1, if (n) exit(0))
+AROUND(stays_exit_before, ONE if (n) exit(0), ONE y = 1)
+AROUND(stays_abort_of_one, if (omp_get_thread_num() == n) abort(), unknown())
+AROUND(stays_trap_in_loop, PRAGMA(omp for nowait) for (int i = 0; i < n; i++) if (list[i]) __builtin_trap(), ONE y = 1)
+AROUND(stays_stuck_before, ONE if (n) for (;;), ONE y = 1)
 AROUND(stays_trap, ONE x = 1, if (n) __builtin_trap())
 AROUND(stays_clock, ONE x = 1, ONE y = omp_get_wtime())
 AROUND(stays_volatile, ONE x = 1, ONE port = 1)
@@ -65,6 +69,16 @@ AROUND(stays_spinning, unsigned k = n; for (;;) if ((k = k * k + list[k % 64]) =
 AROUND(stays_local_of_task, int local = 0; PRAGMA(omp task shared(local)) z = local++, )
 AROUND(stays_cancellation, PRAGMA(omp for nowait) for (int i = 0; i < n; i++) x = 1,
        PRAGMA(omp for) for (int i = 0; i < n; i++) { PRAGMA(omp cancel for) })
+
+// No other code has a copy of this barrier, so no thread can wait for it in an unknown call.
+void goes_between_unknown_calls(void) {
+#pragma omp parallel
+  {
+    unknown();
+    PRAGMA(omp for reduction(+ : x)) for (int i = 0; i < 64; i++) x += list[i];
+    unknown();
+  }
+}
 
 void goes_after_reduction(int n) {
 #pragma omp parallel firstprivate(n)

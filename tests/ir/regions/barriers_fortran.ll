@@ -1,7 +1,7 @@
 ; Barriers in flang's IR, as it is after LLVM's inliner. The name of each subroutine says whether
 ; its barrier goes.
 ; RUN: split-file %s %t
-; RUN: flang -O2 -fopenmp -S -emit-llvm -module-dir %t %t/loops.f90 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -o %t/out.ll.before
+; RUN: flang -O2 -fopenmp -S -emit-llvm -module-dir %t %t/loops.f90 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -mllvm -inline-threshold=-1000 -o %t/out.ll.before
 ; RUN: attributor --passes barriers %t/out.ll.before -o %t/out.ll
 ; RUN: bash %S/Inputs/check_barriers.sh %t/loops.f90 %t/out.ll
 
@@ -53,6 +53,23 @@ subroutine stays_next_element(n, a, b)
     b(i) = a(i + 1) + 1
   end do
   !$omp end do nowait
+  !$omp end parallel
+end
+
+! flang calls the dummy `captures(none)`, though the task may use it until the barrier.
+subroutine spawn(own, total)
+  integer :: own, total
+  !$omp task shared(own, total)
+  total = own
+  !$omp end task
+end
+
+subroutine stays_shared_dummy(total)
+  integer :: own, total
+  !$omp parallel private(own)
+  own = 1
+  call spawn(own, total)
+  !$omp barrier
   !$omp end parallel
 end
 

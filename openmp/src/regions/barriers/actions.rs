@@ -13,6 +13,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::locals::{Locals, Users};
 use super::obstacle::Obstacle;
+use super::unseen::outside_constructs;
 use crate::icv::{Entry, Icv, Routine, routine};
 use crate::regions::static_loops::{StaticLoop, StaticLoops};
 
@@ -23,6 +24,8 @@ pub(super) const BARRIER: &str = "__kmpc_barrier";
 pub(super) enum Action {
     /// Nothing that another thread could notice, and in next to no time.
     Idle,
+    /// As `Idle`, but it may crash, which a thread that ends the program first can prevent.
+    Fallible,
     /// It computes or asks the runtime, and touches no memory of other threads.
     Work,
     /// It may read or write memory, and does nothing else.
@@ -44,6 +47,8 @@ pub(super) struct Summary {
     obstacle: Option<Obstacle>,
     /// Whether it may synchronise between its last barrier, or its entry, and its return.
     synchronises: bool,
+    /// Whether it has any of [`Code::unseen_waits`].
+    waits_unseen: bool,
 }
 
 /// One function, with the action of each instruction.
@@ -58,6 +63,8 @@ pub(super) struct Code<'a> {
     pub(super) static_loops: Vec<StaticLoop>,
     /// The headers of the loops that contain a barrier.
     pub(super) waiting_loops: HashSet<Block>,
+    /// The calls that may reach a barrier in code that is not read.
+    pub(super) unseen_waits: Vec<Inst>,
     actions: Vec<Action>,
     /// The instructions at which a thread may synchronise with only some of the others.
     synchronising: HashSet<Inst>,
@@ -90,21 +97,25 @@ impl<'a> Callees<'a> {
         let module = self.analysis.module();
         let (body, flow) = self.analysis.program().body(func)?;
         let users = Users::new(body);
+        let is_trusted = |inst: Inst| self.leaves_no_task(func, body, inst);
         let mut code = Code {
             module,
             func,
             body,
             flow,
             loops: Loops::new(body, &flow.cfg, &flow.dominators),
-            locals: Locals::new(module, body, &users),
+            locals: Locals::new(module, body, &users, is_trusted),
             users,
             static_loops: self.static_loops.in_body(func, body, flow),
             waiting_loops: HashSet::new(),
+            unseen_waits: Vec::new(),
             actions: Vec::new(),
             synchronising: HashSet::new(),
         };
         code.actions = body.insts().map(|inst| self.action(&code, inst)).collect();
         code.synchronising = body.insts().filter(|&inst| self.synchronises(&code, inst)).collect();
+        let unseen = code.insts().filter(|&inst| self.may_wait_unseen(&code, inst)).collect();
+        code.unseen_waits = outside_constructs(&code, unseen);
         code.find_waiting_loops();
         self.mark_loops(&mut code);
         self.summaries.insert(func, code.summary());
@@ -116,9 +127,11 @@ impl<'a> Callees<'a> {
         match data.opcode {
             _ if data.is_debug() => Action::Idle,
             Opcode::Load | Opcode::Store if data.is_simple_access() => {
-                let pointer = code.body.operands(inst).last();
-                let is_private = pointer.is_some_and(|&pointer| code.locals.is_private(pointer));
-                if is_private { Action::Idle } else { Action::Access }
+                match code.body.operands(inst).last() {
+                    Some(&pointer) if code.locals.is_slot(pointer) => Action::Idle,
+                    Some(&pointer) if code.locals.is_private(pointer) => Action::Fallible,
+                    _ => Action::Access,
+                }
             }
             Opcode::Load
             | Opcode::Store
@@ -126,8 +139,11 @@ impl<'a> Callees<'a> {
             | Opcode::CmpXchg
             | Opcode::AtomicRmw(_) => Action::Opaque(Obstacle::Synchronisation),
             Opcode::Ret if !code.locals.exposed.is_empty() => Action::EndsLocal,
-            Opcode::Ret | Opcode::Br | Opcode::Switch | Opcode::Unreachable | Opcode::Alloca => {
-                Action::Idle
+            Opcode::Ret | Opcode::Br | Opcode::Switch => Action::Idle,
+            Opcode::Unreachable
+            | Opcode::Alloca
+            | Opcode::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem) => {
+                Action::Fallible
             }
             Opcode::Call | Opcode::Invoke => {
                 let action = code.body.call(inst).and_then(|call| self.call(code, inst, &call));
@@ -150,7 +166,7 @@ impl<'a> Callees<'a> {
         if let Some(&routine) = self.routines.get(&callee) {
             return runtime(code, inst, routine, &module.function_name(callee));
         }
-        if let Some(summary) = self.summary(code, inst) {
+        if let Some(summary) = self.summary(code.func, call) {
             return Some(summary.obstacle.map_or(Action::Access, Action::Opaque));
         }
         if is_math(module, code.func, call) {
@@ -159,17 +175,46 @@ impl<'a> Callees<'a> {
         by_attributes(module, call)
     }
 
-    fn summary(&self, code: &Code<'_>, inst: Inst) -> Option<Summary> {
-        let call = code.body.call(inst)?;
-        let callee = Trust::ExactBodies.followed_callee(code.module, code.func, &call)?;
+    fn summary(&self, caller: Func, call: &Call<'_>) -> Option<Summary> {
+        let callee = Trust::ExactBodies.followed_callee(self.analysis.module(), caller, call)?;
         self.summaries.get(&callee).copied()
+    }
+
+    /// Whether the call `inst` keeps the promise of `captures(none)`. flang also makes it for a
+    /// dummy argument that a task shares.
+    fn leaves_no_task(&self, caller: Func, body: &Body, inst: Inst) -> bool {
+        let module = self.analysis.module();
+        body.call(inst).is_some_and(|call| {
+            module.callee(&call).is_some_and(|callee| module.function(callee).is_declaration())
+                || self.summary(caller, &call).is_some_and(|callee| callee.obstacle.is_none())
+        })
     }
 
     fn synchronises(&self, code: &Code<'_>, inst: Inst) -> bool {
         match code.action(inst) {
             Action::Opaque(Obstacle::Clock) => false,
-            Action::Opaque(_) => self.summary(code, inst).is_none_or(|callee| callee.synchronises),
+            Action::Opaque(_) => {
+                let summary = code.body.call(inst).and_then(|call| self.summary(code.func, &call));
+                summary.is_none_or(|callee| callee.synchronises)
+            }
             _ => false,
+        }
+    }
+
+    fn may_wait_unseen(&self, code: &Code<'_>, inst: Inst) -> bool {
+        let (Action::Opaque(_), Some(call)) = (code.action(inst), code.body.call(inst)) else {
+            return false;
+        };
+        let module = code.module;
+        let is_known = |callee: Func| {
+            module.intrinsic(callee).is_some()
+                || self.routines.contains_key(&callee)
+                || LibraryKind::of(module, callee).is_some()
+                || module.function_name(callee).starts_with("_Fortran")
+        };
+        match self.summary(code.func, &call) {
+            Some(callee) => callee.waits_unseen,
+            None => !module.callee(&call).is_some_and(is_known),
         }
     }
 
@@ -239,6 +284,7 @@ fn intrinsic(code: &Code<'_>, callee: Func, call: &Call<'_>) -> Option<Action> {
         IntrinsicKind::AliasScope | IntrinsicKind::Prefetch | IntrinsicKind::ConstancyTest => {
             Some(Action::Idle)
         }
+        IntrinsicKind::Assume => Some(Action::Fallible),
         _ if intrinsic.has(IntrinsicFlags::PURE) => Some(Action::Idle),
         _ if ["llvm.sideeffect", "llvm.stacksave", "llvm.threadlocal."]
             .into_iter()
@@ -378,6 +424,18 @@ impl Code<'_> {
         self.body.insts_after(inst).take(1).chain(firsts)
     }
 
+    /// The instructions that can run right before `inst`.
+    pub(super) fn before(&self, inst: Inst) -> impl Iterator<Item = Inst> {
+        let previous = self.body.insts_before(inst).next_back();
+        let block = self.body.inst(inst).block;
+        let blocks = if previous.is_some() { &[] } else { self.flow.cfg.predecessors(block) };
+        previous.into_iter().chain(blocks.iter().map(|&block| self.body.terminator(block)))
+    }
+
+    pub(super) fn is_exit(&self, inst: Inst) -> bool {
+        matches!(self.body.inst(inst).opcode, Opcode::Ret | Opcode::Resume)
+    }
+
     fn find_waiting_loops(&mut self) {
         for inst in self.body.insts() {
             let is_barrier = matches!(self.action(inst), Action::Barrier | Action::EndsReduction);
@@ -393,10 +451,11 @@ impl Code<'_> {
         let obstacle = self.insts().find_map(|inst| match self.action(inst) {
             Action::Opaque(obstacle) => Some(obstacle),
             Action::Barrier | Action::EndsReduction => Some(Obstacle::BarrierInCallee),
-            Action::Idle | Action::Work | Action::Access | Action::EndsLocal => None,
+            Action::Idle | Action::Fallible | Action::Work | Action::Access | Action::EndsLocal => {
+                None
+            }
         });
-        let is_exit =
-            |inst: &Inst| matches!(self.body.inst(*inst).opcode, Opcode::Ret | Opcode::Resume);
-        Summary { obstacle, synchronises: self.after_synchronisation(false).iter().any(is_exit) }
+        let synchronises = self.after_synchronisation(false).iter().any(|&inst| self.is_exit(inst));
+        Summary { obstacle, synchronises, waits_unseen: !self.unseen_waits.is_empty() }
     }
 }

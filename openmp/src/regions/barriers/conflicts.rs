@@ -7,11 +7,13 @@ use smallvec::{SmallVec, smallvec};
 
 use super::actions::Code;
 use super::atoms::Atoms;
+use super::counters::Condition;
 use super::obstacle::Obstacle;
 use super::shares::{Length, Share};
 use super::teams::Refusal;
 use super::values::{SlotLoad, Symbols, slot_loads};
 use super::window::{Walker, Window};
+use crate::regions::slots::is_lifetime;
 
 /// Why a barrier orders nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +66,7 @@ impl<'a> Judge<'a> {
         if !before.is_busy {
             return Ok(Reason::NothingBefore);
         }
-        if !after.is_busy && after.ends_of_locals.is_empty() {
+        if !after.is_busy && !after.may_crash && after.ends_of_locals.is_empty() {
             return Ok(Reason::NothingAfter);
         }
         if let Some(refusal) = before.opaque.or(after.opaque) {
@@ -90,9 +92,7 @@ impl<'a> Judge<'a> {
     fn check_locals(&self, walker: &Walker<'_>, window: &Window) -> Result<(), Need> {
         let Code { body, func, module, locals, .. } = self.code;
         for &end in &window.after.ends_of_locals {
-            let marker = body
-                .call(end)
-                .filter(|call| module.intrinsic_kind(call) == Some(IntrinsicKind::Lifetime));
+            let marker = body.call(end).filter(|_| is_lifetime(module, body, end));
             let ended: Vec<Value> = match marker.and_then(|call| call.arguments.last()) {
                 Some(&local) => vec![local],
                 None => locals.exposed.iter().map(|&local| Value::Inst(local)).collect(),
@@ -214,32 +214,20 @@ type Shares = HashMap<(Inst, Value), Option<Share>>;
 
 /// The blocks under a test that `__kmpc_master` gave other than 0.
 fn primary_blocks(code: &Code<'_>) -> HashSet<Block> {
-    let Code { body, flow, module, .. } = code;
+    let Code { flow, module, .. } = code;
     let is_entered_by_primary = |block: Block| {
-        let &[from] = flow.cfg.predecessors(block) else { return None };
-        let branch = body.terminator(from);
-        let (Opcode::Br, &[Value::Inst(test)], &[yes, no]) =
-            (body.inst(branch).opcode, body.operands(branch), body.targets(branch))
-        else {
-            return None;
-        };
-        let &[Value::Inst(answer), Value::Const(zero)] = body.operands(test) else { return None };
-        let taken = match body.inst(test).opcode {
-            Opcode::ICmp(IntPredicate::Ne) => yes,
-            Opcode::ICmp(IntPredicate::Eq) => no,
-            _ => return None,
-        };
-        Some(
-            taken == block
-                && module.integer(zero) == Some(0)
-                && code.calls(answer, "__kmpc_master"),
+        let &[from] = flow.cfg.predecessors(block) else { return false };
+        matches!(
+            code.condition(from, block),
+            Some(Condition { predicate: IntPredicate::Ne, left: Value::Inst(answer), right: Value::Const(zero), .. })
+                if module.integer(zero) == Some(0) && code.calls(answer, "__kmpc_master")
         )
     };
     let mut primary: HashSet<Block> = HashSet::new();
     for &block in flow.dominators.preorder() {
         let is_below =
             flow.dominators.immediate(block).is_some_and(|above| primary.contains(&above));
-        if is_below || is_entered_by_primary(block) == Some(true) {
+        if is_below || is_entered_by_primary(block) {
             primary.insert(block);
         }
     }

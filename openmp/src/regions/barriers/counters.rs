@@ -19,11 +19,23 @@ const MAX_OPERATIONS: usize = 4;
 
 /// A comparison that holds.
 #[derive(Clone, Copy)]
-struct Condition {
-    predicate: IntPredicate,
+pub(super) struct Condition {
+    pub(super) predicate: IntPredicate,
     is_same_sign: bool,
-    left: Value,
-    right: Value,
+    pub(super) left: Value,
+    pub(super) right: Value,
+}
+
+impl Condition {
+    /// The smaller and the larger side of an inequality.
+    pub(super) fn ordered(self) -> Option<(Value, Value)> {
+        use IntPredicate::{Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
+        match self.predicate {
+            Slt | Ult | Sle | Ule => Some((self.left, self.right)),
+            Sgt | Ugt | Sge | Uge => Some((self.right, self.left)),
+            _ => None,
+        }
+    }
 }
 
 impl Code<'_> {
@@ -40,21 +52,39 @@ impl Code<'_> {
     }
 
     /// What holds when `from` branches to `to`.
-    fn condition(&self, from: Block, to: Block) -> Option<Condition> {
+    pub(super) fn condition(&self, from: Block, to: Block) -> Option<Condition> {
         let branch = self.body.terminator(from);
-        let (Opcode::Br, &[Value::Inst(test)], &[yes, no]) =
+        let (Opcode::Br, &[test], &[yes, no]) =
             (self.body.inst(branch).opcode, self.body.operands(branch), self.body.targets(branch))
         else {
             return None;
         };
+        self.comparison(test, to == yes).filter(|_| yes != no)
+    }
+
+    /// What holds when the phi or select `choice` takes its first or second value.
+    pub(super) fn condition_of_way(&self, choice: Inst, way: usize) -> Option<Condition> {
+        let data = self.body.inst(choice);
+        if data.opcode == Opcode::Select {
+            return self.comparison(self.body.operands(choice)[0], way == 0);
+        }
+        let from = self.body.targets(choice)[way];
+        self.condition(from, data.block).or_else(|| match *self.flow.cfg.predecessors(from) {
+            [above] => self.condition(above, from),
+            _ => None,
+        })
+    }
+
+    /// What holds when `test` gives `outcome`.
+    fn comparison(&self, test: Value, outcome: bool) -> Option<Condition> {
+        let Value::Inst(test) = test else { return None };
         let data = self.body.inst(test);
         let (Opcode::ICmp(predicate), &[left, right]) = (data.opcode, self.body.operands(test))
         else {
             return None;
         };
-        let predicate = if to == yes { predicate } else { predicate.inverse() };
-        (yes != no).then_some(Condition {
-            predicate,
+        Some(Condition {
+            predicate: if outcome { predicate } else { predicate.inverse() },
             is_same_sign: data.flags.contains(InstFlags::SAMESIGN),
             left,
             right,
@@ -164,15 +194,10 @@ impl Values<'_, '_> {
 
     /// By how much an inequality holds, if its sides are read as signed, with its larger side.
     fn margin(&mut self, condition: Condition) -> Option<(Polynomial, Polynomial)> {
-        use IntPredicate::{Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
-        let (left, right) = (self.of(condition.left)?, self.of(condition.right)?);
-        let (small, large, gap) = match condition.predicate {
-            Slt | Ult => (left, right, 1),
-            Sle | Ule => (left, right, 0),
-            Sgt | Ugt => (right, left, 1),
-            Sge | Uge => (right, left, 0),
-            _ => return None,
-        };
+        use IntPredicate::{Sgt, Slt, Ugt, Ult};
+        let (small, large) = condition.ordered()?;
+        let (small, large) = (self.of(small)?, self.of(large)?);
+        let gap = i128::from(matches!(condition.predicate, Slt | Ult | Sgt | Ugt));
         Some((large.minus(&small)?.offset(-gap)?, large))
     }
 

@@ -14,14 +14,7 @@ use super::actions::{Code, is_math};
 use super::joins::Joins;
 use super::obstacle::Obstacle;
 use super::steps::Steps;
-
-/// What may differ between the threads when they enter a function.
-pub(super) struct Arrival {
-    /// The parameters that may.
-    pub(super) parameters: Vec<bool>,
-    /// Whether a thread may have synchronised since its last barrier.
-    pub(super) has_synchronised: bool,
-}
+use super::teams::Arrival;
 
 /// The constants that name a thread-local variable.
 pub(super) fn thread_constants(module: &Module) -> HashSet<Const> {
@@ -92,7 +85,11 @@ impl Divergence {
 
     /// Whether all threads run `block` equally often, and in the same order with other such blocks.
     pub(super) fn is_in_step(&self, block: Block) -> bool {
-        self.joins.can_return(block) && !self.blocks.contains(&block)
+        self.can_return(block) && !self.blocks.contains(&block)
+    }
+
+    pub(super) fn can_return(&self, block: Block) -> bool {
+        self.joins.can_return(block)
     }
 
     pub(super) fn may_have_synchronised(&self, inst: Inst) -> bool {
@@ -116,7 +113,13 @@ impl Search<'_> {
         let data = body.inst(inst);
         match data.opcode {
             Opcode::Load if locals.is_slot(body.operands(inst)[0]) => false,
-            Opcode::Load => !data.is_simple_access() || self.found.may_have_synchronised(inst),
+            Opcode::Load => {
+                // An address in another space may count from the thread's own segment.
+                let address = module.value_type(self.code.func, body.operands(inst)[0]);
+                !data.is_simple_access()
+                    || module.address_space(address) != Some(0)
+                    || self.found.may_have_synchronised(inst)
+            }
             Opcode::Store | Opcode::Br | Opcode::Switch => false,
             Opcode::Call => !body.call(inst).is_some_and(|call| {
                 module.called_intrinsic(&call).is_some_and(|it| it.has(IntrinsicFlags::PURE))

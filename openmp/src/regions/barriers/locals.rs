@@ -1,10 +1,11 @@
 //! Which local variables of a function no other thread can reach.
 
-use attributor_ir::{AttrFlags, Body, CastOp, Inst, IntrinsicKind, Module, Opcode, Value};
+use attributor_ir::{AttrFlags, Body, CastOp, Inst, Module, Opcode, Value};
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use crate::icv::pointer_roles;
+use crate::regions::slots::is_lifetime;
 
 /// The instructions that use each argument and each instruction's result.
 pub(super) struct Users(HashMap<Value, SmallVec<[Inst; 2]>>);
@@ -39,18 +40,21 @@ pub(super) struct Locals {
 }
 
 impl Locals {
-    pub(super) fn new(module: &Module, body: &Body, users: &Users) -> Self {
+    /// `is_trusted` says of a call whether the attributes of its arguments can be believed.
+    pub(super) fn new(
+        module: &Module,
+        body: &Body,
+        users: &Users,
+        is_trusted: impl Fn(Inst) -> bool,
+    ) -> Self {
         let mut locals = Self::default();
         for local in body.insts().filter(|&inst| body.inst(inst).opcode == Opcode::Alloca) {
-            let Some(pointers) = pointers_into(module, body, users, local) else {
+            let Some(pointers) = pointers_into(module, body, users, local, &is_trusted) else {
                 locals.exposed.push(local);
                 continue;
             };
             locals.private.extend(pointers);
-            let is_marker = |inst: Inst| {
-                let kind = body.call(inst).and_then(|call| module.intrinsic_kind(&call));
-                kind == Some(IntrinsicKind::Lifetime)
-            };
+            let is_marker = |inst: Inst| is_lifetime(module, body, inst);
             let is_plain = |&user: &Inst| match body.inst(user).opcode {
                 Opcode::Cast(_) => users.of(Value::Inst(user)).iter().copied().all(is_marker),
                 _ => body.inst(user).is_simple_access() || is_marker(user),
@@ -72,7 +76,13 @@ impl Locals {
 }
 
 /// Every pointer into `local`; `None` if one may be kept or passed on.
-fn pointers_into(module: &Module, body: &Body, users: &Users, local: Inst) -> Option<Vec<Value>> {
+fn pointers_into(
+    module: &Module,
+    body: &Body,
+    users: &Users,
+    local: Inst,
+    is_trusted: impl Fn(Inst) -> bool,
+) -> Option<Vec<Value>> {
     let mut pointers: Vec<Value> = vec![Value::Inst(local)];
     let mut next = 0;
     // Each of these has one pointer operand, so none is found twice.
@@ -85,7 +95,7 @@ fn pointers_into(module: &Module, body: &Body, users: &Users, local: Inst) -> Op
                 }
                 Opcode::Load | Opcode::ICmp(_) => {}
                 Opcode::Store if body.operands(user)[0] != pointer => {}
-                _ if is_only_lent(module, body, user, pointer) => {}
+                _ if is_trusted(user) && is_only_lent(module, body, user, pointer) => {}
                 _ => return None,
             }
         }

@@ -27,6 +27,7 @@ mod polynomial;
 mod shares;
 mod steps;
 mod teams;
+mod unseen;
 mod values;
 mod window;
 
@@ -104,8 +105,14 @@ fn delete_in(facts: &Facts<'_>, code: &Code<'_>, team: &InStep, edits: &mut Edit
                 if let Some(mut rewrite) =
                     edits.rewrite(DELETED, Position::CallSite(code.func, barrier), why)
                 {
-                    rewrite.body(code.func).delete(barrier);
                     walker.deleted.insert(barrier);
+                    let patch = rewrite.body(code.func);
+                    // LLVM may take a loop that no longer synchronises to end, and delete it.
+                    if walker.leads_to(barrier, barrier) != Ok(false) {
+                        let effect = patch.declare("llvm.sideeffect", "void ()");
+                        patch.before(barrier).call(effect, &[]);
+                    }
+                    patch.delete(barrier);
                 }
             }
             Err(need) => edits.journal().remark(|| explain(code.module, code.func, barrier, &need)),

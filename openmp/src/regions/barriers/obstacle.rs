@@ -10,6 +10,7 @@ pub(super) enum Obstacle {
     Task,
     Reduction,
     BarrierInCallee,
+    UnseenBarriers,
     EndlessLoop,
     Callers,
     SharedLocal,
@@ -43,6 +44,10 @@ impl Obstacle {
             Self::Task => ("tasks that it may have to finish", ADD_NOWAIT),
             Self::Reduction => ("a reduction next to it", ADD_NOWAIT),
             Self::BarrierInCallee => ("a call next to it that has barriers too", ADD_NOWAIT),
+            Self::UnseenBarriers => (
+                "unknown calls before and after it, in which some threads may wait instead",
+                "define those functions in this file as `static`, or move a call out of the region",
+            ),
             Self::EndlessLoop => ("a loop that may not end", "give the loop a counter"),
             Self::Callers => (
                 "what the callers of its function do before or after the call",

@@ -5,22 +5,36 @@
 //! another kept, the threads would fall out of step. So no barrier in a region or its callees may be
 //! under a branch that differs between the threads, and all callers must be known.
 
+use std::hash::Hash;
+
 use attributor_aa::{Analysis, may_rewrite};
 use attributor_core::Program;
 use attributor_ir::{AttrFlags, CallSite, Const, Func, Inst};
 use hashbrown::{HashMap, HashSet};
 
 use super::actions::{Action, Callees, Code};
-use super::divergence::{Arrival, Divergence, thread_constants};
+use super::divergence::{Divergence, thread_constants};
 use super::obstacle::Obstacle;
+use super::unseen::UnseenWaits;
 use crate::icv::{Entry, Routine};
+use crate::regions::forks::RUNTIME_PARAMETERS;
 
-/// The parameters of a region's body that point to the thread's numbers.
-pub(super) const THREAD_PARAMETERS: usize = 2;
+/// How the threads of a team get to a function.
+#[derive(Default)]
+pub(super) struct Arrival {
+    /// Which parameters may differ between them.
+    pub(super) parameters: Vec<bool>,
+    /// Whether a thread may have synchronised since its last barrier.
+    pub(super) has_synchronised: bool,
+    /// Whether a thread may wait in unknown code before the call, and after it.
+    pub(super) follows_unseen_wait: bool,
+    pub(super) precedes_unseen_wait: bool,
+}
 
 /// A function whose threads are in step.
 pub(super) struct InStep {
     pub(super) divergence: Divergence,
+    pub(super) unseen: UnseenWaits,
     /// Whether it is only ever the body of a region, so that the team meets at its entry and return.
     pub(super) is_region: bool,
     /// Whether its pointer arguments are the same on all threads, apart from a region's own two.
@@ -79,15 +93,16 @@ fn direct(sites: &[CallSite]) -> impl Iterator<Item = &CallSite> {
     sites.iter().filter(|site| !site.is_callback())
 }
 
-fn closure(
-    roots: impl IntoIterator<Item = Func>,
-    next: impl Fn(Func) -> Vec<Func>,
-) -> HashSet<Func> {
-    let mut found: HashSet<Func> = HashSet::new();
-    let mut pending: Vec<Func> = roots.into_iter().collect();
-    while let Some(func) = pending.pop() {
-        if found.insert(func) {
-            pending.extend(next(func));
+/// `roots`, and all that `next` leads to from them.
+pub(super) fn closure<T: Copy + Eq + Hash>(
+    roots: impl IntoIterator<Item = T>,
+    next: impl Fn(T) -> Vec<T>,
+) -> HashSet<T> {
+    let mut found: HashSet<T> = HashSet::new();
+    let mut pending: Vec<T> = roots.into_iter().collect();
+    while let Some(item) = pending.pop() {
+        if found.insert(item) {
+            pending.extend(next(item));
         }
     }
     found
@@ -137,21 +152,27 @@ impl<'a> Teams<'a> {
         if known.is_none() {
             self.refusals.insert(func, Obstacle::UnknownCallers.into());
         }
-        let arrival =
-            known.unwrap_or(Arrival { parameters: vec![true; count], has_synchronised: true });
+        let arrival = known.unwrap_or(Arrival {
+            parameters: vec![true; count],
+            has_synchronised: true,
+            follows_unseen_wait: true,
+            precedes_unseen_wait: true,
+        });
         let code = &self.codes[&func];
         let divergence =
             Divergence::new(code, &arrival, &self.thread_constants).map_err(Refusal::from);
         match divergence.and_then(|divergence| self.check(callees, code, divergence)) {
             Ok(divergence) => {
+                let unseen = UnseenWaits::new(code, &arrival);
                 let is_entry =
                     |site: &CallSite| site.is_callback() || self.is_serialized(callees, *site);
                 let is_region = graph.callers(func).iter().all(is_entry);
                 let parameters = module.function(func).parameters.iter().zip(arrival.parameters);
-                let mut captures = parameters.skip(if is_region { THREAD_PARAMETERS } else { 0 });
+                let mut captures = parameters.skip(if is_region { RUNTIME_PARAMETERS } else { 0 });
                 let shares_pointers = !captures
                     .any(|(parameter, differs)| differs && module.is_pointer(parameter.ty));
-                self.entered.insert(func, InStep { divergence, is_region, shares_pointers });
+                self.entered
+                    .insert(func, InStep { divergence, unseen, is_region, shares_pointers });
             }
             Err(refusal) => self.out_of_step.push((func, refusal)),
         }
@@ -176,7 +197,7 @@ impl<'a> Teams<'a> {
         let parameters = &module.function(func).parameters;
         let is_copy = |attrs| module.attrs(attrs).flags().intersects(AttrFlags::PASSED_BY_COPY);
         let differing = parameters.iter().map(|parameter| is_copy(parameter.attrs)).collect();
-        let mut arrival = Arrival { parameters: differing, has_synchronised: false };
+        let mut arrival = Arrival { parameters: differing, ..Arrival::default() };
         for site in sites {
             let body = module.function(site.caller).body()?;
             if site.is_callback() {
@@ -188,7 +209,7 @@ impl<'a> Teams<'a> {
                 arrival
                     .parameters
                     .iter_mut()
-                    .take(THREAD_PARAMETERS)
+                    .take(RUNTIME_PARAMETERS)
                     .for_each(|differs| *differs = true);
                 continue;
             }
@@ -198,6 +219,8 @@ impl<'a> Teams<'a> {
                 .get(&site.caller)
                 .filter(|_| !self.refusals.contains_key(&site.caller))?;
             arrival.has_synchronised |= caller.divergence.may_have_synchronised(site.inst);
+            arrival.follows_unseen_wait |= caller.unseen.may_precede(site.inst);
+            arrival.precedes_unseen_wait |= caller.unseen.may_follow(site.inst);
             for (differs, &argument) in
                 arrival.parameters.iter_mut().zip(body.call(site.inst)?.arguments)
             {

@@ -214,8 +214,8 @@ impl<'v, 'a> Values<'v, 'a> {
             (Opcode::Phi, _) if self.code.loops.innermost(data.block) == Some(data.block) => {
                 return self.counter(inst, width);
             }
-            (Opcode::Phi, &[one, other]) => return self.clamped(one, other),
-            (Opcode::Select, &[_, one, other]) => self.clamped(one, other),
+            (Opcode::Phi, &[_, _]) => return self.chosen_end(inst),
+            (Opcode::Select, _) => self.chosen_end(inst),
             (Opcode::Binary(op), &[left, right]) => self.binary(op, data.flags, left, right, width),
             (Opcode::Cast(op), &[operand]) => self.cast(op, data.flags, operand, width),
             (Opcode::Call, _) => return self.call(inst),
@@ -364,7 +364,7 @@ impl<'v, 'a> Values<'v, 'a> {
         };
         let chosen = match (kind, call.arguments) {
             (IntegerIntrinsic::SMin | IntegerIntrinsic::UMin, &[one, other]) => {
-                self.clamped(one, other)
+                self.clamped(one, other).or_else(|| self.clamped(other, one))
             }
             (IntegerIntrinsic::SMax, &[one, other]) => {
                 self.larger(one, other).or_else(|| self.larger(other, one))
@@ -383,16 +383,27 @@ impl<'v, 'a> Values<'v, 'a> {
         self.is_non_negative(&excess).then_some(first)
     }
 
-    /// The thread's last iteration, if this is the front end's choice between the runtime's answer
-    /// and the end of the whole loop. It takes the smaller, which is the thread's too.
-    fn clamped(&mut self, one: Value, other: Value) -> Option<Polynomial> {
-        [(one, other), (other, one)].into_iter().find_map(|(answer, end)| {
-            let width = self.width(answer)?;
-            let upper = self.of(answer)?;
-            let index = self.atoms().loop_in(&upper)?;
-            let is_upper = upper.modulo(width) == self.atoms().of(Atom::Upper(index));
-            (is_upper && self.is_end_of(index, end)).then_some(upper)
+    /// The thread's last iteration, if the phi or select `choice` takes the smaller of the runtime's
+    /// answer and the end of the whole loop.
+    fn chosen_end(&mut self, choice: Inst) -> Option<Polynomial> {
+        let code = self.code;
+        let &[.., one, other] = code.body.operands(choice) else { return None };
+        [(0, one, other), (1, other, one)].into_iter().find_map(|(way, end, answer)| {
+            let upper = self.clamped(answer, end)?;
+            let (small, large) = code.condition_of_way(choice, way)?.ordered()?;
+            let tested = self.clamped(large, small)?;
+            (self.atoms().loop_in(&tested) == self.atoms().loop_in(&upper)).then_some(upper)
         })
+    }
+
+    /// The thread's last iteration, if `answer` is the runtime's for it and `end` ends the whole
+    /// loop. The smaller of the two is the thread's too.
+    fn clamped(&mut self, answer: Value, end: Value) -> Option<Polynomial> {
+        let width = self.width(answer)?;
+        let upper = self.of(answer)?;
+        let index = self.atoms().loop_in(&upper)?;
+        let is_upper = upper.modulo(width) == self.atoms().of(Atom::Upper(index));
+        (is_upper && self.is_end_of(index, end)).then_some(upper)
     }
 
     pub(super) fn is_end_of(&mut self, index: usize, value: Value) -> bool {

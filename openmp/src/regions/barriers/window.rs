@@ -9,7 +9,8 @@ use hashbrown::HashSet;
 use super::actions::{Action, Code};
 use super::obstacle::Obstacle;
 use super::steps::Steps;
-use super::teams::{InStep, Refusal, THREAD_PARAMETERS};
+use super::teams::{InStep, Refusal};
+use crate::regions::forks::RUNTIME_PARAMETERS;
 
 /// Walks one function, as it is after the deletions so far.
 pub(super) struct Walker<'a> {
@@ -31,8 +32,10 @@ pub(super) struct Side {
     pub(super) ends_of_locals: Vec<Inst>,
     /// Something that may communicate in any way.
     pub(super) opaque: Option<Refusal>,
-    /// Whether there is more than [`Action::Idle`] and the ends of locals.
+    /// Whether it works, accesses memory or is opaque.
     pub(super) is_busy: bool,
+    /// Whether there is an [`Action::Fallible`].
+    pub(super) may_crash: bool,
 }
 
 /// Both sides of `barrier`.
@@ -56,8 +59,13 @@ impl<'a> Walker<'a> {
     }
 
     pub(super) fn window(&self, barrier: Inst) -> Result<Window, Obstacle> {
-        let before =
+        let unseen = &self.team.unseen;
+        if unseen.may_precede(barrier) && unseen.may_follow(barrier) && !self.is_own(barrier) {
+            return Err(Obstacle::UnseenBarriers);
+        }
+        let mut before =
             self.walk(barrier, |inst| self.before(inst), |inst| self.ends_meeting(inst))?;
+        before.extend(self.dead_ends(&before)?);
         let after =
             self.walk(barrier, |inst| self.code.after(inst).collect(), |inst| self.is_kept(inst))?;
         let body = self.code.body;
@@ -74,6 +82,16 @@ impl<'a> Walker<'a> {
         Ok(Window { barrier, before, after })
     }
 
+    /// What a thread may run if it turns off from `side` and never comes back. The others then wait
+    /// at the barrier until the program ends.
+    fn dead_ends(&self, side: &HashSet<Inst>) -> Result<HashSet<Inst>, Obstacle> {
+        let can_return =
+            |inst: Inst| self.team.divergence.can_return(self.code.body.inst(inst).block);
+        let starts = side.iter().flat_map(|&inst| self.code.after(inst));
+        let starts = starts.filter(|&inst| !can_return(inst)).collect();
+        self.walk_from(starts, |inst| self.code.after(inst).collect(), |_| false)
+    }
+
     /// Whether the team meets nowhere but at `barrier` between `earlier` and `later`, which it dominates.
     pub(super) fn is_unbroken(
         &self,
@@ -82,7 +100,7 @@ impl<'a> Walker<'a> {
         barrier: Inst,
     ) -> Result<bool, Obstacle> {
         let between =
-            self.walk(later, |inst| self.all_before(inst).collect(), |inst| inst == earlier)?;
+            self.walk(later, |inst| self.code.before(inst).collect(), |inst| inst == earlier)?;
         Ok(!between
             .iter()
             .any(|&inst| (inst != barrier && self.ends_meeting(inst)) || self.is_reduction(inst)))
@@ -93,6 +111,13 @@ impl<'a> Walker<'a> {
         Ok(self
             .walk(later, |inst| self.before(inst), |inst| self.ends_meeting(inst))?
             .contains(&earlier))
+    }
+
+    /// Whether `barrier` was written in the region's own text, so that no other code has a copy.
+    /// Only there does clang take the thread's number from the parameter.
+    fn is_own(&self, barrier: Inst) -> bool {
+        let arguments = self.code.body.call(barrier).map(|call| call.arguments);
+        matches!(arguments, Some(&[_, Value::Inst(thread)]) if self.reads_thread_number(thread))
     }
 
     fn is_kept(&self, inst: Inst) -> bool {
@@ -109,20 +134,9 @@ impl<'a> Walker<'a> {
         self.code.action(inst) == Action::Opaque(Obstacle::Reduction)
     }
 
-    fn all_before(&self, inst: Inst) -> impl Iterator<Item = Inst> {
-        let body = self.code.body;
-        let previous = body.insts_before(inst).next_back();
-        let blocks = if previous.is_some() {
-            &[]
-        } else {
-            self.code.flow.cfg.predecessors(body.inst(inst).block)
-        };
-        previous.into_iter().chain(blocks.iter().map(|&block| body.terminator(block)))
-    }
-
     fn before(&self, inst: Inst) -> Vec<Inst> {
         let block = self.code.body.inst(inst).block;
-        self.all_before(inst).filter(|&earlier| !self.releases_to(earlier, block)).collect()
+        self.code.before(inst).filter(|&earlier| !self.releases_to(earlier, block)).collect()
     }
 
     /// Whether `branch` goes to `block` only where `__kmpc_reduce` gave 0. It does that on the
@@ -149,8 +163,16 @@ impl<'a> Walker<'a> {
         next: impl Fn(Inst) -> Vec<Inst>,
         stops: impl Fn(Inst) -> bool,
     ) -> Result<HashSet<Inst>, Obstacle> {
+        self.walk_from(next(start), next, stops)
+    }
+
+    fn walk_from(
+        &self,
+        mut pending: Vec<Inst>,
+        next: impl Fn(Inst) -> Vec<Inst>,
+        stops: impl Fn(Inst) -> bool,
+    ) -> Result<HashSet<Inst>, Obstacle> {
         let mut found: HashSet<Inst> = HashSet::new();
-        let mut pending: Vec<Inst> = next(start);
         while let Some(inst) = pending.pop() {
             if !self.code.body.inst(inst).is_debug() {
                 self.steps.take()?;
@@ -172,6 +194,7 @@ impl<'a> Walker<'a> {
                 Action::Idle | Action::Barrier => {}
                 Action::Access if self.reads_thread_number(inst) => {}
                 Action::Access => side.accesses.push(inst),
+                Action::Fallible => side.may_crash = true,
                 Action::Work => side.is_busy = true,
                 Action::EndsLocal => side.ends_of_locals.push(inst),
                 Action::EndsReduction => {
@@ -188,7 +211,7 @@ impl<'a> Walker<'a> {
         let body = self.code.body;
         self.team.is_region
             && body.inst(inst).opcode == Opcode::Load
-            && matches!(body.operands(inst), &[Value::Arg(index)] if (index as usize) < THREAD_PARAMETERS)
+            && matches!(body.operands(inst), &[Value::Arg(index)] if (index as usize) < RUNTIME_PARAMETERS)
     }
 }
 

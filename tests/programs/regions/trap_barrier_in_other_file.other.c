@@ -1,0 +1,5 @@
+void meet(void);
+
+void meet_if(int condition) {
+  if (condition) meet();
+}
