@@ -90,7 +90,7 @@ pub(crate) fn is_built_with_openmp(module: &Module) -> bool {
     module.has_flag("openmp") && (!is_from_flang(module) || has_construct())
 }
 
-fn is_from_flang(module: &Module) -> bool {
+pub(crate) fn is_from_flang(module: &Module) -> bool {
     let producers = module.named_metadata("llvm.ident").into_iter();
     producers.filter_map(|node| module.metadata_tuple(node)).flatten().any(|item| {
         matches!(item, MetadataItem::String(name) if String::from_utf8_lossy(&name).contains("flang"))

@@ -10,6 +10,7 @@ const NOT_MERGED: Topic = Topic::new("merge-regions", "region-not-merged");
 pub(super) enum Reason {
     Call,
     Operation,
+    Rounding,
     ThreadLocal,
     Clauses,
     State,
@@ -36,6 +37,10 @@ impl Reason {
                 "serial code that a team cannot repeat",
                 "move it before the first region or after the last",
             ),
+            Self::Rounding => (
+                "floating-point code that two threads may round differently",
+                "compute the value before the first region, or inside the next",
+            ),
             Self::ThreadLocal => (
                 "thread-local data that serial code uses",
                 "copy it to a local variable before the first region",
@@ -45,8 +50,8 @@ impl Reason {
                 "give both regions the same num_threads and proc_bind, and no if clause",
             ),
             Self::State => (
-                "a region that may cancel, or change a setting that later code reads",
-                "keep cancellation, setters and calls of unknown functions out of the earlier region",
+                "a region that may cancel, fork, or change a setting",
+                "keep cancellation, nested regions, setters and calls of unknown functions out of the earlier region",
             ),
             Self::Waits => (
                 "serial code that shares memory with the regions on both sides",

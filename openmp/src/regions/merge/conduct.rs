@@ -6,11 +6,19 @@
 
 use attributor_aa::internals::LibraryKind;
 use attributor_ir::{
-    Body, Call, CastOp, Detail, Exactness, Func, Inst, InstFlags, IntrinsicFlags, MemoryEffects,
-    Module, Opcode, Ordering, Value,
+    AttrFlags, Body, Call, CastOp, Detail, Exactness, Func, Inst, InstFlags, IntrinsicFlags,
+    MemoryEffects, Module, Opcode, Ordering, Type, Value,
 };
 
-use crate::icv::{Entry, Owner, Routine, TABLE, routine};
+use super::slots::total_frame_size;
+use crate::icv::{Entry, Owner, Routine, TABLE, is_from_flang, routine};
+
+/// The most bytes of a frame that may become a part of the shared region's.
+pub(super) const MAX_INLINED_FRAME: u64 = 4096;
+
+/// How the names start of the functions that change the rounding mode, or flush to zero.
+const FLOAT_MODE_SETTERS: &str = "fesetround fesetenv fesetmode feupdateenv llvm.set.rounding \
+    llvm.set.fp llvm.x86.sse.ldmxcsr llvm.aarch64.set.fpcr";
 
 bitflags::bitflags! {
     /// An upper bound on what some code does.
@@ -24,8 +32,13 @@ bitflags::bitflags! {
         const INTERACTS = 1 << 4;
         /// It cancels, or plainly calls a setter. Inside `teams`, libomp lets that size the next team.
         const NEEDS_ITS_JOIN = 1 << 5;
+        /// It may hide a setter, or fork: after that the next fork displays its affinity again.
+        const MUST_BE_LAST = 1 << 6;
+        /// Inlined beside other code, it would keep much of the stack while that runs.
+        const HAS_LARGE_FRAME = 1 << 7;
 
-        const SETS = Self::SETS_ICVS.bits() | Self::SETS_FLOAT_MODE.bits();
+        const SETS =
+            Self::SETS_ICVS.bits() | Self::SETS_FLOAT_MODE.bits() | Self::MUST_BE_LAST.bits();
         const READS = Self::READS_ICVS.bits() | Self::READS_FLOAT_MODE.bits();
         const UNKNOWN = Self::SETS.bits() | Self::READS.bits() | Self::INTERACTS.bits();
     }
@@ -35,6 +48,7 @@ impl Conduct {
     /// Whether code of conduct `later` could tell that this ran in the same region.
     pub(super) fn disturbs(self, later: Self) -> bool {
         (self | later).contains(Self::NEEDS_ITS_JOIN)
+            || self.contains(Self::MUST_BE_LAST)
             || (self.contains(Self::SETS_ICVS) && later.contains(Self::READS_ICVS))
             || (self.contains(Self::SETS_FLOAT_MODE) && later.contains(Self::READS_FLOAT_MODE))
     }
@@ -53,7 +67,7 @@ impl Conduct {
                 matches!(op, CastOp::FpTrunc | CastOp::FpExt | CastOp::UiToFp | CastOp::SiToFp)
             }
             Opcode::Call | Opcode::AtomicRmw(_) => {
-                data.ty != attributor_ir::Type::VOID
+                data.ty != Type::VOID
                     && module.integer_width(data.ty).is_none()
                     && !module.is_pointer(data.ty)
             }
@@ -64,7 +78,13 @@ impl Conduct {
 }
 
 /// The conduct of each function of a module.
-pub(super) struct Conducts(Vec<Conduct>);
+pub(super) struct Conducts {
+    of_functions: Vec<Conduct>,
+    /// Whether a worker may round otherwise than the thread that forks. libomp copies the mode only
+    /// on x86, and not under `KMP_INHERIT_FP_CONTROL=false`. C allows another mode only in code that
+    /// is `strictfp`, but programs overlook that, and Fortran has no such rule.
+    pub(super) float_modes_may_differ: bool,
+}
 
 impl Conducts {
     pub(super) fn new(module: &Module) -> Self {
@@ -72,9 +92,9 @@ impl Conducts {
         let mut conducts: Vec<Conduct> = vec![Conduct::UNKNOWN; module.function_count()];
         let mut users: Vec<Vec<(Func, Conduct)>> = vec![Vec::new(); module.function_count()];
         module.functions().for_each(|func| routines[func.index()] = routine(module, func));
-        let mut pending: Vec<Func> = Vec::new();
         for (func, body) in module.bodies().filter(|&(func, _)| has_known_body(module, func)) {
             let mut own = Conduct::empty();
+            own.set(Conduct::HAS_LARGE_FRAME, total_frame_size(module, body) > MAX_INLINED_FRAME);
             for inst in body.insts() {
                 // What is set on the way to `exit` or `abort` reaches no later region.
                 let end = body.inst(body.terminator(body.inst(inst).block)).opcode;
@@ -93,7 +113,7 @@ impl Conducts {
             }
             conducts[func.index()] = own;
         }
-        pending.extend(module.functions());
+        let mut pending: Vec<Func> = module.functions().collect();
         while let Some(func) = pending.pop() {
             for &(user, mask) in &users[func.index()] {
                 let gained = conducts[func.index()] & mask;
@@ -103,11 +123,17 @@ impl Conducts {
                 }
             }
         }
-        Self(conducts)
+        let sets_float_mode = |func: Func| {
+            let name = module.function_name(func);
+            FLOAT_MODE_SETTERS.split(' ').any(|start| name.starts_with(start))
+        };
+        let float_modes_may_differ =
+            is_from_flang(module) || module.functions().any(sets_float_mode);
+        Self { of_functions: conducts, float_modes_may_differ }
     }
 
     pub(super) fn of(&self, func: Func) -> Conduct {
-        self.0[func.index()]
+        self.of_functions[func.index()]
     }
 }
 
@@ -132,7 +158,7 @@ fn of_call(
     if let Some(intrinsic) = module.intrinsic(callee) {
         return if intrinsic.has(IntrinsicFlags::STATELESS) {
             Conduct::empty()
-        } else if intrinsic.has(IntrinsicFlags::PURE) {
+        } else if intrinsic.has(IntrinsicFlags::PURE) || is_arithmetic(module, call) {
             Conduct::READS_FLOAT_MODE
         } else {
             Conduct::UNKNOWN
@@ -143,12 +169,17 @@ fn of_call(
         None => Conduct::empty(),
         Some(Routine::Foreign) => match LibraryKind::of_call(module, caller, call) {
             Some(LibraryKind::Computing) => Conduct::READS_FLOAT_MODE,
-            Some(_) => Conduct::UNKNOWN - Conduct::SETS_FLOAT_MODE,
+            Some(_) => Conduct::UNKNOWN - Conduct::SETS_FLOAT_MODE - Conduct::MUST_BE_LAST,
             None if module.call_memory(call).intersects(MemoryEffects::WRITE) => Conduct::UNKNOWN,
             None => Conduct::UNKNOWN - Conduct::SETS,
         },
         Some(routine) => of_routine(&module.function_name(callee), routine, module, call),
     }
+}
+
+/// Whether the attributes of an intrinsic's call say that it only computes.
+fn is_arithmetic(module: &Module, call: &Call<'_>) -> bool {
+    module.call_memory(call).is_empty() && module.call_flags(call).contains(AttrFlags::WILL_RETURN)
 }
 
 fn of_routine(name: &str, routine: Routine, module: &Module, call: &Call<'_>) -> Conduct {

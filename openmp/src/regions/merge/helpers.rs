@@ -11,7 +11,7 @@ use attributor_ir::{Func, Inst, Opcode, Value};
 use super::conduct::Conducts;
 use super::memory::Memory;
 use super::plan::Plan;
-use super::slots::frame_size;
+use super::slots::total_frame_size;
 use super::steps::{Forker, Site, Step};
 use super::{NAME, find_forks};
 use crate::passes::OPENMP;
@@ -95,9 +95,8 @@ impl Pass for InlineHelpers {
 fn is_small(facts: &Facts<'_>, func: Func) -> bool {
     let module = facts.module();
     let Some(body) = module.function(func).body() else { return false };
-    let sizes = body.insts().filter_map(|inst| frame_size(module, body, inst));
     body.insts().filter(|&inst| !body.inst(inst).is_debug()).count() <= MAX_LENGTH
-        && sizes.fold(0, u64::saturating_add) <= MAX_FRAME
+        && total_frame_size(module, body) <= MAX_FRAME
         && facts.program().call_graph().callers(func).iter().any(|call| !call.is_callback())
 }
 
@@ -109,6 +108,7 @@ fn as_one_site(helper: &Forker<'_>) -> Option<Site> {
         match helper.step(inst).ok()? {
             Step::Region => regions.push((inst, Step::Region)),
             step @ (Step::Load | Step::Store) => accesses.push((inst, step)),
+            Step::Unrepeatable => return None,
             _ => {}
         }
     }

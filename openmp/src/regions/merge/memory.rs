@@ -4,10 +4,11 @@ use std::cell::RefCell;
 
 use attributor_aa::{Aliases, Footprint};
 use attributor_core::Facts;
-use attributor_ir::{AttrFlags, Body, Func, Inst, Module, Opcode, Value};
-use hashbrown::HashMap;
+use attributor_ir::{AttrFlags, Body, Exactness, Func, Inst, Module, Opcode, Value};
+use hashbrown::{HashMap, HashSet};
 
 use crate::regions::forks::{Fork, RUNTIME_PARAMETERS};
+use crate::regions::slots::Uses;
 
 /// How the names start of the runtime's functions that write only slots of the calling thread. A
 /// barrier also runs tasks, but a region that makes any is never compared.
@@ -56,9 +57,7 @@ impl<'a> Memory<'a> {
         let Some(Fork { body, .. }) = Fork::of(self.module, func, call) else { return true };
         let aliases = self.facts.aliases();
         let touched: Footprint = aliases.footprint(func, access);
-        // Inside the body, what a `noalias` capture points to goes by another name.
-        let captures = &self.module.function(body).parameters[RUNTIME_PARAMETERS..];
-        if captures.iter().any(|it| self.module.attrs(it.attrs).has(AttrFlags::NO_ALIAS)) {
+        if renames_captures(self.module, body) {
             return aliases.may_conflict(body, &aliases.footprint(func, call), &touched);
         }
         let mut known = self.of_bodies.borrow_mut();
@@ -66,23 +65,75 @@ impl<'a> Memory<'a> {
         aliases.may_conflict(body, region, &touched)
     }
 
-    fn of_body(&self, aliases: &Aliases<'_>, func: Func) -> Footprint {
+    /// What a region touches, without the runtime's own memory.
+    fn of_body(&self, aliases: &Aliases<'_>, region: Func) -> Footprint {
         let module = self.module;
-        let body = module.function(func).body().expect("a fork's body is defined");
-        let is_harmless = |callee: Func| {
-            let name = module.function_name(callee);
-            module.function(callee).is_declaration()
-                && OWN_SLOTS_ONLY.iter().any(|start| name.starts_with(start))
-        };
         let mut footprint = Footprint::default();
-        for inst in body.insts() {
-            let loads_thread_number = body.inst(inst).opcode == Opcode::Load
-                && matches!(body.operands(inst), &[Value::Arg(it)] if (it as usize) < RUNTIME_PARAMETERS);
-            let callee = body.call(inst).and_then(|call| module.callee(&call));
-            if !loads_thread_number && !callee.is_some_and(is_harmless) {
-                footprint.add(&aliases.footprint(func, inst));
+        let mut seen: HashSet<Func> = HashSet::from([region]);
+        let mut pending: Vec<Func> = vec![region];
+        while let Some(func) = pending.pop() {
+            let body = module.function(func).body().expect("only definitions are followed");
+            let numbers: HashSet<Value> = thread_number_pointers(module, body);
+            for inst in body.insts() {
+                let call = body.call(inst);
+                match call.and_then(|call| Some((module.callee(&call)?, call.arguments))) {
+                    Some((callee, _)) if uses_own_slots_only(module, callee) => {}
+                    // Under `-g`, clang's body only passes its parameters on to the real one.
+                    Some((callee, [global, bound, ..]))
+                        if numbers.contains(global)
+                            && numbers.contains(bound)
+                            && can_follow(module, callee) =>
+                    {
+                        pending.extend(seen.insert(callee).then_some(callee));
+                    }
+                    _ if body.inst(inst).opcode == Opcode::Load
+                        && numbers.contains(&body.operands(inst)[0]) => {}
+                    _ => footprint.add(&aliases.footprint(func, inst)),
+                }
             }
         }
         footprint
     }
+}
+
+fn uses_own_slots_only(module: &Module, callee: Func) -> bool {
+    let name = module.function_name(callee);
+    module.function(callee).is_declaration()
+        && OWN_SLOTS_ONLY.iter().any(|start| name.starts_with(start))
+}
+
+/// Inside a body, what a `noalias` or `byval` capture points to goes by another name.
+fn renames_captures(module: &Module, body: Func) -> bool {
+    let mut captures = module.function(body).parameters.iter().skip(RUNTIME_PARAMETERS);
+    captures.any(|it| module.attrs(it.attrs).has(AttrFlags::NO_ALIAS | AttrFlags::BY_VAL))
+}
+
+/// Whether the instructions of `callee` show all that a call of it touches.
+fn can_follow(module: &Module, callee: Func) -> bool {
+    let function = module.function(callee);
+    function.body().is_some()
+        && module.exactness(function.global) == Exactness::Exact
+        && !renames_captures(module, callee)
+}
+
+/// The runtime's parameters of a region's body, and their reloads from the slots in which a front
+/// end keeps them.
+fn thread_number_pointers(module: &Module, body: &Body) -> HashSet<Value> {
+    let uses = Uses::of_pointers(module, body);
+    let mut pointers: HashSet<Value> = HashSet::new();
+    for parameter in (0..RUNTIME_PARAMETERS as u32).map(Value::Arg) {
+        pointers.insert(parameter);
+        for &(store, index) in uses.of_value(parameter) {
+            if let (Opcode::Store, 0, &[_, Value::Inst(slot)]) =
+                (body.inst(store).opcode, index, body.operands(store))
+                && body.inst(slot).opcode == Opcode::Alloca
+            {
+                let others = || uses.of(slot).iter().filter(|&&other| other != (store, 1));
+                if others().all(|other| body.inst(other.0).opcode == Opcode::Load) {
+                    pointers.extend(others().map(|other| Value::Inst(other.0)));
+                }
+            }
+        }
+    }
+    pointers
 }

@@ -6,7 +6,8 @@
 //!
 //! - All its regions have the same clauses, and nothing between them can change the team's size.
 //! - The serial code calls nothing and uses no thread-local data, so it cannot tell its thread or
-//!   level. Every thread computes the same values and takes the same way.
+//!   level. Every thread computes the same values and takes the same way. What could round
+//!   differently on two threads is computed once, before the fork.
 //! - Each thread has its own copy of the [`slots`] that regions only read. The primary thread alone
 //!   makes the other stores.
 //! - A barrier stands between any two regions, and between any two accesses that may conflict. Like
@@ -80,7 +81,7 @@ impl Pass for MergeRegions {
             }
         }
         if !plans.is_empty() {
-            edits.edit_module(|module, _| rewrite::merge(module, plans));
+            edits.edit_module(move |module, _| rewrite::merge(module, plans, &conducts));
         }
     }
 }

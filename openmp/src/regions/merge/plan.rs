@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use attributor_ir::{AttrFlags, Block, Inst, Opcode, Piece, Value};
+use attributor_ir::{AttrFlags, Block, Body, Inst, Opcode, Piece, PieceEnd, Type, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::blocker::{Blocker, Reason};
@@ -34,7 +34,7 @@ impl Plan {
         let mut is_taken: Vec<bool> = vec![false; body.inst_count()];
         let mut loop_blockers: HashMap<Block, Blocker> = HashMap::new();
         let can_move = can_move_code(forker);
-        let is_followed: HashSet<Inst> = find_followed(forker, forks);
+        let sequel = Sequel::new(forker, forks);
         for &block in forker.cfg.reverse_postorder() {
             let header = (back_edge_count(forker, block) > 0).then(|| start_of(forker, block));
             let own = body.block_insts(block).filter(|inst| forks.binary_search(inst).is_ok());
@@ -48,10 +48,12 @@ impl Plan {
                     false => (None, Blocker(Reason::Function, first)),
                 };
                 let mut last = (!is_loop).then_some(first);
+                let mut end = PieceEnd::After(first);
                 match stretch.map(|stretch| Team::new(forker, first, stretch)) {
                     Some(Ok(team)) => {
                         team.stretch.steps.iter().for_each(|it| is_taken[it.0.index()] = true);
                         last = team.stretch.with_step(Step::Region).last();
+                        end = team.stretch.end;
                         plan.teams.push(team);
                     }
                     Some(Err(refusal)) => blocker = refusal,
@@ -65,7 +67,7 @@ impl Plan {
                     let mut headers = body.targets(blocker.1).iter();
                     blocker = *headers.find_map(|it| loop_blockers.get(it)).unwrap_or(&blocker);
                 }
-                plan.misses.extend(last.filter(|it| is_followed.contains(it)).zip(Some(blocker)));
+                plan.misses.extend(last.filter(|_| sequel.may_fork(end)).zip(Some(blocker)));
             }
         }
         plan
@@ -82,19 +84,38 @@ fn can_move_code(forker: &Forker<'_>) -> bool {
         && module.can_outline_from(forker.func)
 }
 
-/// The forks from which a path leads to a fork.
-fn find_followed(forker: &Forker<'_>, forks: &[Inst]) -> HashSet<Inst> {
-    let block_of = |inst: Inst| forker.body.inst(inst).block;
-    let mut leads_to_fork: HashSet<Block> = HashSet::new();
-    let mut pending: Vec<Block> = forks.iter().map(|&fork| block_of(fork)).collect();
-    pending.dedup();
-    while let Some(block) = pending.pop() {
-        let sources = forker.cfg.predecessors(block).iter();
-        pending.extend(sources.filter(|&&source| leads_to_fork.insert(source)));
+/// The places from which a path leads to a fork.
+struct Sequel<'a> {
+    body: &'a Body,
+    /// In the order of the text.
+    forks: &'a [Inst],
+    /// The blocks from whose start one does.
+    blocks: HashSet<Block>,
+}
+
+impl<'a> Sequel<'a> {
+    fn new(forker: &Forker<'a>, forks: &'a [Inst]) -> Self {
+        let mut blocks: HashSet<Block> = HashSet::new();
+        let mut pending: Vec<Block> = forks.iter().map(|&it| forker.body.inst(it).block).collect();
+        while let Some(block) = pending.pop() {
+            if blocks.insert(block) {
+                pending.extend(forker.cfg.predecessors(block));
+            }
+        }
+        Self { body: forker.body, forks, blocks }
     }
-    let in_same_block = forks.windows(2).filter(|pair| block_of(pair[0]) == block_of(pair[1]));
-    let others = forks.iter().filter(|&&fork| leads_to_fork.contains(&block_of(fork)));
-    in_same_block.map(|pair| pair[0]).chain(others.copied()).collect()
+
+    fn may_fork(&self, end: PieceEnd) -> bool {
+        match end {
+            PieceEnd::At(block) => self.blocks.contains(&block),
+            PieceEnd::After(inst) => {
+                let block = self.body.inst(inst).block;
+                let next = self.forks.get(self.forks.partition_point(|&fork| fork <= inst));
+                next.is_some_and(|&fork| self.body.inst(fork).block == block)
+                    || self.body.successors(block).iter().any(|it| self.blocks.contains(it))
+            }
+        }
+    }
 }
 
 impl Team {
@@ -177,12 +198,12 @@ fn capture_bound(forker: &Forker<'_>, members: &HashMap<Inst, Step>, piece: &Pie
             _ => matches!(operand, Value::Arg(_)),
         }));
         // Any value may be a result, and a phi may also need an input.
-        computed += usize::from(body.inst(inst).ty != attributor_ir::Type::VOID);
+        computed += usize::from(body.inst(inst).ty != Type::VOID);
         computed += usize::from(body.inst(inst).opcode == Opcode::Phi);
     }
     let exit_phis: usize = match piece.end {
-        attributor_ir::PieceEnd::At(block) => body.phis(block).count(),
-        attributor_ir::PieceEnd::After(_) => 0,
+        PieceEnd::At(block) => body.phis(block).count(),
+        PieceEnd::After(_) => 0,
     };
     inputs.len() + computed + exit_phis + piece.carried.len()
 }

@@ -3,31 +3,28 @@
 use std::collections::BTreeSet;
 
 use attributor_ir::{
-    AttrFlags, AttrPosition, Body, Func, Inst, IntPredicate, Module, NewConst, Operand, Outlined,
-    Patch, Type, TypeData, Value,
+    AttrFlags, AttrOwner, AttrPosition, Body, Func, Inst, IntPredicate, Module, NewConst, Operand,
+    Outlined, Patch, Type, TypeData, Value,
 };
 
+use super::conduct::{Conduct, Conducts, MAX_INLINED_FRAME};
 use super::plan::Team;
-use super::slots::frame_size;
+use super::slots::total_frame_size;
 use super::steps::Step;
 use crate::regions::forks::{Fork, RUNTIME_PARAMETERS};
 
 pub(super) const BARRIER: &str = "__kmpc_barrier";
 
-/// The most bytes that inlined bodies add to the stack of each thread.
-const MAX_INLINED_FRAMES: u64 = 4096;
-
 /// The most instructions of a body that is inlined.
 const MAX_INLINED_LENGTH: usize = 2000;
 
 /// Makes the regions of `plans`, which lists the teams of each function.
-pub(super) fn merge(module: &mut Module, plans: Vec<(Func, Vec<Team>)>) {
+pub(super) fn merge(module: &mut Module, plans: Vec<(Func, Vec<Team>)>, conducts: &Conducts) {
     let declared = module.find_function(BARRIER);
     let barrier = declared.or_else(|| module.declare(BARRIER, "void (ptr, i32)").ok());
     let barrier = barrier.expect("the pass has checked the barrier's name");
     if declared.is_none() {
-        let flags = AttrFlags::CONVERGENT | AttrFlags::NO_UNWIND;
-        module.add_attributes(barrier, AttrPosition::Function, flags);
+        module.add_attributes(barrier, AttrPosition::Function, AttrFlags::NO_UNWIND);
     }
     let mut regions: Vec<(Func, BTreeSet<Func>)> = Vec::new();
     for (func, teams) in plans {
@@ -36,7 +33,7 @@ pub(super) fn merge(module: &mut Module, plans: Vec<(Func, Vec<Team>)>) {
     // Only now, since a body may have had stretches of its own.
     let mut old_bodies: BTreeSet<Func> = BTreeSet::new();
     for (region, bodies) in regions {
-        inline_bodies(module, region, &bodies);
+        inline_bodies(module, region, &bodies, conducts);
         old_bodies.extend(bodies);
     }
     module.delete_dead_functions(&mut |func| old_bodies.contains(&func));
@@ -132,24 +129,33 @@ fn fill_region(
 }
 
 /// Inlines the old bodies, which shows their loops to the pass that deletes barriers. One with a
-/// `noalias` capture stays a call, since inlining would forget that promise.
-fn inline_bodies(module: &mut Module, region: Func, bodies: &BTreeSet<Func>) {
+/// `noalias` capture stays a call, since inlining would forget that promise. One that needs much
+/// stack must stay a call under LLVM's inliner too.
+fn inline_bodies(module: &mut Module, region: Func, bodies: &BTreeSet<Func>, conducts: &Conducts) {
     let code = body_of(module, region);
-    let mut room: u64 = MAX_INLINED_FRAMES;
-    let mut calls: Vec<Inst> = Vec::new();
+    let mut room: u64 = MAX_INLINED_FRAME;
+    let (mut calls, mut large): (Vec<Inst>, Vec<Inst>) = (Vec::new(), Vec::new());
     for inst in code.insts() {
         let callee = code.call(inst).and_then(|call| module.callee(&call));
         let Some(callee) = callee.filter(|callee| bodies.contains(callee)) else { continue };
         let (captures, old) =
             (&module.function(callee).parameters[RUNTIME_PARAMETERS..], body_of(module, callee));
-        let sizes = old.insts().filter_map(|inst| frame_size(module, old, inst));
-        if let Some(left) = room.checked_sub(sizes.fold(0, u64::saturating_add))
+        if conducts.of(callee).contains(Conduct::HAS_LARGE_FRAME) {
+            large.push(inst);
+        } else if let Some(left) = room.checked_sub(total_frame_size(module, old))
             && old.insts().filter(|&it| !old.inst(it).is_debug()).count() <= MAX_INLINED_LENGTH
             && !captures.iter().any(|it| module.attrs(it.attrs).has(AttrFlags::NO_ALIAS))
         {
             room = left;
             calls.push(inst);
         }
+    }
+    for inst in large {
+        module.add_attributes(
+            AttrOwner::Call(region, inst),
+            AttrPosition::Function,
+            AttrFlags::NO_INLINE,
+        );
     }
     module.inline_calls(region, &calls);
 }

@@ -5,12 +5,13 @@
 //! copy, and none has to wait. flang puts the addresses of such slots in another, its *holder*.
 
 use attributor_ir::{
-    AttrFlags, Block, Body, CastOp, Detail, Func, Inst, InstFlags, IntrinsicKind, Module, Opcode,
-    Type, TypeData, Value,
+    AttrFlags, Block, Body, CastOp, Detail, Func, Inst, InstFlags, Module, Opcode, Type, TypeData,
+    Value,
 };
 use hashbrown::HashMap;
 
 use crate::regions::forks::{Fork, RUNTIME_PARAMETERS};
+use crate::regions::slots::is_lifetime;
 
 /// The most bytes that each thread copies of one slot.
 const MAX_SLOT_SIZE: u64 = 512;
@@ -90,6 +91,11 @@ pub(super) fn frame_size(module: &Module, body: &Body, inst: Inst) -> Option<u64
     module.alloc_size(ty)?.checked_mul(u64::try_from(count).ok()?)
 }
 
+/// The size of all allocas of `body` that have a constant one.
+pub(super) fn total_frame_size(module: &Module, body: &Body) -> u64 {
+    body.insts().filter_map(|inst| frame_size(module, body, inst)).fold(0, u64::saturating_add)
+}
+
 /// What is done with a pointer, and with those at constant offsets from it.
 #[derive(Default)]
 struct Uses {
@@ -153,7 +159,7 @@ impl<'m> Users<'m> {
                     (Opcode::Store, _) if data.is_simple_access() => {
                         uses.stores.push((user, offset))
                     }
-                    _ if self.is_marker(user) => uses.markers.push(user),
+                    _ if is_lifetime(self.module, self.body, user) => uses.markers.push(user),
                     _ if self.only_reads(user, index) => uses.readers.push((user, index, offset)),
                     _ => uses.has_others = true,
                 }
@@ -186,11 +192,6 @@ impl<'m> Users<'m> {
             offset = offset.checked_add(step)?;
         }
         module.is_pointer(data.ty).then_some(offset)
-    }
-
-    fn is_marker(&self, inst: Inst) -> bool {
-        let call = self.body.call(inst);
-        call.and_then(|call| self.module.intrinsic_kind(&call)) == Some(IntrinsicKind::Lifetime)
     }
 
     /// Whether `inst` is a call that at most reads through an argument, and forgets it.

@@ -5,7 +5,7 @@ use attributor_ir::{
     BinaryOp, Block, Body, Cfg, Func, Inst, InstFlags, IntrinsicFlags, IntrinsicKind, Module,
     Opcode, Value,
 };
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::blocker::Reason;
 use super::conduct::{Conduct, Conducts};
@@ -17,6 +17,9 @@ use crate::regions::forks::{Fork, Pushed, find_clauses};
 /// The most bytes of a variable whose lifetime may grow to that of its function.
 const MAX_EXTENDED_SIZE: u64 = 1024;
 
+/// The functions that return the address of the calling thread's `errno`.
+const ERRNO_LOCATIONS: [&str; 4] = ["__errno_location", "__errno", "__error", "_errno"];
+
 /// The part of one instruction in a shared team.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Step {
@@ -26,6 +29,8 @@ pub(super) enum Step {
     Repeated,
     /// The same, but it may trap, so it must not overtake a region that ends the program.
     Division,
+    /// Threads could get different results. It cannot trap, so it may stay if its operands do.
+    Unrepeatable,
     /// Every thread stores to its own copy of this slot.
     PrivateStore(Inst),
     /// Every thread loads from shared memory.
@@ -36,7 +41,7 @@ pub(super) enum Step {
     Marker(Inst),
     /// It is deleted: a hint, or a clause, which the team gets from its first region.
     Dropped,
-    /// It runs once before the team, and has only constant operands.
+    /// It runs once before the team, and needs no value that the team computes.
     Staying,
     /// A fork.
     Region,
@@ -58,6 +63,9 @@ pub(super) struct Forker<'a> {
     memory: &'a Memory<'a>,
     pub(super) slots: Slots,
     pub(super) sites: HashMap<Inst, Site>,
+    /// The calls that push a clause of one of the sites.
+    pushes: HashSet<Inst>,
+    float_modes_may_differ: bool,
 }
 
 impl<'a> Forker<'a> {
@@ -76,7 +84,9 @@ impl<'a> Forker<'a> {
         let sites: HashMap<Inst, Site> =
             find_clauses(module, body).into_iter().filter_map(site).collect();
         let slots = Slots::new(module, func, body);
-        Some(Self { module, func, body, cfg: &flow.cfg, memory, slots, sites })
+        let pushes = sites.values().flat_map(|site| &site.pushed.calls).copied().collect();
+        let (cfg, float_modes_may_differ) = (&flow.cfg, conducts.float_modes_may_differ);
+        Some(Self { module, func, body, cfg, memory, slots, sites, pushes, float_modes_may_differ })
     }
 
     pub(super) fn step(&self, inst: Inst) -> Result<Step, Reason> {
@@ -86,10 +96,6 @@ impl<'a> Forker<'a> {
         }
         if operands.iter().any(|&operand| self.is_thread_local(operand)) {
             return Err(Reason::ThreadLocal);
-        }
-        // Copies of such code may round differently, and the threads would then part ways.
-        if data.flags.intersects(InstFlags::REASSOC | InstFlags::ARCP | InstFlags::AFN) {
-            return Err(Reason::Operation);
         }
         let copyable = |pointer: Value| {
             self.slots.root(pointer).filter(|&slot| self.slots.copyable(slot).is_some())
@@ -115,7 +121,10 @@ impl<'a> Forker<'a> {
                 Ok(if is_safe { Step::Repeated } else { Step::Division })
             }
             // Each thread could pick another value.
-            Opcode::Freeze => Err(Reason::Operation),
+            Opcode::Freeze => Ok(Step::Unrepeatable),
+            opcode if opcode.is_computation() && self.may_round_differently(inst) => {
+                Ok(Step::Unrepeatable)
+            }
             opcode if opcode.is_computation() => Ok(Step::Repeated),
             opcode if opcode.is_terminator() => Err(Reason::ControlFlow),
             _ => Err(Reason::Operation),
@@ -146,7 +155,11 @@ impl<'a> Forker<'a> {
                     && !intrinsic.has(IntrinsicFlags::TIED_TO_FUNCTION)
                     && call.bundles.is_empty() =>
                 {
-                    Ok(Step::Repeated)
+                    if self.may_round_differently(inst) {
+                        Err(Reason::Rounding)
+                    } else {
+                        Ok(Step::Repeated)
+                    }
                 }
                 _ => Err(Reason::Call),
             };
@@ -157,19 +170,41 @@ impl<'a> Forker<'a> {
             {
                 Ok(Step::Staying)
             }
-            Some(Routine::Entry(Entry::PushNumThreads | Entry::PushProcBind)) => Ok(Step::Dropped),
-            Some(Routine::Entry(Entry::Fork | Entry::ForkIf | Entry::BeginSerialized)) => {
-                Err(Reason::Clauses)
-            }
+            _ if self.pushes.contains(&inst) => Ok(Step::Dropped),
+            Some(Routine::Entry(
+                Entry::PushNumThreads
+                | Entry::PushProcBind
+                | Entry::Fork
+                | Entry::ForkIf
+                | Entry::BeginSerialized,
+            )) => Err(Reason::Clauses),
             _ => Err(Reason::Call),
         }
     }
 
+    /// LLVM may give the primary thread its own copy of some code, and optimize the two differently.
+    fn may_round_differently(&self, inst: Inst) -> bool {
+        let freedoms = InstFlags::REASSOC | InstFlags::ARCP | InstFlags::AFN | InstFlags::CONTRACT;
+        (self.float_modes_may_differ || self.body.inst(inst).flags.intersects(freedoms))
+            && Conduct::of_operation(self.module, self.body, inst)
+                .contains(Conduct::READS_FLOAT_MODE)
+    }
+
+    /// `errno` counts, since forks and barriers may change it.
     fn is_thread_local(&self, value: Value) -> bool {
-        let Value::Const(constant) = value else { return false };
-        let mut found: bool = false;
-        self.module.visit_globals(constant, &mut |it| found |= self.module.global(it).thread_local);
-        found
+        let module = self.module;
+        match value {
+            Value::Const(constant) => {
+                let mut found: bool = false;
+                module.visit_globals(constant, &mut |it| found |= module.global(it).thread_local);
+                found
+            }
+            Value::Inst(inst) => {
+                let callee = self.body.call(inst).and_then(|call| module.callee(&call));
+                callee.is_some_and(|it| ERRNO_LOCATIONS.contains(&&*module.function_name(it)))
+            }
+            _ => false,
+        }
     }
 
     /// Whether all threads must be done with `earlier` before any starts `later`.

@@ -6,7 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use attributor_ir::{Block, Inst, PieceEnd};
+use attributor_ir::{Block, Inst, Opcode, PieceEnd, Value};
+use hashbrown::HashSet;
 
 use super::blocker::{Blocker, Reason};
 use super::conduct::Conduct;
@@ -101,6 +102,8 @@ pub(super) struct Sweep<'a> {
     ahead: BTreeMap<u32, Vec<Arrival>>,
     loops: Vec<OpenLoop>,
     steps: Vec<(Inst, Step)>,
+    /// The results that do not exist before the fork.
+    computed: HashSet<Value>,
     barriers: Vec<Inst>,
     edge_barriers: Vec<(Inst, usize)>,
     clauses: Option<Clauses>,
@@ -129,6 +132,7 @@ impl<'a> Sweep<'a> {
             ahead: BTreeMap::new(),
             loops: Vec::new(),
             steps: Vec::new(),
+            computed: HashSet::new(),
             barriers: Vec::new(),
             edge_barriers: Vec::new(),
             clauses: None,
@@ -218,9 +222,27 @@ impl<'a> Sweep<'a> {
         gap.no_region_since_header = true;
     }
 
+    /// What `inst` is to this stretch.
+    fn step(&mut self, inst: Inst) -> Result<Step, Reason> {
+        let body = self.forker.body;
+        match self.forker.step(inst)? {
+            Step::Unrepeatable
+                if body.operands(inst).iter().any(|it| self.computed.contains(it)) =>
+            {
+                let is_freeze = body.inst(inst).opcode == Opcode::Freeze;
+                Err(if is_freeze { Reason::Operation } else { Reason::Rounding })
+            }
+            Step::Unrepeatable | Step::Staying => Ok(Step::Staying),
+            step => {
+                self.computed.insert(Value::Inst(inst));
+                Ok(step)
+            }
+        }
+    }
+
     fn take(&mut self, inst: Inst, gap: &mut Gap) -> Result<(), Blocker> {
         let blocked = |reason: Reason| Err(Blocker(reason, inst));
-        let step = self.forker.step(inst).map_err(|reason| Blocker(reason, inst))?;
+        let step = self.step(inst).map_err(|reason| Blocker(reason, inst))?;
         let site = self.forker.sites.get(&inst);
         let conduct = match site {
             Some(site) => site.conduct,
