@@ -61,6 +61,12 @@ pub(super) fn returns_fresh_memory(module: &Module, call: &Call<'_>) -> bool {
     lists.any(|attrs| module.attrs(attrs).has(AttrFlags::NO_ALIAS))
 }
 
+/// Whether `call` gets fresh memory from a function that this module cannot inline.
+pub(super) fn calls_outside_allocator(module: &Module, call: &Call<'_>) -> bool {
+    module.callee(call).is_some_and(|callee| module.function(callee).is_declaration())
+        && returns_fresh_memory(module, call)
+}
+
 /// What the attributes let `call` do with its argument `index`.
 pub(super) fn declared_use(module: &Module, call: &Call<'_>, index: usize) -> PointerUse {
     let flags: AttrFlags = module.argument_flags(call, index);

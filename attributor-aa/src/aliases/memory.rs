@@ -38,6 +38,12 @@ pub(super) struct ObjectData {
     pub(super) escape: Option<Position>,
     /// A pointer to it is still followed, but lies where code outside its owner's call can find it.
     pub(super) has_leaked: bool,
+    /// Code that is out of sight has a pointer to it for the length of a call.
+    is_lent: bool,
+    /// A pointer to it lies in memory or is out of sight, other than by being returned.
+    pub(super) is_kept: bool,
+    /// The function that allocates it returns it, and each caller knows it as an object of its own.
+    pub(super) is_renamed: bool,
     cells: Vec<(Extent, Targets)>,
     /// For a restricted object: the arguments, which are the same memory under other names.
     arguments: Targets,
@@ -55,6 +61,12 @@ impl ObjectData {
 
     pub(super) fn contents(&self) -> impl Iterator<Item = Object> {
         self.cells.iter().flat_map(|(_, held)| held.iter())
+    }
+
+    /// Whether all that is ever written to `field` is a whole pointer to an object.
+    pub(super) fn gets_only_addresses(&self, field: Extent) -> bool {
+        let mut written = self.cells.iter().filter(|(cell, _)| cell.overlaps(field));
+        written.all(|(cell, held)| *cell == field && !held.invalid)
     }
 }
 
@@ -75,6 +87,9 @@ impl Memory {
             has_escaped: false,
             escape: None,
             has_leaked: kind == Kind::Global,
+            is_lent: false,
+            is_kept: false,
+            is_renamed: false,
             cells: Vec::new(),
             arguments: Targets::default(),
         })
@@ -97,6 +112,11 @@ impl Memory {
     }
 
     fn escape_from(&mut self, object: Object, place: Option<Position>) -> bool {
+        self.keep(object);
+        self.lose_sight(object, place)
+    }
+
+    fn lose_sight(&mut self, object: Object, place: Option<Position>) -> bool {
         let data = &mut self.objects[object];
         let is_new = !data.has_escaped;
         if is_new {
@@ -107,6 +127,21 @@ impl Memory {
         is_new
     }
 
+    fn keep(&mut self, object: Object) {
+        self.has_changed |= !std::mem::replace(&mut self.objects[object].is_kept, true);
+    }
+
+    /// `pointer` is returned to a caller that does not know it by this name.
+    pub(super) fn hand_out(&mut self, pointer: &Targets) {
+        for object in pointer.iter() {
+            self.lose_sight(object, self.here);
+        }
+    }
+
+    pub(super) fn lend(&mut self, pointer: &Targets) {
+        pointer.iter().for_each(|object| self.objects[object].is_lent = true);
+    }
+
     pub(super) fn leak(&mut self, object: Object) -> bool {
         let is_new = !std::mem::replace(&mut self.objects[object].has_leaked, true);
         self.has_changed |= is_new;
@@ -115,13 +150,15 @@ impl Memory {
 
     /// Says that the restricted `object` may be the memory of `argument`.
     pub(super) fn bind(&mut self, object: Object, argument: &Targets) {
+        argument.iter().for_each(|it| self.keep(it));
         self.has_changed |=
             self.objects[object].arguments.add(argument, &mut self.lost).is_changed();
     }
 
-    /// The pointers that `size` bytes at `address` may hold, in whole or in part.
+    /// The pointers that `size` bytes at `address` may hold, in whole or in part. They may also
+    /// never have been written.
     pub(super) fn load(&mut self, address: &Targets, size: Option<u64>) -> Targets {
-        let mut found = if address.unknown { Targets::UNKNOWN } else { Targets::default() };
+        let mut found = if address.unknown { Targets::UNKNOWN } else { Targets::INVALID };
         for &(object, offset) in &address.objects {
             let data = &self.objects[object];
             if data.has_unknown_contents() {
@@ -148,6 +185,7 @@ impl Memory {
         if let Kind::Restricted(_) = self.objects[object].kind {
             return self.escape(value);
         }
+        value.iter().for_each(|it| self.keep(it));
         let cells = &mut self.objects[object].cells;
         let find = |cells: &[(Extent, Targets)], wanted: Extent| {
             cells.iter().position(|&(cell, _)| cell == wanted)
@@ -163,9 +201,8 @@ impl Memory {
 
     /// `memcpy`. Fields stay apart where both places and the size are known.
     pub(super) fn copy(&mut self, to: &Targets, from: &Targets, size: Option<u64>) {
-        if from.unknown {
-            self.store(to, size, &Targets::UNKNOWN);
-        }
+        // What has never been written is copied too.
+        self.store(to, size, &if from.unknown { Targets::UNKNOWN } else { Targets::INVALID });
         for &(source, offset) in &from.objects {
             if self.objects[source].has_unknown_contents() {
                 self.store(to, size, &Targets::UNKNOWN);
@@ -194,8 +231,9 @@ impl Memory {
         while let Some(holder) = pending.pop() {
             let data = &self.objects[holder];
             let (kind, has_leaked, escape) = (data.kind, data.has_leaked, data.escape);
-            // Past its call, a restricted name is as good as an unknown one.
-            if has_leaked && matches!(kind, Kind::Restricted(_)) {
+            // Past its call, a restricted name is as good as an unknown one. A borrower may pass its
+            // pointer to a function that also finds the object by name.
+            if has_leaked && (data.is_lent || matches!(kind, Kind::Restricted(_))) {
                 self.escape_from(holder, None);
             }
             let data = &self.objects[holder];

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use attributor_core::Position;
 use attributor_ir::{
     AttrFlags, Body, CastOp, Func, Inst, Loops, Module, Opcode, ScopeLifetime, ScopedAccess, Value,
 };
@@ -103,12 +104,30 @@ impl Aliases<'_> {
                 scoped.push(ScopedAccess { inst: access.inst, scope, apart_from });
             }
         }
-        let is_restricted =
-            |object: Object| matches!(self.object(object).kind, Kind::Restricted(_));
-        let lifetime =
-            if objects().any(is_restricted) { ScopeLifetime::Call } else { ScopeLifetime::Program };
+        // What one call allocates and returns, the next may be given under another name.
+        let lasts_one_call = |object: Object| {
+            let data = self.object(object);
+            data.is_renamed || matches!(data.kind, Kind::Restricted(_))
+        };
+        let lifetime = if objects().any(lasts_one_call) {
+            ScopeLifetime::Call
+        } else {
+            ScopeLifetime::Program
+        };
         let helpful: u64 = (written & avoided | avoided_by_writes) & ((1 << count) - 1);
         (helpful != 0).then_some(Scopes { count, accesses: scoped, lifetime })
+    }
+
+    /// The calls of other modules' allocators. Each keeps the accesses of its memory behind those of
+    /// the memory's last owner, and scopes rely on that.
+    pub(crate) fn outside_allocations(&self) -> impl Iterator<Item = (Func, Inst)> {
+        let module: &Module = self.program.module();
+        let objects = self.solution.into_iter().flat_map(|it| it.memory.objects.values());
+        objects.filter(|data| data.kind == Kind::Heap).filter_map(|data| {
+            let Some(Position::Floating(func, inst)) = data.origin else { return None };
+            let callee = module.callee(&module.function(func).body()?.call(inst)?)?;
+            module.function(callee).is_declaration().then_some((func, inst))
+        })
     }
 
     /// The deepest store in a loop that may change what that nest reads through another pointer,

@@ -10,7 +10,9 @@ use attributor_ir::{
 use cranelift_entity::{EntitySet, SecondaryMap};
 use hashbrown::HashMap;
 
-use super::calls::{CallKind, declared_use, receivers, returns_fresh_memory};
+use super::calls::{
+    CallKind, calls_outside_allocator, declared_use, receivers, returns_fresh_memory,
+};
 use super::memory::{Kind, Memory};
 use super::targets::{Object, Targets};
 use crate::pointers::{self, ConstantOrigins, gep_offset};
@@ -197,9 +199,8 @@ fn open_functions(program: &Program<'_>) -> EntitySet<Func> {
 fn raw_bytes(module: &Module, value: Value) -> Targets {
     let Value::Const(constant) = value else { return Targets::UNKNOWN };
     match module.constant(constant).kind {
-        ConstKind::Null | ConstKind::Zero | ConstKind::Int(0) => Targets::NULL,
-        // Neither is an object, and neither is safe to load through.
-        ConstKind::Undef | ConstKind::Poison => Targets::NULL,
+        ConstKind::Null | ConstKind::Zero | ConstKind::Int(0) => Targets::INVALID,
+        ConstKind::Undef | ConstKind::Poison => Targets::INVALID,
         _ => Targets::UNKNOWN,
     }
 }
@@ -341,7 +342,7 @@ impl Sweep<'_> {
         let Solution { memory, functions, open, .. } = &mut *self.solution;
         memory.flow(&mut functions[self.func].returned, &targets);
         if open.contains(self.func) {
-            memory.escape(&targets);
+            memory.hand_out(&targets);
         }
         for object in targets.iter() {
             if memory.objects[object].kind.owner() == Some(self.func) {
@@ -375,11 +376,9 @@ impl Sweep<'_> {
                 }
                 Targets::default()
             }
-            CallKind::Allocation => {
-                Targets { null: true, ..self.solution.object_at(at, Kind::Heap) }
-            }
+            CallKind::Allocation => self.allocation(at),
             CallKind::AllocationThroughPointer => {
-                let fresh = Targets { null: true, ..self.solution.object_at(at, Kind::Heap) };
+                let fresh = self.allocation(at);
                 let (address, size) =
                     (self.targets(call.arguments[0]), self.size_of(call.arguments[0]));
                 self.solution.memory.store(&address, size, &fresh);
@@ -390,19 +389,24 @@ impl Sweep<'_> {
                 (0..call.arguments.len()).for_each(|index| self.pass_out_of_sight(call, index));
                 call.bundle_operands.iter().for_each(|&value| self.escape(value));
                 self.escape(call.callee);
-                if !returns_fresh_memory(self.module, call) {
-                    return Targets::UNKNOWN;
+                if calls_outside_allocator(self.module, call) {
+                    self.filled_allocation(at)
+                } else {
+                    Targets::UNKNOWN
                 }
-                self.filled_allocation(at)
             }
         }
     }
 
+    fn allocation(&mut self, at: Position) -> Targets {
+        Targets { invalid: true, ..self.solution.object_at(at, Kind::Heap) }
+    }
+
     /// Fresh memory, into which its maker may have put anything.
     fn filled_allocation(&mut self, at: Position) -> Targets {
-        let fresh = self.solution.object_at(at, Kind::Heap);
+        let fresh = self.allocation(at);
         self.solution.memory.store(&fresh.clone().moved(None), None, &Targets::UNKNOWN);
-        Targets { null: true, ..fresh }
+        fresh
     }
 
     fn pass_out_of_sight(&mut self, call: &Call<'_>, index: usize) {
@@ -414,7 +418,11 @@ impl Sweep<'_> {
         if uses.intersects(PointerUse::ESCAPE | PointerUse::RETURN) {
             return self.escape(argument);
         }
-        self.expose_contents(&self.targets(argument).moved(None), None, uses);
+        let targets = self.targets(argument).moved(None);
+        if self.module.called_intrinsic(call).is_none() {
+            self.solution.memory.lend(&targets);
+        }
+        self.expose_contents(&targets, None, uses);
     }
 
     fn visit_followed(&mut self, site: CallSite, call: &Call<'_>) -> Targets {
@@ -422,8 +430,11 @@ impl Sweep<'_> {
         for (index, receiver) in
             receivers(self.program, site, call.arguments.len()).iter().enumerate()
         {
-            if receiver.is_none() {
-                self.pass_out_of_sight(call, index);
+            match receiver {
+                Some(_) => {}
+                // The broker may give it to the callback in another place.
+                None if site.is_callback() => self.escape(call.arguments[index]),
+                None => self.pass_out_of_sight(call, index),
             }
         }
         for (parameter, data) in callee.parameters.iter().enumerate() {
@@ -439,12 +450,29 @@ impl Sweep<'_> {
             self.solution.memory.escape(&returned);
             return Targets::UNKNOWN;
         }
-        if !returns_fresh_memory(self.module, call) {
+        if !returns_fresh_memory(self.module, call) || !self.is_new(site.callee, &returned) {
             return returned;
         }
         // Each call of an allocator's wrapper makes an object of its own.
-        self.solution.memory.escape(&returned);
+        let memory = &mut self.solution.memory;
+        memory.hand_out(&returned);
+        returned.iter().for_each(|object| memory.objects[object].is_renamed = true);
         self.filled_allocation(Position::Floating(self.func, site.inst))
+    }
+
+    /// Whether `func` allocates what it has `returned`, and forgets it. A pool is `noalias` too, but
+    /// hands the same bytes out again, and once it is inlined no call keeps the two uses in order.
+    fn is_new(&self, func: Func, returned: &Targets) -> bool {
+        let is_new = |object: Object| {
+            let data = &self.solution.memory.objects[object];
+            data.kind == Kind::Heap
+                && data.origin.and_then(Position::function) == Some(func)
+                && !data.is_kept
+        };
+        !returned.unknown
+            && !returned.objects.is_empty()
+            && returned.iter().all(is_new)
+            && !self.program.call_graph().is_recursive(func)
     }
 
     fn pass(&mut self, (callee, index): Parameter, argument: &Targets) {
@@ -457,12 +485,9 @@ impl Sweep<'_> {
             return memory.flow(&mut functions[callee].parameters[index], argument);
         };
         if flags.contains(AttrFlags::BY_VAL) {
-            // The size is left open, so the copy may seem to hold more than it does.
-            return self.solution.memory.copy(
-                &Targets::at(object, Some(0)),
-                argument,
-                Some(1 << 15),
-            );
+            // This size covers every exact offset, so the copy may seem to hold more than it does.
+            let size = Some(Targets::OFFSET_LIMIT.into());
+            return self.solution.memory.copy(&Targets::at(object, Some(0)), argument, size);
         }
         self.solution.memory.bind(object, argument);
         self.expose_contents(&argument.clone().moved(None), None, PointerUse::allowed_by(flags));

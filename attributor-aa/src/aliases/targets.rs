@@ -41,19 +41,20 @@ pub(super) struct Targets {
     pub(super) objects: SmallVec<[(Object, Option<i32>); 2]>,
     /// It may point into any object that has escaped, or into memory that is out of sight.
     pub(super) unknown: bool,
-    pub(super) null: bool,
+    /// It may be null or undefined, so that a load through it could trap.
+    pub(super) invalid: bool,
 }
 
 impl Targets {
     /// This bounds how often a set can change.
     const MOST_OBJECTS: usize = 32;
     /// Narrow address spaces wrap, so exact offsets stay below this in all of them.
-    const OFFSET_LIMIT: u32 = 1 << 15;
+    pub(super) const OFFSET_LIMIT: u32 = 1 << 15;
 
     pub(super) const UNKNOWN: Self =
-        Self { objects: SmallVec::new_const(), unknown: true, null: true };
-    pub(super) const NULL: Self =
-        Self { objects: SmallVec::new_const(), unknown: false, null: true };
+        Self { objects: SmallVec::new_const(), unknown: true, invalid: true };
+    pub(super) const INVALID: Self =
+        Self { objects: SmallVec::new_const(), unknown: false, invalid: true };
 
     pub(super) fn at(object: Object, offset: Option<i32>) -> Self {
         Self { objects: smallvec![(object, offset)], ..Self::default() }
@@ -65,10 +66,10 @@ impl Targets {
 
     /// Joins `other` in. Objects for which there is no room go to `lost`, and must escape.
     pub(super) fn add(&mut self, other: &Self, lost: &mut Vec<Object>) -> Change {
-        let before = (self.unknown, self.null, self.objects.len());
+        let before = (self.unknown, self.invalid, self.objects.len());
         let mut has_widened = false;
         self.unknown |= other.unknown;
-        self.null |= other.null;
+        self.invalid |= other.invalid;
         for &(object, offset) in &other.objects {
             match self.objects.binary_search_by_key(&object, |&(known, _)| known) {
                 Ok(index) if self.objects[index].1 != offset => {
@@ -82,7 +83,7 @@ impl Targets {
                 Err(index) => self.objects.insert(index, (object, offset)),
             }
         }
-        Change::when(has_widened || before != (self.unknown, self.null, self.objects.len()))
+        Change::when(has_widened || before != (self.unknown, self.invalid, self.objects.len()))
     }
 
     /// The targets after an addition of `bytes`.

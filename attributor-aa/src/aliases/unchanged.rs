@@ -113,7 +113,7 @@ impl Aliases<'_> {
         let module: &Module = self.program.module();
         let mut found = CapturedLoads::default();
         let Some((body, flow)) = self.program.body(func) else { return found };
-        // Each pointer that is a constant away from a parameter or from a movable load.
+        // Each pointer that is a constant away from a parameter or from a movable load of a valid one.
         let mut places: BTreeMap<Inst, (Value, i64)> = BTreeMap::new();
         let mut blocked: BTreeSet<Object> = BTreeSet::new();
         let mut is_set: BTreeMap<(Object, i32), bool> = BTreeMap::new();
@@ -147,16 +147,16 @@ impl Aliases<'_> {
                 }
                 None => {
                     let promised = self.promised_alignment(func, base, offset, size);
-                    let Some(known) = self.alignment_in_bounds(&address, size).max(promised) else {
-                        continue;
-                    };
+                    let is_valid = matches!(base, Value::Inst(_)) || !address.invalid;
+                    let in_bounds = self.alignment_in_bounds(&address, size).filter(|_| is_valid);
+                    let Some(known) = in_bounds.max(promised) else { continue };
                     let alignment = known.min(module.alignment(func, inst).unwrap_or(1));
                     found.movable.push(EntryLoad { inst, base, offset, alignment });
                     let mut cells = address.objects.iter().map(|&(it, at)| Some((it, at?)));
                     if module.is_pointer(data.ty)
                         && cells.all(|cell| {
                             cell.is_some_and(|it| {
-                                *is_set.entry(it).or_insert_with(|| self.is_set(it))
+                                *is_set.entry(it).or_insert_with(|| self.is_set(it, size))
                             })
                         })
                     {
@@ -172,12 +172,9 @@ impl Aliases<'_> {
         found
     }
 
-    /// The alignment of `size` bytes at `address`, if they are sure to lie in a stack slot.
+    /// The alignment of `size` bytes at `address`, if they lie within each of its stack slots.
     fn alignment_in_bounds(&self, address: &Targets, size: Option<u64>) -> Option<u64> {
         let module: &Module = self.program.module();
-        if address.null {
-            return None;
-        }
         let mut least = u64::MAX;
         for &(object, offset) in &address.objects {
             let Some(Position::Floating(owner, slot)) = self.object(object).origin else {
@@ -217,9 +214,12 @@ impl Aliases<'_> {
         fits.then(|| aligned_at(attrs.align().unwrap_or(1), offset))
     }
 
-    /// Whether the pointer in this field has been stored whenever its slot is handed to a callee.
-    /// The program may leave a field undefined, if it does not follow it.
-    fn is_set(&self, cell: (Object, i32)) -> bool {
+    /// Whether this field holds an object's address whenever its slot is handed to a callee. The
+    /// program may leave a field undefined, or copy such a one, if it does not follow it.
+    fn is_set(&self, cell: (Object, i32), size: Option<u64>) -> bool {
+        if !self.object(cell.0).gets_only_addresses(Extent::new(Some(cell.1), size)) {
+            return false;
+        }
         let Some(Position::Floating(owner, _)) = self.object(cell.0).origin else { return false };
         let Some((body, _)) = self.program.body(owner) else { return false };
         let mut steps: usize = MOST_STEPS;

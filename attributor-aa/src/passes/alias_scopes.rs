@@ -6,7 +6,7 @@
 //! calls get none, so no access moves across a barrier.
 
 use attributor_core::{Edits, Facts, Location, Pass, Position, Remark, Stage, Topic, Turn};
-use attributor_ir::{Func, Inst, Module};
+use attributor_ir::{AttrFlags, Func, Inst, IrAttribute, Module};
 
 use super::ATTRIBUTES;
 use crate::Aliases;
@@ -43,6 +43,7 @@ impl Pass for SeparateObjects {
         }
         let aliases = Aliases::of(facts);
         let regions = callback_bodies(program);
+        let mut allocations = aliases.outside_allocations();
         for (func, _) in module.bodies().filter(|&(func, _)| may_describe_memory(program, func)) {
             let Some(loops) = loops_of(program, func).filter(|it| !it.headers().is_empty()) else {
                 continue;
@@ -55,6 +56,11 @@ impl Pass for SeparateObjects {
                     || "LLVM is told which arrays of these loops cannot overlap".to_owned(),
                 )
             {
+                // Link-time optimization could bring in an allocator that uses its memory again.
+                for (caller, call) in allocations.by_ref() {
+                    let at = Position::CallSite(caller, call);
+                    rewrite.annotate(at, IrAttribute::Flags(AttrFlags::NO_INLINE));
+                }
                 rewrite.module(move |module| {
                     module.add_alias_scopes(func, count, &accesses, lifetime)
                 });

@@ -111,3 +111,29 @@ loop:
 done:
   ret void
 }
+
+; Whoever borrows a pointer may pass it to a function that also finds the array by name.
+@lent = internal global ptr null
+declare void @borrow(ptr captures(none))
+
+define void @lend() {
+  %fresh = call ptr @malloc(i64 4)
+  store ptr %fresh, ptr @lent
+  call void @borrow(ptr %fresh)
+  ret void
+}
+
+; CHECK-LABEL: define void @called_by_borrower(
+; CHECK-NOT: !noalias
+; CHECK: ret void
+define void @called_by_borrower(ptr %out) {
+  %same = load ptr, ptr @lent
+  br label %loop
+loop:
+  %value = load i32, ptr %same
+  store i32 %value, ptr %out
+  %again = call i1 @more()
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}

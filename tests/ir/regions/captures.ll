@@ -73,6 +73,78 @@ fork:
   ret void
 }
 
+; The same where such a field is copied over one that was set, by a store or by `memcpy`.
+; CHECK-LABEL: define internal void @unset_stored(
+; CHECK-NEXT: [[BOUND:%.*]] = load ptr, ptr %closure
+; CHECK: loop:
+; CHECK: load i32, ptr [[BOUND]]
+define internal void @unset_stored(ptr %id, ptr %zero, ptr %closure) {
+  br label %loop
+loop:
+  %again = call i1 @more()
+  br i1 %again, label %use, label %done
+use:
+  %bound = load ptr, ptr %closure
+  %value = load i32, ptr %bound
+  br label %loop
+done:
+  ret void
+}
+
+; CHECK-LABEL: define internal void @unset_copied(
+; CHECK-NEXT: [[BOUND:%.*]] = load ptr, ptr %closure
+; CHECK: loop:
+; CHECK: load i32, ptr [[BOUND]]
+define internal void @unset_copied(ptr %id, ptr %zero, ptr %closure) {
+  br label %loop
+loop:
+  %again = call i1 @more()
+  br i1 %again, label %use, label %done
+use:
+  %bound = load ptr, ptr %closure
+  %value = load i32, ptr %bound
+  br label %loop
+done:
+  ret void
+}
+
+; And where it is passed by value.
+; CHECK-LABEL: define internal void @unset_argument(
+; CHECK-NEXT: br label %loop
+define internal void @unset_argument(ptr %id, ptr %zero, ptr %bound) {
+  br label %loop
+loop:
+  %again = call i1 @more()
+  br i1 %again, label %use, label %done
+use:
+  %value = load i32, ptr %bound
+  br label %loop
+done:
+  ret void
+}
+
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+
+define void @fork_copies(i1 %is_used) {
+  %bound = alloca i32
+  %original = alloca ptr
+  %stored = alloca ptr
+  %copied = alloca ptr
+  store ptr %bound, ptr %copied
+  br i1 %is_used, label %set, label %fork
+set:
+  store ptr %bound, ptr %original
+  br label %fork
+fork:
+  %field = load ptr, ptr %original
+  store ptr %field, ptr %stored
+  call void @llvm.memcpy.p0.p0.i64(ptr %copied, ptr %original, i64 8, i1 false)
+  call void (ptr, i32, ptr, ...) @__kmpc_fork_call(ptr null, i32 1, ptr @unset_stored, ptr %stored)
+  call void (ptr, i32, ptr, ...) @__kmpc_fork_call(ptr null, i32 1, ptr @unset_copied, ptr %copied)
+  call void (ptr, i32, ptr, ...) @__kmpc_fork_call(ptr null, i32 1, ptr @unset_argument, ptr %field)
+  ret void
+}
+
 ; CHECK-LABEL: define internal void @near_misses(
 ; CHECK-SAME: ptr %escaped, ptr %written, ptr %alias, ptr %outer, ptr %published)
 ; CHECK-NEXT: br label %loop
