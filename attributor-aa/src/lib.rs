@@ -43,7 +43,7 @@ mod simplified;
 mod summary;
 mod values;
 
-pub use aliases::{Aliases, Footprint, Object};
+pub use aliases::{Aliases, Footprint};
 pub use effects::{Effects, FunctionEffects};
 pub use integer::{ConstantRange, PotentialValues};
 pub use results::{Analysis, FunctionFacts, Options};

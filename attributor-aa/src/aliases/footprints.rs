@@ -57,10 +57,6 @@ impl Bytes {
         self.beyond = self.beyond.max(other.beyond);
         other.objects.iter().for_each(|(&object, &extent)| self.insert(object, extent));
     }
-
-    fn is_empty(&self) -> bool {
-        self.objects.is_empty() && self.beyond == Beyond::Nothing
-    }
 }
 
 /// What some code may read and write. The default is nothing.
@@ -75,16 +71,6 @@ impl Footprint {
     pub fn add(&mut self, other: &Self) {
         self.reads.add(&other.reads);
         self.writes.add(&other.writes);
-    }
-
-    /// Whether anything may be read.
-    pub fn may_read(&self) -> bool {
-        !self.reads.is_empty()
-    }
-
-    /// Whether anything may be written.
-    pub fn may_write(&self) -> bool {
-        !self.writes.is_empty()
     }
 
     fn access(&mut self, address: &Targets, size: Option<u64>, uses: PointerUse) {

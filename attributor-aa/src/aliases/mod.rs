@@ -3,11 +3,13 @@
 //! This is Andersen's analysis: inclusion-based, with fields, and without flow or context. Sets only
 //! grow and are bounded, so it ends. Whatever it cannot follow *escapes*: a pointer that is given to
 //! unknown code or becomes an integer. An unknown pointer may point into any object that has escaped,
-//! and into no other. Two objects are different memory for all threads, with one exception.
+//! and into no other. Two objects are different memory for all threads, with these exceptions:
 //!
-//! The exception is what a `noalias` parameter points to, which is an object of its own while the
-//! function runs. The LangRef lets it overlap another only where neither is written. It keeps that
-//! name only if no pointer to it can outlast the call.
+//! - What a `noalias` parameter points to is an object of its own while the function runs. The
+//!   LangRef lets it overlap another only where neither is written. It keeps that name only if no
+//!   pointer to it can outlast the call.
+//! - What an allocator's wrapper returns is one object inside that call, and another afterwards.
+//! - Freed memory comes back as another object, with the allocator's call between the two uses.
 
 mod calls;
 pub(crate) mod clients;
@@ -29,8 +31,7 @@ use self::footprints::Bytes;
 pub use self::footprints::Footprint;
 use self::memory::{Kind, ObjectData};
 use self::solve::{Parameter, Solution, may_be_restricted};
-pub use self::targets::Object;
-use self::targets::Targets;
+use self::targets::{Object, Targets};
 
 /// Where pointers may point, and so what instructions and calls may touch.
 pub struct Aliases<'a> {
@@ -102,12 +103,6 @@ impl<'a> Aliases<'a> {
             functions: Cow::Borrowed(functions),
             concurrent_writes,
         }
-    }
-
-    /// All the objects that `pointer` in `func` may point into, unless it may be an unknown one.
-    pub fn objects(&self, func: Func, pointer: Value) -> Option<Vec<Object>> {
-        let targets = self.targets(func, pointer);
-        (!targets.unknown).then(|| targets.iter().collect())
     }
 
     /// Whether the two pointers may point into the same memory, where that is also written, within

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 /// A variable, a stack slot, all that one call allocates, or what a `noalias` parameter points to.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Object(u32);
+pub(super) struct Object(u32);
 entity_impl!(Object, "object");
 
 /// A half-open range of bytes in an object.

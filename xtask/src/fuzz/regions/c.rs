@@ -231,7 +231,7 @@ impl Frame<'_> {
                 (1, (" unsigned long to_@ = (unsigned long)&@;", "(*(int *)to_@)")),
                 (first, (" fz_escaped = &@;", "(*fz_escaped)")),
                 (first, (" keep(&@);", "(*kept())")),
-                (cxx, (" int &to_@ = @;", "(*same(&to_@))")),
+                (cxx, (" int &to_@ = @;", "(*same((int *)&to_@))")),
                 (cxx, (" auto to_@ = [&]() -> int & { return @; };", "to_@()")),
             ]);
             place.views.push(view.replace('@', name));
