@@ -53,8 +53,8 @@ impl StaticSchedule {
 pub struct BoundSlot {
     /// The argument of the call.
     pub address: Value,
-    /// Whether it is an `alloca` that only loads, stores and the runtime touch. If not, the fields
-    /// below are empty.
+    /// Whether it is an `alloca` that only loads, stores and the runtime touch, and that the call
+    /// takes once. If not, the fields below are empty.
     pub is_plain: bool,
     /// What it holds before the call, if one store decides that.
     pub stored: Option<Value>,
@@ -77,7 +77,7 @@ pub struct StaticLoop {
     /// The calls of `__kmpc_for_static_fini` that come first on the paths from `init`, in order.
     pub finis: Vec<Inst>,
     /// Whether every path from `init` that goes on meets one of `finis` before it returns or starts
-    /// a static loop, and no other loop ends in those.
+    /// a static loop, and no other path leads to those.
     pub is_paired: bool,
     /// The schedule.
     pub schedule: StaticSchedule,
@@ -126,24 +126,14 @@ impl<'m> StaticLoops<'m> {
         let uses = Uses::of_pointers(self.module, body);
         let real_count = body.insts().filter(|&inst| !body.inst(inst).is_debug()).count();
         let mut steps = STEPS_PER_INSTRUCTION * real_count;
-        let ends: Vec<Ends> = inits.iter().map(|&init| self.ends(body, init, &mut steps)).collect();
-        let mut owners: HashMap<Inst, usize> = HashMap::new();
-        for &fini in ends.iter().flat_map(|ends| &ends.finis) {
-            *owners.entry(fini).or_default() += 1;
-        }
-
         let mut slots =
             Slots { module: self.module, func, body, flow, uses, known: HashMap::new() };
-        let mut loops: Vec<StaticLoop> = Vec::new();
-        for (init, Ends { finis, is_closed }) in inits.into_iter().zip(ends) {
-            let block = body.inst(init).block;
-            let is_own = |fini: &Inst| {
-                owners[fini] == 1 && flow.dominators.dominates(block, body.inst(*fini).block)
-            };
-            let is_paired = is_closed && steps > 0 && finis.iter().all(is_own);
-            loops.extend(self.read(&mut slots, init, finis, is_paired));
-        }
-        loops
+        let read = |init: Inst| {
+            let ends = self.ends(body, init, &mut steps);
+            let is_paired = ends.is_closed && !ends.has_side_entry(body, flow, init);
+            self.read(&mut slots, init, ends.finis, is_paired)
+        };
+        inits.into_iter().filter_map(read).collect()
     }
 
     fn read(
@@ -189,7 +179,7 @@ impl<'m> StaticLoops<'m> {
 
     /// Follows the paths from `init`, for at most `steps` instructions.
     fn ends(&self, body: &Body, init: Inst, steps: &mut usize) -> Ends {
-        let mut ends = Ends { finis: Vec::new(), is_closed: true };
+        let mut ends = Ends { finis: Vec::new(), is_closed: true, left: HashSet::new() };
         let mut seen: HashSet<Block> = HashSet::new();
         let mut pending: Vec<Inst> = body.insts_after(init).take(1).collect();
         while let Some(first) = pending.pop() {
@@ -206,13 +196,13 @@ impl<'m> StaticLoops<'m> {
                     break;
                 }
                 if data.opcode.is_terminator() {
+                    ends.left.insert(data.block);
                     let unseen = body.targets(inst).iter().filter(|&&next| seen.insert(next));
                     pending.extend(unseen.filter_map(|&next| body.block_insts(next).next()));
                 }
             }
         }
         ends.finis.sort_unstable();
-        ends.is_closed &= body.inst(init).opcode == Opcode::Call;
         ends
     }
 }
@@ -221,6 +211,28 @@ impl<'m> StaticLoops<'m> {
 struct Ends {
     finis: Vec<Inst>,
     is_closed: bool,
+    /// The blocks whose terminators lie on the paths.
+    left: HashSet<Block>,
+}
+
+impl Ends {
+    /// Whether control can reach one of the finis from elsewhere than the paths from `init`.
+    fn has_side_entry(&self, body: &Body, flow: &ControlFlow, init: Inst) -> bool {
+        let start = body.inst(init).block;
+        let is_further = |&&fini: &&Inst| body.inst(fini).block != start || fini < init;
+        let mut pending: Vec<Block> =
+            self.finis.iter().filter(is_further).map(|&fini| body.inst(fini).block).collect();
+        let mut seen: HashSet<Block> = HashSet::from([start]);
+        while let Some(block) = pending.pop() {
+            for &from in flow.cfg.predecessors(block) {
+                if flow.cfg.is_reachable(from) && !self.left.contains(&from) {
+                    return true;
+                }
+                pending.extend((self.left.contains(&from) && seen.insert(from)).then_some(from));
+            }
+        }
+        false
+    }
 }
 
 /// The slots of one function. Several loops may use one, so each is read once.
@@ -260,7 +272,9 @@ impl Slots<'_> {
             }
             Some(Reads { slot, answers, reloads })
         });
-        let Some(Reads { slot, answers, reloads }) = reads else {
+        let is_taken_once = body.operands(init).iter().filter(|&&it| it == address).count() == 1;
+        let Some(Reads { slot, answers, reloads }) = reads.as_mut().filter(|_| is_taken_once)
+        else {
             let (answers, reloads) = (Vec::new(), Vec::new());
             return BoundSlot { address, is_plain: false, stored: None, answers, reloads };
         };

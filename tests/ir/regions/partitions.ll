@@ -4,7 +4,9 @@
 ; A second run leaves the memos alone.
 ; RUN: attributor --passes partitions %t.ll | cmp - %t.ll
 ; Nothing is remembered in a module that can change the schedule.
-; RUN: (cat %s; echo 'declare void @kmp_set_defaults(ptr)') | attributor --passes partitions - | not grep '^ .*alloca i1'
+; RUN: (cat %s; echo 'declare void @kmp_set_defaults(ptr)') > %t.defaults.ll
+; RUN: attributor --passes partitions --remarks=all %t.defaults.ll 2> %t.why | cmp - %t.defaults.ll
+; RUN: grep -q 'kmp_set_defaults may change the schedule' %t.why
 
 @sink = global i32 0
 
@@ -107,7 +109,7 @@ end:
 
 ; CHECK-LABEL: define void @fiber(
 ; CHECK: @__kmpc_for_static_init_4({{.*}} ptr %lower,
-; REMARK-DAG: the loop round it may go on in another team
+; REMARK-DAG: the loop round it may change the team or the schedule
 define void @fiber(i32 %thread, i32 %n) {
 entry:
   %last = alloca i32
@@ -206,6 +208,74 @@ end:
   ret void
 }
 
+; CHECK-LABEL: define void @task(
+; CHECK: @__kmpc_for_static_init_4({{.*}} ptr %lower,
+define void @task(i32 %thread, i32 %n, i1 %more) {
+entry:
+  %last = alloca i32
+  %lower = alloca i32
+  %upper = alloca i32
+  %stride = alloca i32
+  br label %round
+round:
+  store i32 0, ptr %lower
+  store i32 %n, ptr %upper
+  call void @__kmpc_for_static_init_4(ptr null, i32 %thread, i32 34, ptr %last, ptr %lower, ptr %upper, ptr %stride, i32 1, i32 1)
+  %first = load i32, ptr %lower
+  store volatile i32 %first, ptr @sink
+  call void @__kmpc_for_static_fini(ptr null, i32 %thread)
+  %task = call ptr @__kmpc_omp_task_alloc(ptr null, i32 %thread, i32 1, i64 40, i64 0, ptr @unknown)
+  br i1 %more, label %round, label %end
+end:
+  ret void
+}
+
+; CHECK-LABEL: define void @jumps(
+; CHECK: @__kmpc_for_static_init_4({{.*}} ptr %lower,
+; REMARK-DAG: its function uses setjmp
+define void @jumps(i32 %thread, i32 %n, i1 %more) {
+entry:
+  %last = alloca i32
+  %lower = alloca i32
+  %upper = alloca i32
+  %stride = alloca i32
+  %again = call i32 @setjmp(ptr null)
+  br label %round
+round:
+  store i32 0, ptr %lower
+  store i32 %n, ptr %upper
+  call void @__kmpc_for_static_init_4(ptr null, i32 %thread, i32 34, ptr %last, ptr %lower, ptr %upper, ptr %stride, i32 1, i32 1)
+  %first = load i32, ptr %lower
+  store volatile i32 %first, ptr @sink
+  call void @__kmpc_for_static_fini(ptr null, i32 %thread)
+  br i1 %more, label %round, label %end
+end:
+  ret void
+}
+
+; In the first round, the closing call ends a loop that the caller has begun.
+; CHECK-LABEL: define void @side_entry(
+; CHECK: @__kmpc_for_static_init_4({{.*}} ptr %lower,
+define void @side_entry(i32 %thread, i32 %n, i1 %more) {
+entry:
+  %last = alloca i32
+  %lower = alloca i32
+  %upper = alloca i32
+  %stride = alloca i32
+  br label %round
+round:
+  call void @__kmpc_for_static_fini(ptr null, i32 %thread)
+  store i32 0, ptr %lower
+  store i32 %n, ptr %upper
+  call void @__kmpc_for_static_init_4(ptr null, i32 %thread, i32 34, ptr %last, ptr %lower, ptr %upper, ptr %stride, i32 1, i32 1)
+  %first = load i32, ptr %lower
+  store volatile i32 %first, ptr @sink
+  br i1 %more, label %round, label %end
+end:
+  call void @__kmpc_for_static_fini(ptr null, i32 %thread)
+  ret void
+}
+
 define internal void @quiet() {
   store i32 1, ptr @sink
   ret void
@@ -217,6 +287,8 @@ define internal void @reaches_unknown() {
 }
 
 declare void @unknown()
+declare i32 @setjmp(ptr) returns_twice
+declare ptr @__kmpc_omp_task_alloc(ptr, i32, i32, i64, i64, ptr)
 declare void @__kmpc_for_static_init_4(ptr, i32, i32, ptr, ptr, ptr, ptr, i32, i32)
 declare void @__kmpc_for_static_fini(ptr, i32)
 declare void @__kmpc_barrier(ptr, i32)

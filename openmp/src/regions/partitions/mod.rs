@@ -1,10 +1,10 @@
 //! A static loop that runs again with the same bounds does not ask the runtime again.
 //!
 //! The function remembers its last question and the answer, in slots that LLVM turns into registers.
-//! The answer depends only on the question and on the thread's place in its team, so it holds for as
-//! long as one [stretch](stretches) lasts. Each question is compared with the last at run time, so
-//! nothing need be known about the bounds, or about whether the loop is entered. Loops of one stretch
-//! that ask the same share an answer. The partition is never computed here: `KMP_SCHEDULE` changes it.
+//! The answer depends only on the question, the thread's place in its team and `KMP_SCHEDULE`, so it
+//! holds for as long as one [stretch](stretches) lasts. Each question is compared with the last at run
+//! time, so nothing need be known about the bounds, or about whether the loop is entered. Loops of one
+//! stretch that ask the same share an answer.
 //!
 //! Besides answering, the two calls of the runtime only tell tools, and under `KMP_CONSISTENCY_CHECK`
 //! push and pop a record. So the closing call follows the opening one at once, and they stay paired
@@ -48,14 +48,14 @@ impl Pass for RememberPartitions {
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
         let module = facts.module();
-        // With that routine, a task or another thread can change `KMP_SCHEDULE` at any time.
-        let sets_defaults = |func: Func| {
-            let name = module.function_name(func);
-            name.starts_with("kmp") && name.contains("_set_defaults")
-        };
-        if !has_constructs(module) || module.functions().any(sets_defaults) {
+        if !has_constructs(module) {
             return;
         }
+        // With that routine, another thread can change `KMP_SCHEDULE` at any time.
+        let sets_defaults = module.functions().any(|func| {
+            let name = module.function_name(func);
+            name.starts_with("kmp") && name.contains("_set_defaults")
+        });
         let reader = StaticLoops::new(module);
         let mut disturbances: Option<Disturbances<'_>> = None;
         for func in module.functions().filter(|&func| may_rewrite(module, func)) {
@@ -63,12 +63,19 @@ impl Pass for RememberPartitions {
             let mut sites = reader.in_body(func, body, flow);
             // What ends at once is our own output, or has nothing to gain.
             sites.retain(|site| !ends_at_once(body, site));
-            if sites.is_empty() || has_hidden_edges(module, body) {
+            if sites.is_empty() {
                 continue;
             }
             let disturbances =
                 disturbances.get_or_insert_with(|| Disturbances::new(facts.program()));
-            Function::new(disturbances, module, func, body, flow).rewrite(&sites, edits);
+            let function = Function::new(disturbances, module, func, body, flow);
+            let hidden_edge = find_hidden_edge(module, body).map(Obstacle::HiddenEdge);
+            match hidden_edge.or(sets_defaults.then_some(Obstacle::SetsDefaults)) {
+                Some(obstacle) => {
+                    sites.iter().for_each(|site| function.explain(site, obstacle, edits));
+                }
+                None => function.rewrite(&sites, edits),
+            }
         }
     }
 }
@@ -78,9 +85,9 @@ fn ends_at_once(body: &Body, site: &StaticLoop) -> bool {
     next.is_some_and(|next| site.finis == [next])
 }
 
-/// Whether control may move in `body` in ways that its branches do not show.
-fn has_hidden_edges(module: &Module, body: &Body) -> bool {
-    body.insts().any(|inst| {
+/// An instruction of `body` that control may reach in ways that the branches do not show.
+fn find_hidden_edge(module: &Module, body: &Body) -> Option<Inst> {
+    body.insts().find(|&inst| {
         matches!(body.inst(inst).opcode, Opcode::CatchSwitch | Opcode::CleanupPad)
             || body.call(inst).is_some_and(|call| returns_twice(module, &call))
     })
@@ -93,8 +100,10 @@ enum Obstacle {
     SimdSchedule,
     Shape,
     ChangingBounds,
-    /// A call in the outer loop, if one is to blame, may change the team.
+    /// A call in the outer loop, if one is to blame, may change the answer.
     Disturbed(Option<Inst>),
+    HiddenEdge(Inst),
+    SetsDefaults,
 }
 
 /// What loops must have in common to be likely to get one answer.
@@ -217,16 +226,23 @@ impl<'a> Function<'a> {
                 .blocked_by("bounds that change")
                 .with_advice("share out a loop whose bounds stay the same"),
             Obstacle::Disturbed(call) => {
-                let remark = missed("the loop round it may go on in another team")
-                    .blocked_by("a call that may change the team")
+                let remark = missed("the loop round it may change the team or the schedule")
+                    .blocked_by("a call that may change the team or the schedule")
                     .with_advice(
                         "move the call out of the outer loop, or define its callee in this file",
                     );
                 match call {
-                    Some(call) => remark.with_note(place(call), "this call may change the team"),
+                    Some(call) => remark.with_note(place(call), "this call may change them"),
                     None => remark,
                 }
             }
+            Obstacle::HiddenEdge(inst) => missed("its function uses setjmp or Windows' exceptions")
+                .blocked_by("a jump that the branches do not show")
+                .with_advice("move the outer loop into a function of its own")
+                .with_note(place(inst), "control may arrive here"),
+            Obstacle::SetsDefaults => missed("kmp_set_defaults may change the schedule")
+                .blocked_by("kmp_set_defaults")
+                .with_advice("set the variables in the environment instead"),
         });
     }
 }
@@ -236,9 +252,6 @@ fn check_shape(site: &StaticLoop) -> Result<(), Obstacle> {
         return Err(Obstacle::SimdSchedule);
     }
     let slots = [&site.last, &site.lower, &site.upper, &site.stride];
-    let is_own = |index: usize| {
-        slots[index].is_plain && slots[..index].iter().all(|it| it.address != slots[index].address)
-    };
-    let is_known = site.is_paired && !site.finis.is_empty() && (0..slots.len()).all(is_own);
+    let is_known = site.is_paired && !site.finis.is_empty() && slots.iter().all(|it| it.is_plain);
     is_known.then_some(()).ok_or(Obstacle::Shape)
 }

@@ -1,8 +1,9 @@
-//! Cuts a function into stretches, in each of which the thread keeps its place in one team.
+//! Cuts a function into stretches, in each of which the runtime gives one answer to one question.
 //!
-//! A call *disturbs* that place if it begins or ends a serialized region, or may run unknown code,
-//! which can suspend the caller as a fiber and resume it in another team. A fork, a barrier and a
-//! reduction return to the team that they were called in, whatever they run meanwhile.
+//! A call *disturbs* the answer if it begins or ends a serialized region, or may run unknown code,
+//! which can set `KMP_SCHEDULE`, or suspend the caller as a fiber and resume it in another team.
+//! Regions and tasks count as unknown code where they are made. A barrier does not count: a task
+//! that it finishes would race with any loop since the task was made.
 //!
 //! A stretch starts at the entry, at each such call, and where paths from different stretches meet.
 //! So its start dominates all of it, and no disturbing call lies between the two.
@@ -15,7 +16,7 @@ use attributor_ir::{
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::icv::{Entry, Routine, pointer_roles, routine};
+use crate::icv::{Entry, PointerRole, Routine, pointer_roles, routine};
 
 /// Which calls of a module may disturb.
 pub(super) struct Disturbances<'m> {
@@ -74,24 +75,35 @@ impl<'m> Disturbances<'m> {
     }
 }
 
-/// Whether a call of the declaration `func` leaves the thread where it was.
+/// Whether a call of the declaration `func` leaves the thread's team and the schedule as they were.
 fn is_known_to_stay(module: &Module, func: Func) -> bool {
     if let Some(intrinsic) = module.intrinsic(func) {
         return intrinsic.kind != IntrinsicKind::Coroutine
             && !intrinsic.has(IntrinsicFlags::RUNS_CODE);
     }
-    match routine(module, func) {
-        Some(Routine::Entry(Entry::BeginSerialized | Entry::EndSerialized)) | None => false,
-        Some(Routine::Foreign) => LibraryKind::of(module, func) == Some(LibraryKind::Computing),
-        Some(Routine::RunningUserCode | Routine::Unlisted) => pointer_roles(module, func).is_some(),
-        Some(
-            Routine::Getter(..)
-            | Routine::Setter(..)
-            | Routine::Entry(_)
-            | Routine::Quiet
-            | Routine::Waiting
-            | Routine::Scheduling,
-        ) => true,
+    let Some(routine) = routine(module, func) else { return false };
+    match routine {
+        Routine::Entry(
+            Entry::BeginSerialized
+            | Entry::EndSerialized
+            | Entry::Fork
+            | Entry::ForkIf
+            | Entry::ForkTeams
+            | Entry::AllocateTask
+            | Entry::TaskLoop,
+        ) => false,
+        Routine::Foreign => LibraryKind::of(module, func) == Some(LibraryKind::Computing),
+        // A reduction's caller has the combiner's code too, for the runtime's other methods.
+        Routine::RunningUserCode => module.function_name(func).contains("_reduce"),
+        Routine::Unlisted => {
+            pointer_roles(module, func).is_some_and(|it| !it.contains(&Some(PointerRole::Callback)))
+        }
+        Routine::Getter(..)
+        | Routine::Setter(..)
+        | Routine::Entry(_)
+        | Routine::Quiet
+        | Routine::Waiting
+        | Routine::Scheduling => true,
     }
 }
 
