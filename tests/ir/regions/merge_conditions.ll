@@ -78,6 +78,8 @@ FIRST(apart_nested, , PRAGMA(omp parallel) PRAGMA(omp master) a[i] = i)
 void apart_cancel(int n) { PRAGMA(omp parallel) { PRAGMA(omp cancel parallel if (n)) } MIRROR() }
 // CHECK-DAG: in @apart_division: {{.*}} a team cannot repeat
 void apart_division(int n) { LOOP(, if (a[i]) exit(0)) x = 60 / n; MIRROR() }
+// CHECK-DAG: in @apart_hangs: {{.*}} a team cannot repeat
+void apart_hangs(int n) { LOOP(, if (a[i]) for (;;)) x = 60 / n; MIRROR() }
 
 // CHECK-DAG: in @rounds: the region keeps its team for all iterations
 void rounds(int n) { do LOOP(, a[i] += i) while (--n); }

@@ -28,7 +28,7 @@ bitflags::bitflags! {
         const READS_ICVS = 1 << 1;
         const SETS_FLOAT_MODE = 1 << 2;
         const READS_FLOAT_MODE = 1 << 3;
-        /// It may end the program, or order memory with a thread outside the team.
+        /// It may end the program, hang, or order memory with a thread outside the team.
         const INTERACTS = 1 << 4;
         /// It cancels, or plainly calls a setter. Inside `teams`, libomp lets that size the next team.
         const NEEDS_ITS_JOIN = 1 << 5;
@@ -60,6 +60,9 @@ impl Conduct {
             if access.ordering.is_some_and(|it| !matches!(it, Ordering::Unordered | Ordering::Monotonic)));
         if orders || data.flags.contains(InstFlags::VOLATILE) {
             return Self::INTERACTS | Self::READS_FLOAT_MODE;
+        }
+        if data.opcode == Opcode::Br && body.targets(inst) == [data.block] {
+            return Self::INTERACTS;
         }
         let is_float = match data.opcode {
             Opcode::Float(_) | Opcode::FCmp(_) => true,

@@ -16,6 +16,13 @@ void omp_set_num_threads(int), omp_set_max_active_levels(int);
 void observe(unsigned long), throw_if(int), keep(int *), let_others_run(void);
 unsigned long conceal(unsigned long);
 int *kept(void);
+
+// The one that runs is in skew.cpp.
+__attribute__((weak)) void replaced_at_link(int *cells, int step) {
+#pragma omp parallel for
+  for (int i = 0; i < 8; i++)
+    cells[i] += step;
+}
 #ifdef __cplusplus
 }
 #endif

@@ -4,13 +4,15 @@ use super::memory::{Access, Who};
 use super::program::Generator;
 
 /// Whole regions in C that chance would not make. Each has two forms, as `WAY` is 0 or 1.
-const IDIOMS: [&str; 3] = [
+const IDIOMS: [&str; 4] = [
     // A sibling of the forking thread changes a capture while the nested region runs.
     include_str!("handshake.c"),
     // The team reads what one thread has for itself.
     include_str!("publication.c"),
     // Clauses copy between the threads.
     include_str!("broadcast.c"),
+    // The linker replaces a helper that runs a region.
+    include_str!("replaced.c"),
 ];
 
 impl Generator<'_> {

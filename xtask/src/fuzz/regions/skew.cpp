@@ -213,6 +213,7 @@ void let_others_run() {
 
 void keep(int *pointer) { kept_pointer = pointer; }
 int *kept() { return kept_pointer; }
+void replaced_at_link(int *cells, int step) { cells[0] += step + 1; }
 
 } // extern "C"
 
