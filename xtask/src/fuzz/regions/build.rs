@@ -140,7 +140,9 @@ impl Build {
         let last = dice.pick(&["3", "3 SKEW=up,0", "3 SKEW=up,1", "3 SKEW=down,1"]);
         let skewed = ["1", "2 SKEW=up", "2 SKEW=down,0", "3 SKEW=down", last];
         let runs: &[&str] = if self.is_sanitized() { &["1", "2", "3"] } else { &skewed };
-        runs.iter().map(|run| format!("{settings}OMP_NUM_THREADS={run}")).collect()
+        // With so few threads, libomp would never call a combiner. It waits in there, so no skew.
+        let runs = runs.iter().chain(&["3 KMP_FORCE_REDUCTION=tree"]);
+        runs.map(|run| format!("{settings}OMP_NUM_THREADS={run}")).collect()
     }
 }
 

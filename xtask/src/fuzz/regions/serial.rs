@@ -4,15 +4,21 @@ use super::memory::{Access, Who};
 use super::program::Generator;
 
 /// Whole regions in C that chance would not make. Each has two forms, as `WAY` is 0 or 1.
-const IDIOMS: [&str; 4] = [
+const IDIOMS: [&str; 7] = [
     // A sibling of the forking thread changes a capture while the nested region runs.
-    include_str!("handshake.c"),
+    include_str!("idioms/handshake.c"),
     // The team reads what one thread has for itself.
-    include_str!("publication.c"),
+    include_str!("idioms/publication.c"),
     // Clauses copy between the threads.
-    include_str!("broadcast.c"),
+    include_str!("idioms/broadcast.c"),
     // The linker replaces a helper that runs a region.
-    include_str!("replaced.c"),
+    include_str!("idioms/replaced.c"),
+    // A loop's bounds change in memory between its runs.
+    include_str!("idioms/bounds.c"),
+    // An array has a second name, whose origin is out of sight.
+    include_str!("idioms/concealed.c"),
+    // A reduction variable points into itself.
+    include_str!("idioms/combiner.c"),
 ];
 
 impl Generator<'_> {
