@@ -102,8 +102,7 @@ impl OpenBody {
     fn split_phi(&mut self, phi: Inst, moves: impl Fn(Block) -> bool, home: Block, source: Block) {
         let old = &self[phi];
         let entries = old.operands.iter().copied().zip(old.targets.iter().copied());
-        let (moved, mut kept): (Vec<(Value, Block)>, Vec<(Value, Block)>) =
-            entries.partition(|&(_, block)| moves(block));
+        let (moved, mut kept): (Vec<_>, Vec<_>) = entries.partition(|&(_, block)| moves(block));
         let (values, sources) = moved.into_iter().unzip();
         let new = self.append(home, OpenInst::new(Opcode::Phi, old.data.ty, values, sources));
         kept.push((Value::Inst(new), source));
