@@ -54,6 +54,7 @@ pub(crate) use internals::*;
 /// What the crates of this project share with each other. It may change in any release.
 pub mod internals {
     pub use crate::aliases::clients::{callback_bodies, loops_of, may_describe_memory};
+    pub use crate::aliases::inlining::Carriers;
     pub use crate::aliases::unchanged::{CapturedLoads, Obstacle};
     pub use crate::dump::write_value_graphs;
     pub use crate::effects::endless_loops;

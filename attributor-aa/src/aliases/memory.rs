@@ -55,6 +55,12 @@ impl ObjectData {
         self.kind.owner().is_some() && !self.has_escaped && !self.has_leaked
     }
 
+    /// The function outside whose call this memory may have another name. LLVM may replace a slot by
+    /// the memory that it is copied from or to.
+    pub(super) fn namer(&self) -> Option<Func> {
+        self.kind.owner().or(self.origin.and_then(Position::function).filter(|_| self.is_renamed))
+    }
+
     fn has_unknown_contents(&self) -> bool {
         self.has_escaped || matches!(self.kind, Kind::Restricted(_))
     }

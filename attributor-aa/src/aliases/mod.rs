@@ -14,6 +14,7 @@
 mod calls;
 pub(crate) mod clients;
 mod footprints;
+pub(crate) mod inlining;
 mod memory;
 pub(crate) mod scopes;
 mod solve;

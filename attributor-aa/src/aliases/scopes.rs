@@ -10,6 +10,7 @@ use attributor_ir::{
 
 use super::Aliases;
 use super::calls::returns_fresh_memory;
+use super::inlining::Carriers;
 use super::memory::Kind;
 use super::targets::{Object, Targets};
 use crate::semantics::MemoryIntrinsic;
@@ -61,7 +62,12 @@ impl Classes {
 impl Aliases<'_> {
     /// `None` unless they tell LLVM something new about a loop that writes.
     pub(crate) fn scopes(&self, func: Func, loops: &Loops) -> Option<Scopes> {
-        let accesses: Vec<Access> = self.accesses(func, loops);
+        let mut accesses: Vec<Access> = self.accesses(func, loops);
+        let carriers = Carriers::of(self.program, func);
+        accesses.retain(|access| {
+            let mut namers = access.targets.iter().filter_map(|it| self.object(it).namer());
+            !namers.any(|namer| carriers.may_include(namer))
+        });
         let known = || accesses.iter().filter(|access| !access.targets.unknown);
         let mut classes = Classes::default();
         for access in known() {
@@ -104,12 +110,7 @@ impl Aliases<'_> {
                 scoped.push(ScopedAccess { inst: access.inst, scope, apart_from });
             }
         }
-        // What one call allocates and returns, the next may be given under another name.
-        let lasts_one_call = |object: Object| {
-            let data = self.object(object);
-            data.is_renamed || matches!(data.kind, Kind::Restricted(_))
-        };
-        let lifetime = if objects().any(lasts_one_call) {
+        let lifetime = if objects().any(|object| self.object(object).namer().is_some()) {
             ScopeLifetime::Call
         } else {
             ScopeLifetime::Program

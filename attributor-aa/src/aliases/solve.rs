@@ -166,12 +166,15 @@ impl Solution {
 }
 
 /// Whether `noalias` on `parameter` can be used. On a callback it says nothing of the other threads'
-/// calls, and in a recursive function the name would stand for several calls at once.
+/// calls, and in a recursive function the name would stand for several calls at once. Clang also
+/// puts it on its own helpers, whose names start with a dot, although their objects may point into
+/// themselves.
 pub(super) fn may_be_restricted(program: &Program<'_>, (func, index): Parameter) -> bool {
     let (module, graph) = (program.module(), program.call_graph());
     let attrs = module.attrs(module.function(func).parameters[index].attrs);
     attrs.has(AttrFlags::NO_ALIAS)
         && !attrs.has(AttrFlags::PASSED_BY_COPY)
+        && !module.function_name(func).starts_with('.')
         && may_rewrite(module, func)
         && !graph.is_recursive(func)
         && !graph.callers(func).iter().any(|site| site.is_callback())

@@ -10,7 +10,7 @@
 
 use attributor_aa::Aliases;
 use attributor_aa::internals::{
-    CapturedLoads, Obstacle, callback_bodies, loops_of, may_describe_memory,
+    CapturedLoads, Carriers, Obstacle, callback_bodies, loops_of, may_describe_memory,
 };
 use attributor_core::{Edits, Facts, Location, Pass, Position, Remark, Stage, Topic, Turn};
 use attributor_ir::{AttrFlags, CallSite, Func, Inst, IrAttribute, Module, Value};
@@ -97,6 +97,10 @@ fn describe_arguments(facts: &Facts<'_>, site: CallSite, unchanged: &[u32], edit
     };
     let waits = module.callee(&call).and_then(|it| program.broker(it)).is_some_and(|it| it.waits);
     if !waits || !call.bundles.is_empty() {
+        return;
+    }
+    // The inliner could trace more accesses to that parameter, and GVN carries such scopes too far.
+    if Carriers::of(program, site.caller).have_restricted_parameter(program) {
         return;
     }
     let mut wanted: Vec<(u32, AttrFlags)> = Vec::new();

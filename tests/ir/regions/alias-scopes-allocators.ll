@@ -33,9 +33,10 @@ done:
   ret void
 }
 
-; The next call reads what this one writes, so the scopes hold for one call.
+; The next call reads what this one writes, and this may be inlined into the loop that calls it.
 ; CHECK-LABEL: define internal noalias ptr @successor(
-; CHECK-NEXT: call void @llvm.experimental.noalias.scope.decl(
+; CHECK-NOT: !alias.scope
+; CHECK: ret ptr
 define internal noalias ptr @successor(ptr %old) {
   %new = call ptr @malloc(i64 4)
   br label %loop

@@ -1,0 +1,53 @@
+//! Where LLVM's inliner may take a function's code.
+//!
+//! Some claims about memory hold for one call of a function. LLVM's GVN follows a pointer round a loop
+//! with its scopes, past the declaration that ends them. So such a claim is safe only on code that
+//! cannot be inlined, together with that function, into a loop. A broker's callback never is.
+
+use std::collections::BTreeSet;
+
+use attributor_core::Program;
+use attributor_ir::{AttrFlags, Func};
+
+/// How many callers are followed.
+const MOST_STEPS: usize = 256;
+
+/// The functions that may take some code along when they are inlined.
+pub struct Carriers {
+    known: BTreeSet<Func>,
+    is_complete: bool,
+}
+
+impl Carriers {
+    /// Those of the code in `func`.
+    pub fn of(program: &Program<'_>, func: Func) -> Self {
+        let (module, graph) = (program.module(), program.call_graph());
+        let mut carriers = Self { known: BTreeSet::new(), is_complete: true };
+        let mut pending: Vec<Func> = vec![func];
+        for _ in 0..MOST_STEPS {
+            let Some(func) = pending.pop() else { return carriers };
+            let mut calls = graph.callers(func).iter().filter(|it| !it.is_callback()).peekable();
+            let is_open: bool = graph.has_unknown_callers(func);
+            if (is_open || calls.peek().is_some())
+                && !module.attrs(module.function(func).attrs).has(AttrFlags::NO_INLINE)
+                && carriers.known.insert(func)
+            {
+                carriers.is_complete &= !is_open;
+                pending.extend(calls.take(MOST_STEPS).map(|call| call.caller));
+            }
+        }
+        Self { is_complete: false, ..carriers }
+    }
+
+    /// Whether `func` may be one.
+    pub(super) fn may_include(&self, func: Func) -> bool {
+        !self.is_complete || self.known.contains(&func)
+    }
+
+    /// Whether one in this module has a `noalias` parameter, which the inliner turns into scopes.
+    pub fn have_restricted_parameter(&self, program: &Program<'_>) -> bool {
+        let module = program.module();
+        let mut parameters = self.known.iter().flat_map(|&it| &module.function(it).parameters);
+        parameters.any(|it| module.attrs(it.attrs).has(AttrFlags::NO_ALIAS))
+    }
+}
