@@ -4,9 +4,11 @@
 //! it. In a shared team it would start from what the region before it left. A function's conduct is
 //! the union over all that it calls or names, since it may hand a function to the runtime.
 
-use attributor_aa::internals::LibraryKind;
+use attributor_aa::Analysis;
+use attributor_aa::internals::{LibraryKind, endless_loops, loops_of};
+use attributor_core::Facts;
 use attributor_ir::{
-    AttrFlags, Body, Call, CastOp, Detail, Exactness, Func, Inst, InstFlags, IntrinsicFlags,
+    AttrFlags, Block, Body, Call, CastOp, Detail, Exactness, Func, Inst, InstFlags, IntrinsicFlags,
     MemoryEffects, Module, Opcode, Ordering, Type, Value,
 };
 
@@ -32,15 +34,20 @@ bitflags::bitflags! {
         const INTERACTS = 1 << 4;
         /// It cancels, or plainly calls a setter. Inside `teams`, libomp lets that size the next team.
         const NEEDS_ITS_JOIN = 1 << 5;
-        /// It may hide a setter, or fork: after that the next fork displays its affinity again.
+        /// It may hide a setter; or fork, after which the next fork displays its affinity again; or
+        /// make tasks with dependences, whose records only a join frees.
         const MUST_BE_LAST = 1 << 6;
-        /// Inlined beside other code, it would keep much of the stack while that runs.
+        /// Inlined beside other code, it would keep much of the stack while that runs. Link-time
+        /// optimization may bring in the frame of an unknown function.
         const HAS_LARGE_FRAME = 1 << 7;
 
         const SETS =
             Self::SETS_ICVS.bits() | Self::SETS_FLOAT_MODE.bits() | Self::MUST_BE_LAST.bits();
         const READS = Self::READS_ICVS.bits() | Self::READS_FLOAT_MODE.bits();
-        const UNKNOWN = Self::SETS.bits() | Self::READS.bits() | Self::INTERACTS.bits();
+        const UNKNOWN = Self::SETS.bits()
+            | Self::READS.bits()
+            | Self::INTERACTS.bits()
+            | Self::HAS_LARGE_FRAME.bits();
     }
 }
 
@@ -60,9 +67,6 @@ impl Conduct {
             if access.ordering.is_some_and(|it| !matches!(it, Ordering::Unordered | Ordering::Monotonic)));
         if orders || data.flags.contains(InstFlags::VOLATILE) {
             return Self::INTERACTS | Self::READS_FLOAT_MODE;
-        }
-        if data.opcode == Opcode::Br && body.targets(inst) == [data.block] {
-            return Self::INTERACTS;
         }
         let is_float = match data.opcode {
             Opcode::Float(_) | Opcode::FCmp(_) => true,
@@ -90,7 +94,8 @@ pub(super) struct Conducts {
 }
 
 impl Conducts {
-    pub(super) fn new(module: &Module) -> Self {
+    pub(super) fn new(facts: &Facts<'_>) -> Self {
+        let (module, analysis) = (facts.module(), Analysis::of(facts));
         let mut routines: Vec<Option<Routine>> = vec![None; module.function_count()];
         let mut conducts: Vec<Conduct> = vec![Conduct::UNKNOWN; module.function_count()];
         let mut users: Vec<Vec<(Func, Conduct)>> = vec![Vec::new(); module.function_count()];
@@ -98,6 +103,7 @@ impl Conducts {
         for (func, body) in module.bodies().filter(|&(func, _)| has_known_body(module, func)) {
             let mut own = Conduct::empty();
             own.set(Conduct::HAS_LARGE_FRAME, total_frame_size(module, body) > MAX_INLINED_FRAME);
+            own.set(Conduct::INTERACTS, may_hang(&analysis, func));
             for inst in body.insts() {
                 // What is set on the way to `exit` or `abort` reaches no later region.
                 let end = body.inst(body.terminator(body.inst(inst).block)).opcode;
@@ -140,6 +146,29 @@ impl Conducts {
     }
 }
 
+/// Whether `func` may go round for ever by itself. Even a loop that must make progress may poll.
+fn may_hang(analysis: &Analysis<'_>, func: Func) -> bool {
+    let program = analysis.program();
+    let (Some((body, flow)), Some(loops), Some(facts)) =
+        (program.body(func), loops_of(program, func), analysis.function(func))
+    else {
+        return true;
+    };
+    let is_atomic = |value: &Value| {
+        matches!(*value, Value::Inst(inst)
+            if matches!(body.inst(inst).detail, Detail::Access(access) if access.ordering.is_some()))
+    };
+    let closes_irreducible_cycle = |&block: &Block| {
+        body.successors(block).iter().any(|&next| {
+            flow.cfg.order(next) <= flow.cfg.order(block) && !flow.dominators.dominates(next, block)
+        })
+    };
+    program.call_graph().is_recursive(func)
+        || body.insts().any(|inst| body.operands(inst).iter().any(is_atomic))
+        || flow.cfg.reverse_postorder().iter().any(closes_irreducible_cycle)
+        || endless_loops(facts, &loops).next().is_some()
+}
+
 /// Another copy of the same source does the same with the runtime's state.
 fn has_known_body(module: &Module, func: Func) -> bool {
     module.exactness(module.function(func).global) != Exactness::Unknown
@@ -172,7 +201,7 @@ fn of_call(
         None => Conduct::empty(),
         Some(Routine::Foreign) => match LibraryKind::of_call(module, caller, call) {
             Some(LibraryKind::Computing) => Conduct::READS_FLOAT_MODE,
-            Some(_) => Conduct::UNKNOWN - Conduct::SETS_FLOAT_MODE - Conduct::MUST_BE_LAST,
+            Some(_) => Conduct::SETS_ICVS | Conduct::READS | Conduct::INTERACTS,
             None if module.call_memory(call).intersects(MemoryEffects::WRITE) => Conduct::UNKNOWN,
             None => Conduct::UNKNOWN - Conduct::SETS,
         },
@@ -209,6 +238,9 @@ fn of_routine(name: &str, routine: Routine, module: &Module, call: &Call<'_>) ->
             Conduct::empty()
         }
         Routine::Waiting => Conduct::INTERACTS,
+        Routine::Scheduling if name.contains("_deps") => {
+            Conduct::READS_ICVS | Conduct::INTERACTS | Conduct::MUST_BE_LAST
+        }
         // A task starts with a copy of its creator's variables, and a detached one waits for anyone.
         Routine::Scheduling
         | Routine::Entry(

@@ -48,7 +48,7 @@ impl Pass for InlineHelpers {
         if small.is_empty() {
             return;
         }
-        let (conducts, memory) = (Conducts::new(module), Memory::new(facts));
+        let (conducts, memory) = (Conducts::new(facts), Memory::new(facts));
         let mut calls: BTreeMap<Func, Vec<(Inst, Site)>> = BTreeMap::new();
         for helper in small {
             let forker = Forker::new(facts, &conducts, &memory, helper);

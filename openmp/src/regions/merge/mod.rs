@@ -63,7 +63,7 @@ impl Pass for MergeRegions {
         if forking.is_empty() {
             return;
         }
-        let (conducts, memory) = (Conducts::new(module), Memory::new(facts));
+        let (conducts, memory) = (Conducts::new(facts), Memory::new(facts));
         let mut plans: Vec<(Func, Vec<Team>)> = Vec::new();
         for (func, forks) in forking {
             let Some(forker) = Forker::new(facts, &conducts, &memory, func) else { continue };
