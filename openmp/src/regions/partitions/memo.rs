@@ -70,10 +70,10 @@ impl Memo {
         arguments[3..7].copy_from_slice(&self.lent);
         let init = code.copy_call(site.init, &arguments);
         let fini = code.copy_call(site.finis[0], &arguments[..2]);
-        for index in 0..self.types.len() {
+        for (index, number) in question.into_iter().enumerate() {
             let answer = code.load(self.types[index], self.lent[index]);
             code.store(answer, self.answer[index]);
-            code.store(question[index], self.question[index]);
+            code.store(number, self.question[index]);
         }
         code.store(TRUE, self.is_filled);
         patch.keep(init);
