@@ -1,5 +1,5 @@
 {
-  int ends[3] = {n, WAY ? n : m, n / 2}, end = n, cells[64] = {0};
+  int ends[3] = {n, WAY ? n : m, n / 2}, end = m, cells[64] = {0};
 #pragma omp parallel
   for (int round = 0; round < m + 2; round++) {
 #pragma omp for schedule(static)
