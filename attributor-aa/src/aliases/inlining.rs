@@ -28,10 +28,10 @@ impl Carriers {
             let Some(func) = pending.pop() else { return carriers };
             let mut calls = graph.callers(func).iter().filter(|it| !it.is_callback()).peekable();
             let is_open: bool = graph.has_unknown_callers(func);
-            if (is_open || calls.peek().is_some())
-                && !module.attrs(module.function(func).attrs).has(AttrFlags::NO_INLINE)
-                && carriers.known.insert(func)
-            {
+            // Tail recursion becomes a loop too, also once LLVM has resolved an unknown call.
+            let may_join_loop: bool = graph.is_recursive(func)
+                || !module.attrs(module.function(func).attrs).has(AttrFlags::NO_INLINE);
+            if (is_open || calls.peek().is_some() && may_join_loop) && carriers.known.insert(func) {
                 carriers.is_complete &= !is_open;
                 pending.extend(calls.take(MOST_STEPS).map(|call| call.caller));
             }
@@ -39,15 +39,13 @@ impl Carriers {
         Self { is_complete: false, ..carriers }
     }
 
+    /// Whether the code stays where it is.
+    pub fn is_empty(&self) -> bool {
+        self.known.is_empty()
+    }
+
     /// Whether `func` may be one.
     pub(super) fn may_include(&self, func: Func) -> bool {
         !self.is_complete || self.known.contains(&func)
-    }
-
-    /// Whether one in this module has a `noalias` parameter, which the inliner turns into scopes.
-    pub fn have_restricted_parameter(&self, program: &Program<'_>) -> bool {
-        let module = program.module();
-        let mut parameters = self.known.iter().flat_map(|&it| &module.function(it).parameters);
-        parameters.any(|it| module.attrs(it.attrs).has(AttrFlags::NO_ALIAS))
     }
 }

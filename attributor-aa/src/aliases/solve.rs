@@ -488,8 +488,8 @@ impl Sweep<'_> {
             return memory.flow(&mut functions[callee].parameters[index], argument);
         };
         if flags.contains(AttrFlags::BY_VAL) {
-            // This size covers every exact offset, so the copy may seem to hold more than it does.
-            let size = Some(Targets::OFFSET_LIMIT.into());
+            // With no end, the copy may seem to hold more than it does.
+            let size = Some(u64::MAX);
             return self.solution.memory.copy(&Targets::at(object, Some(0)), argument, size);
         }
         self.solution.memory.bind(object, argument);

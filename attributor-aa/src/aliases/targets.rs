@@ -49,7 +49,7 @@ impl Targets {
     /// This bounds how often a set can change.
     const MOST_OBJECTS: usize = 32;
     /// Narrow address spaces wrap, so exact offsets stay below this in all of them.
-    pub(super) const OFFSET_LIMIT: u32 = 1 << 15;
+    const OFFSET_LIMIT: u32 = 1 << 15;
 
     pub(super) const UNKNOWN: Self =
         Self { objects: SmallVec::new_const(), unknown: true, invalid: true };

@@ -32,7 +32,7 @@ done:
 }
 
 ; CHECK-LABEL: define void @fork_closure(
-; CHECK: @through_closure, ptr %out, ptr readonly captures(none) %closure)
+; CHECK: @through_closure, ptr %out, ptr %closure)
 define void @fork_closure(ptr %out) {
   %bound = alloca i32
   %closure = alloca { i64, ptr }
