@@ -130,6 +130,11 @@ impl<'a> Builder<'a> {
         self.add(Recipe::Store { align: Some(align) }, &[value, pointer])
     }
 
+    /// Adds a fence that keeps LLVM from moving accesses across it, and makes no machine code.
+    pub fn compiler_fence(&mut self) {
+        self.add(Recipe::CompilerFence, &[]);
+    }
+
     /// Adds a copy of a computation or a memory access, with other operands of the same types.
     ///
     /// It keeps the flags, the alignment and the debug location, and no other metadata. The whole

@@ -23,6 +23,8 @@ pub(super) struct Interned {
     pub(super) unknown_locations: HashMap<Func, Attachment>,
     /// The tag of the `funclet` bundle, if any patch adds a call.
     pub(super) funclet: Option<Symbol>,
+    /// The scope of a fence for the compiler alone, if any patch adds one.
+    pub(super) single_thread: Option<Symbol>,
 }
 
 impl Module {
@@ -64,6 +66,9 @@ impl Module {
                     self.intern_unknown_location(func, interned);
                 }
                 Recipe::IndirectCall(_) => self.intern_unknown_location(func, interned),
+                Recipe::CompilerFence => {
+                    interned.single_thread = Some(self.context.intern_symbol(b"singlethread"));
+                }
                 Recipe::CopyCall(of) => {
                     self.intern_abi_attrs(func, of, interned);
                     interned.funclet = Some(self.context.intern_symbol(b"funclet"));

@@ -4,8 +4,8 @@ use super::alignment::alignment_log2;
 use super::draft::{Draft, Fate};
 use super::patch::{NewBlock, NewInst, Place, Recipe, new_index};
 use crate::{
-    Access, Attrs, Block, Body, Bundle, CallData, CastOp, Detail, Inst, InstData, Opcode, Patch,
-    Span, Symbol, Type, Value,
+    Access, Attrs, Block, Body, Bundle, CallData, CastOp, Detail, Inst, InstData, Opcode, Ordering,
+    Patch, Span, Symbol, Type, Value,
 };
 
 impl Draft<'_> {
@@ -79,6 +79,15 @@ impl Draft<'_> {
             }
             Recipe::Load { align, .. } => self.access(Opcode::Load, new.ty, &operands, align, near),
             Recipe::Store { align } => self.access(Opcode::Store, new.ty, &operands, align, near),
+            Recipe::CompilerFence => {
+                let fence = self.append_located(Opcode::Fence, new.ty, &[], near);
+                self.inst_mut(fence).detail = Detail::Access(Access {
+                    ordering: Some(Ordering::SeqCst),
+                    sync_scope: self.interned.single_thread,
+                    ..Access::default()
+                });
+                Some(fence)
+            }
             Recipe::Alloca { ty, align } => {
                 let slot = self.append(Opcode::Alloca, new.ty, &operands, near);
                 self.inst_mut(slot).detail =

@@ -84,6 +84,7 @@ impl RealIds {
             | Recipe::Phi(ty) => self.resolve(&mut ty.0),
             Recipe::Call(callee) => self.resolve(&mut callee.0),
             Recipe::Store { .. }
+            | Recipe::CompilerFence
             | Recipe::Copy(_)
             | Recipe::CopyCall(_)
             | Recipe::RepeatCall(_)

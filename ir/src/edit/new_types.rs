@@ -65,6 +65,7 @@ impl Module {
             Recipe::Store { .. } => {
                 self.can_access(operands[1].ty, operands[0].ty).then_some(Type::VOID)
             }
+            Recipe::CompilerFence => Some(Type::VOID),
             Recipe::Alloca { ty, .. } => {
                 let is_legal = self.is_sized(ty)
                     && operands.iter().all(|count| self.integer_width(count.ty).is_some());

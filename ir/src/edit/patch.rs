@@ -87,6 +87,7 @@ pub(super) enum Recipe {
     Store {
         align: Option<u64>,
     },
+    CompilerFence,
     Alloca {
         ty: Type,
         align: Option<u64>,

@@ -21,7 +21,7 @@ pub use self::reductions::FreeReductionVariables;
 pub use self::runtime_attributes::AnnotateRuntime;
 use crate::IcvSemantics;
 pub use crate::icv::{PointerRole, pointer_roles};
-use crate::icv::{follows_icvs, is_for_gpu};
+use crate::icv::{follows_icvs, is_for_gpu, is_from_flang};
 
 /// Adds the passes about regions. Each is of `Stage::Finish`, and sees the edits of those before it.
 pub fn add_passes(schedule: &mut Schedule, turn: Turn) {
@@ -56,4 +56,11 @@ pub fn has_constructs(module: &Module) -> bool {
     module.functions().any(is_entry)
         && !is_for_gpu(module)
         && follows_icvs(module, IcvSemantics::Strict)
+}
+
+/// Whether a call of the runtime that goes must leave a fence for LLVM. Flang's type tags tell the
+/// dummy arguments of one call apart. They stay when that is inlined, and then let LLVM reorder the
+/// accesses of two calls with swapped arguments, unless something opaque lies between them.
+fn has_tags_for_one_call(module: &Module) -> bool {
+    is_from_flang(module)
 }

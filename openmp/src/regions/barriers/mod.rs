@@ -98,6 +98,7 @@ fn delete_in(facts: &Facts<'_>, code: &Code<'_>, team: &InStep, edits: &mut Edit
     let aliases = Aliases::of(facts);
     let judge = Judge::new(&aliases, code);
     let mut walker = Walker::new(code, team);
+    let needs_fences: bool = super::has_tags_for_one_call(code.module);
     for barrier in barriers(code) {
         match judge.judge(&walker, barrier) {
             Ok(reason) => {
@@ -111,6 +112,9 @@ fn delete_in(facts: &Facts<'_>, code: &Code<'_>, team: &InStep, edits: &mut Edit
                     if walker.leads_to(barrier, barrier) != Ok(false) {
                         let effect = patch.declare("llvm.sideeffect", "void ()");
                         patch.before(barrier).call(effect, &[]);
+                    }
+                    if reason == Reason::OwnElements && needs_fences {
+                        patch.before(barrier).compiler_fence();
                     }
                     patch.delete(barrier);
                 }

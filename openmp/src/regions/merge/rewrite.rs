@@ -11,7 +11,6 @@ use super::conduct::{Conduct, Conducts, MAX_INLINED_FRAME};
 use super::plan::Team;
 use super::slots::total_frame_size;
 use super::steps::Step;
-use crate::icv::is_from_flang;
 use crate::regions::forks::{Fork, RUNTIME_PARAMETERS};
 
 pub(super) const BARRIER: &str = "__kmpc_barrier";
@@ -131,19 +130,14 @@ fn fill_region(
 
 /// Inlines the old bodies, which shows their loops to the pass that deletes barriers. One with a
 /// `noalias` capture stays a call, since inlining would forget that promise. One that needs much
-/// stack must stay a call under LLVM's inliner too. Flang's type tags tell dummy arguments apart,
-/// which holds for one call, so there a body that runs twice stays a call as well.
+/// stack must stay a call under LLVM's inliner too.
 fn inline_bodies(module: &mut Module, region: Func, bodies: &BTreeSet<Func>, conducts: &Conducts) {
     let code = body_of(module, region);
     let mut room: u64 = MAX_INLINED_FRAME;
     let (mut calls, mut large): (Vec<Inst>, Vec<Inst>) = (Vec::new(), Vec::new());
-    let body_run_by = |inst: Inst| -> Option<(Inst, Func)> {
-        let callee = module.callee(&code.call(inst)?)?;
-        bodies.contains(&callee).then_some((inst, callee))
-    };
-    let runs: Vec<(Inst, Func)> = code.insts().filter_map(body_run_by).collect();
-    let has_tags_for_one_call: bool = is_from_flang(module);
-    for &(inst, callee) in &runs {
+    for inst in code.insts() {
+        let callee = code.call(inst).and_then(|call| module.callee(&call));
+        let Some(callee) = callee.filter(|callee| bodies.contains(callee)) else { continue };
         let (captures, old) =
             (&module.function(callee).parameters[RUNTIME_PARAMETERS..], body_of(module, callee));
         if conducts.of(callee).contains(Conduct::HAS_LARGE_FRAME) {
@@ -151,7 +145,6 @@ fn inline_bodies(module: &mut Module, region: Func, bodies: &BTreeSet<Func>, con
         } else if let Some(left) = room.checked_sub(total_frame_size(module, old))
             && old.insts().filter(|&it| !old.inst(it).is_debug()).count() <= MAX_INLINED_LENGTH
             && !captures.iter().any(|it| module.attrs(it.attrs).has(AttrFlags::NO_ALIAS))
-            && !(has_tags_for_one_call && runs.iter().any(|it| it.0 != inst && it.1 == callee))
         {
             room = left;
             calls.push(inst);

@@ -190,9 +190,13 @@ impl<'a> Forker<'a> {
                 .contains(Conduct::READS_FLOAT_MODE)
     }
 
-    /// `errno` counts, since forks and barriers may change it.
+    /// `errno` counts, since forks and barriers may change it. So does an address in another space,
+    /// which may start at the thread's own segment.
     fn is_thread_local(&self, value: Value) -> bool {
         let module = self.module;
+        if module.address_space(module.value_type(self.func, value)).is_some_and(|it| it != 0) {
+            return true;
+        }
         match value {
             Value::Const(constant) => {
                 let mut found: bool = false;

@@ -42,7 +42,13 @@ impl Memo {
     }
 
     /// Makes `site` take its answer from the memo, and call the runtime only to fill that.
-    pub(super) fn answer(&self, patch: &mut Patch, body: &Body, site: &StaticLoop) {
+    pub(super) fn answer(
+        &self,
+        patch: &mut Patch,
+        body: &Body,
+        site: &StaticLoop,
+        needs_fences: bool,
+    ) {
         let slots = [&site.last, &site.lower, &site.upper, &site.stride]
             .map(|it| Operand::from(it.address));
         let split = patch.split(site.init);
@@ -84,8 +90,14 @@ impl Memo {
             let answer = code.load(ty, remembered);
             code.store(answer, slot);
         }
+        if needs_fences {
+            code.compiler_fence();
+        }
         patch.delete(site.init);
         for &fini in &site.finis {
+            if needs_fences {
+                patch.before(fini).compiler_fence();
+            }
             patch.delete(fini);
         }
     }

@@ -22,8 +22,8 @@ use hashbrown::HashMap;
 
 use self::memo::Memo;
 use self::stretches::{Disturbances, Start, Stretches};
-use super::has_constructs;
 use super::static_loops::{StaticLoop, StaticLoops, StaticSchedule};
+use super::{has_constructs, has_tags_for_one_call};
 use crate::passes::OPENMP;
 
 const NAME: &str = "partitions";
@@ -172,11 +172,12 @@ impl<'a> Function<'a> {
             let memo = Memo::new(patch, group[0].counter, start.inst(self.body));
             memos.extend(group.into_iter().map(|site| (memo, site)));
         }
+        let needs_fences: bool = has_tags_for_one_call(self.module);
         // A stretch may start at a loop's own call, so all memos are cleared before any is consulted.
         for (memo, site) in memos {
             let (patches, _) = edits.patches();
             let index = patches.partition_point(|patch| patch.func() < self.func);
-            memo.answer(&mut patches[index], self.body, site);
+            memo.answer(&mut patches[index], self.body, site, needs_fences);
         }
     }
 
