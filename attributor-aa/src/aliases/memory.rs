@@ -40,6 +40,8 @@ pub(super) struct ObjectData {
     pub(super) has_leaked: bool,
     /// Code that is out of sight has a pointer to it for the length of a call.
     is_lent: bool,
+    /// Such code may have left it to a task, which never hands the pointer back.
+    is_with_task: bool,
     /// A pointer to it lies in memory or is out of sight, other than by being returned.
     pub(super) is_kept: bool,
     /// The function that allocates it returns it, and each caller knows it as an object of its own.
@@ -52,7 +54,7 @@ pub(super) struct ObjectData {
 impl ObjectData {
     /// Whether only its owner's call, and what that calls or forks, can reach it.
     pub(super) fn is_confined(&self) -> bool {
-        self.kind.owner().is_some() && !self.has_escaped && !self.has_leaked
+        self.kind.owner().is_some() && !self.has_escaped && !self.has_leaked && !self.is_with_task
     }
 
     /// The function outside whose call this memory may have another name. LLVM may replace a slot by
@@ -94,6 +96,7 @@ impl Memory {
             escape: None,
             has_leaked: kind == Kind::Global,
             is_lent: false,
+            is_with_task: false,
             is_kept: false,
             is_renamed: false,
             cells: Vec::new(),
@@ -146,6 +149,12 @@ impl Memory {
 
     pub(super) fn lend(&mut self, pointer: &Targets) {
         pointer.iter().for_each(|object| self.objects[object].is_lent = true);
+    }
+
+    pub(super) fn leave_to_task(&mut self, object: Object) -> bool {
+        let is_new = !std::mem::replace(&mut self.objects[object].is_with_task, true);
+        self.has_changed |= is_new;
+        is_new
     }
 
     pub(super) fn leak(&mut self, object: Object) -> bool {
@@ -250,6 +259,9 @@ impl Memory {
                 if has_escaped && self.escape_from(object, escape) {
                     pending.push(object);
                 }
+            }
+            if self.objects[holder].is_with_task {
+                pending.extend(arguments.into_iter().filter(|&object| self.leave_to_task(object)));
             }
             for object in held {
                 let outlives = has_leaked || !may_hold(graph, kind, self.objects[object].kind);

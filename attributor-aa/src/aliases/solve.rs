@@ -16,7 +16,7 @@ use super::calls::{
 use super::memory::{Kind, Memory};
 use super::targets::{Object, Targets};
 use crate::pointers::{self, ConstantOrigins, gep_offset};
-use crate::semantics::{MemoryIntrinsic, PointerUse, may_rewrite};
+use crate::semantics::{MemoryIntrinsic, PointerUse, may_rewrite, may_share_with_task};
 
 /// Real modules need about ten. The limit keeps the time linear.
 const MOST_SWEEPS: usize = 64;
@@ -424,6 +424,11 @@ impl Sweep<'_> {
         let targets = self.targets(argument).moved(None);
         if self.module.called_intrinsic(call).is_none() {
             self.solution.memory.lend(&targets);
+        }
+        if may_share_with_task(self.module, call) {
+            for object in targets.iter() {
+                self.solution.memory.leave_to_task(object);
+            }
         }
         self.expose_contents(&targets, None, uses);
     }

@@ -9,6 +9,15 @@ pub fn has_effectful_bundle(module: &Module, call: &Call<'_>) -> bool {
     call.bundles.iter().any(|bundle| !harmless.contains(&module.text(bundle.tag)))
 }
 
+/// Whether `call` may leave a task that shares an argument, whatever its attributes say. Flang marks
+/// such a dummy argument `captures(none)` too. Its procedures are known by their mangled names.
+pub fn may_share_with_task(module: &Module, call: &Call<'_>) -> bool {
+    module.callee(call).is_some_and(|callee| {
+        let name = module.function_name(callee);
+        name.starts_with("_Q") || name.ends_with('_') && !name.starts_with('_')
+    })
+}
+
 /// Whether control may come back to just after `call` a second time.
 pub fn returns_twice(module: &Module, call: &Call<'_>) -> bool {
     module.call_flags(call).contains(AttrFlags::RETURNS_TWICE)

@@ -12,7 +12,7 @@ mod pointer_use;
 mod trust;
 
 pub(crate) use behaviour::{Behaviour, Hazards};
-pub use calls::{has_effectful_bundle, returns_twice};
+pub use calls::{has_effectful_bundle, may_share_with_task, returns_twice};
 pub(crate) use intrinsics::{MemoryIntrinsic, is_known_intrinsic};
 pub use library::{LibraryKind, is_builtin_call, is_library_name};
 pub(crate) use pointer_use::{PointerUse, parameter_bit};

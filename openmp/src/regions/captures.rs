@@ -15,7 +15,7 @@ use attributor_aa::internals::{
 use attributor_core::{Edits, Facts, Location, Pass, Position, Remark, Stage, Topic, Turn};
 use attributor_ir::{AttrFlags, Func, Inst, IrAttribute, Module, Value};
 
-use super::has_constructs;
+use super::takes_memory_facts;
 use crate::passes::OPENMP;
 
 const LOADED_ONCE: Topic = Topic::new("openmp", "captures-loaded-once");
@@ -40,7 +40,7 @@ impl Pass for LoadCapturesOnce {
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
         let (program, module) = (facts.program(), facts.module());
-        if !has_constructs(module) {
+        if !takes_memory_facts(module) {
             return;
         }
         let bodies = callback_bodies(program);

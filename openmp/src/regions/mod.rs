@@ -37,7 +37,7 @@ fn add_memory_passes(schedule: &mut Schedule) {
     schedule.add(AnnotateRuntime);
     schedule.add(FreeReductionVariables);
     schedule.add(LoadCapturesOnce);
-    schedule.add(SeparateObjects { applies_to: has_constructs });
+    schedule.add(SeparateObjects { applies_to: takes_memory_facts });
 }
 
 /// What makes a team wait less, and ask the runtime less.
@@ -56,6 +56,14 @@ pub fn has_constructs(module: &Module) -> bool {
     module.functions().any(is_entry)
         && !is_for_gpu(module)
         && follows_icvs(module, IcvSemantics::Strict)
+}
+
+/// Whether LLVM is to be told more about the memory of the regions in `module`. It then loads a shared
+/// variable early on threads that never use it, which ThreadSanitizer reports as a race.
+fn takes_memory_facts(module: &Module) -> bool {
+    let is_checked =
+        |func: Func| module.has_keyword(module.function(func).attrs, "sanitize_thread");
+    has_constructs(module) && !module.functions().any(is_checked)
 }
 
 /// Whether a call of the runtime that goes must leave a fence for LLVM. Flang's type tags tell the

@@ -11,7 +11,7 @@
 use attributor_core::{Edits, Facts, Pass, Position, Stage, Topic};
 use attributor_ir::{AttrFlags, Func, IrAttribute, Module};
 
-use super::has_constructs;
+use super::takes_memory_facts;
 use crate::icv::{PointerRole, pointer_roles};
 use crate::passes::OPENMP;
 
@@ -36,7 +36,7 @@ impl Pass for AnnotateRuntime {
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
         let module = facts.module();
-        if !has_constructs(module) {
+        if !takes_memory_facts(module) {
             return;
         }
         for func in module.functions() {

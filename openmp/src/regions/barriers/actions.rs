@@ -2,7 +2,9 @@
 //!
 //! Whatever is not known to be harmless is [`Action::Opaque`]. Memory is left to the alias analysis.
 
-use attributor_aa::internals::{LibraryKind, endless_loops, has_effectful_bundle, returns_twice};
+use attributor_aa::internals::{
+    LibraryKind, endless_loops, has_effectful_bundle, may_share_with_task, returns_twice,
+};
 use attributor_aa::{Analysis, Trust};
 use attributor_core::ControlFlow;
 use attributor_ir::{
@@ -180,12 +182,12 @@ impl<'a> Callees<'a> {
         self.summaries.get(&callee).copied()
     }
 
-    /// Whether the call `inst` keeps the promise of `captures(none)`. flang also makes it for a
-    /// dummy argument that a task shares.
+    /// Whether the call `inst` keeps the promise of `captures(none)`.
     fn leaves_no_task(&self, caller: Func, body: &Body, inst: Inst) -> bool {
         let module = self.analysis.module();
         body.call(inst).is_some_and(|call| {
             module.callee(&call).is_some_and(|callee| module.function(callee).is_declaration())
+                && !may_share_with_task(module, &call)
                 || self.summary(caller, &call).is_some_and(|callee| callee.obstacle.is_none())
         })
     }

@@ -33,7 +33,7 @@ mod window;
 
 use attributor_aa::{Aliases, Analysis};
 use attributor_core::{Edits, Facts, Location, Pass, Position, Remark, Stage, Topic};
-use attributor_ir::{Func, Inst, Module};
+use attributor_ir::{Func, Inst, Module, Opcode, Patch};
 
 use self::actions::{Action, BARRIER, Code};
 use self::conflicts::{Judge, Need, Reason};
@@ -113,14 +113,28 @@ fn delete_in(facts: &Facts<'_>, code: &Code<'_>, team: &InStep, edits: &mut Edit
                         let effect = patch.declare("llvm.sideeffect", "void ()");
                         patch.before(barrier).call(effect, &[]);
                     }
-                    if reason == Reason::OwnElements && needs_fences {
+                    if needs_fences {
                         patch.before(barrier).compiler_fence();
+                    }
+                    if needs_fences && walker.deleted.len() == 1 {
+                        keep_frame_to_the_end(code, patch);
                     }
                     patch.delete(barrier);
                 }
             }
             Err(need) => edits.journal().remark(|| explain(code.module, code.func, barrier, &need)),
         }
+    }
+}
+
+/// LLVM does not know that a task has one of flang's locals. It would make the last barrier a tail
+/// call, which gives up the frame before that task has run.
+fn keep_frame_to_the_end(code: &Code<'_>, patch: &mut Patch) {
+    if code.locals.exposed.is_empty() {
+        return;
+    }
+    for inst in code.body.insts().filter(|&inst| code.body.inst(inst).opcode == Opcode::Ret) {
+        patch.before(inst).compiler_fence();
     }
 }
 

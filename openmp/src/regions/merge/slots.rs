@@ -4,6 +4,7 @@
 //! slot, and no one keeps or compares its address, then every thread can repeat those stores on a
 //! copy, and none has to wait. flang puts the addresses of such slots in another, its *holder*.
 
+use attributor_aa::internals::may_share_with_task;
 use attributor_ir::{
     AttrFlags, Block, Body, CastOp, Detail, Func, Inst, InstFlags, Module, Opcode, Type, TypeData,
     Value,
@@ -200,6 +201,7 @@ impl<'m> Users<'m> {
             self.module.attrs(self.module.function(body).parameters[parameter].attrs).flags()
         } else {
             let call = self.body.call(inst).filter(|call| index < call.arguments.len());
+            let call = call.filter(|call| !may_share_with_task(self.module, call));
             call.map_or(AttrFlags::empty(), |call| self.module.argument_flags(&call, index))
         };
         flags.contains(AttrFlags::NO_CAPTURE)

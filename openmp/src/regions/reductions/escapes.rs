@@ -1,6 +1,7 @@
 //! Where the address of a reduction's variable goes, in its own function and in the combiner.
 
 use attributor_aa::Trust;
+use attributor_aa::internals::may_share_with_task;
 use attributor_ir::{
     AttrFlags, Body, CastOp, Detail, Inst, IntrinsicKind, Module, Opcode, TypeData, Value,
 };
@@ -120,6 +121,7 @@ impl<'m> Pointers<'m> {
         matches!(kind, Some(IntrinsicKind::CopyMemory | IntrinsicKind::SetMemory))
             || kind != Some(IntrinsicKind::Coroutine)
                 && flags.intersects(AttrFlags::NO_CAPTURE | AttrFlags::BY_VAL)
+                && !may_share_with_task(self.module, &call)
     }
 }
 
