@@ -129,6 +129,7 @@ impl Pipeline {
         }
         if self.openmp {
             schedule.add(openmp::AnchorRegions);
+            schedule.add(openmp::SeparateCalls);
             schedule.add(openmp::ReportInitialValues);
         }
         if self.shallow_wrappers {

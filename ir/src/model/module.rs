@@ -6,9 +6,9 @@ use std::ops::Deref;
 use hashbrown::HashMap;
 
 use crate::{
-    Attachment, AttrFlags, Body, Call, CastOp, Const, ConstKind, Context, Dialect, Exactness, Func,
-    Function, Global, GlobalData, GlobalKind, Intrinsic, IntrinsicKind, Linkage, MemoryEffects,
-    MetadataRef, Name, Opcode, Type, Value, Visibility,
+    Attachment, AttrFlags, Body, Call, CastOp, Const, ConstKind, Context, Detail, Dialect,
+    Exactness, Func, Function, Global, GlobalData, GlobalKind, InstData, Intrinsic, IntrinsicKind,
+    Linkage, MemoryEffects, MetadataRef, Name, Opcode, Type, Value, Visibility,
 };
 
 /// An LLVM module.
@@ -211,6 +211,13 @@ impl Module {
             self.callee(call).and_then(|func| self.function(func).parameters.get(index));
         let declared = parameter.map(|parameter| self.attrs(parameter.attrs).flags());
         self.attrs(call.argument_attrs[index]).flags() | declared.unwrap_or_default()
+    }
+
+    /// Whether `inst` is a fence that orders nothing for other threads, and so makes no machine code.
+    pub fn is_compiler_fence(&self, inst: &InstData) -> bool {
+        inst.opcode == Opcode::Fence
+            && matches!(inst.detail, Detail::Access(access)
+                if access.sync_scope.is_some_and(|scope| self.text(scope) == b"singlethread"))
     }
 
     /// How far the definition of `global` in this module tells what runs.

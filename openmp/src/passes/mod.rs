@@ -15,6 +15,7 @@ mod initial_values;
 mod lost_setters;
 mod mistakes;
 mod opt_in;
+mod separate_calls;
 mod teams;
 
 use attributor_aa::{Options, Trust};
@@ -29,6 +30,7 @@ pub use hint_divisors::HintDivisors;
 pub use initial_values::ReportInitialValues;
 pub use mistakes::WarnOfMistakes;
 pub use opt_in::ReportOptIns;
+pub use separate_calls::SeparateCalls;
 
 use crate::IcvSemantics;
 pub use crate::engine::HIDDEN_STATE;

@@ -66,9 +66,8 @@ fn takes_memory_facts(module: &Module) -> bool {
     has_constructs(module) && !module.functions().any(is_checked)
 }
 
-/// Whether a call of the runtime that goes must leave a fence for LLVM. Flang's type tags tell the
-/// dummy arguments of one call apart. They stay when that is inlined, and then let LLVM reorder the
-/// accesses of two calls with swapped arguments, unless something opaque lies between them.
+/// Whether a call of the runtime that goes must leave a fence, for the reason that
+/// [`SeparateCalls`](crate::passes::SeparateCalls) has.
 fn has_tags_for_one_call(module: &Module) -> bool {
     is_from_flang(module)
 }

@@ -135,6 +135,7 @@ impl<'a> Callees<'a> {
                     _ => Action::Access,
                 }
             }
+            Opcode::Fence if code.module.is_compiler_fence(code.body.inst(inst)) => Action::Idle,
             Opcode::Load
             | Opcode::Store
             | Opcode::Fence

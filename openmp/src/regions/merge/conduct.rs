@@ -65,7 +65,7 @@ impl Conduct {
         let data = body.inst(inst);
         let orders = matches!(data.detail, Detail::Access(access)
             if access.ordering.is_some_and(|it| !matches!(it, Ordering::Unordered | Ordering::Monotonic)));
-        if orders || data.flags.contains(InstFlags::VOLATILE) {
+        if orders && !module.is_compiler_fence(data) || data.flags.contains(InstFlags::VOLATILE) {
             return Self::INTERACTS | Self::READS_FLOAT_MODE;
         }
         let is_float = match data.opcode {
