@@ -39,7 +39,7 @@ NOINLINE static void spawn(void) { PRAGMA(omp task) z = 1; }
 
 AROUND(goes_disjoint, ONE x = z, ONE y = z)
 AROUND(goes_known_callee, ONE set_x(), ONE y = 1)
-AROUND(goes_at_the_end, unknown(); spawn(), )
+AROUND(goes_at_the_end, ONE x = 1, )
 AROUND(goes_at_the_start, , unknown())
 AROUND(goes_primary_only, PRAGMA(omp master) x = 1, PRAGMA(omp master) y = x)
 
@@ -64,6 +64,7 @@ AROUND(stays_critical, ONE x = 1, PRAGMA(omp critical) y++)
 AROUND(stays_lock, ONE x = 1, omp_set_lock(&lock); omp_unset_lock(&lock))
 AROUND(stays_flush, ONE x = 1, PRAGMA(omp flush))
 AROUND(stays_task, spawn(), ONE y = 1)
+AROUND(stays_task_at_the_end, spawn(), )
 AROUND(stays_setter, ONE omp_set_num_teams(2), ONE y = omp_get_max_teams())
 AROUND(stays_spinning, unsigned k = n; for (;;) if ((k = k * k + list[k % 64]) == 7) break, ONE y = 1)
 AROUND(stays_local_of_task, int local = 0; PRAGMA(omp task shared(local)) z = local++, )

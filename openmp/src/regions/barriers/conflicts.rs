@@ -12,7 +12,7 @@ use super::obstacle::Obstacle;
 use super::shares::{Length, Share};
 use super::teams::Refusal;
 use super::values::{SlotLoad, Symbols, slot_loads};
-use super::window::{Walker, Window};
+use super::window::{Side, Walker, Window};
 use crate::regions::slots::is_lifetime;
 
 /// Why a barrier orders nothing.
@@ -67,6 +67,9 @@ impl<'a> Judge<'a> {
             return Ok(Reason::NothingBefore);
         }
         if !after.is_busy && !after.may_crash && after.ends_of_locals.is_empty() {
+            if before.opaque.is_some() && self.leaves_tasks_to_join(after) {
+                return Err(Obstacle::Task.into());
+            }
             return Ok(Reason::NothingAfter);
         }
         if let Some(refusal) = before.opaque.or(after.opaque) {
@@ -79,6 +82,15 @@ impl<'a> Judge<'a> {
         }
         self.check_locals(walker, &window)?;
         self.check_accesses(walker, &window)
+    }
+
+    /// Whether tasks from before the barrier could first meet one at the region's end. After a `teams`
+    /// construct with a reduction, libomp then fails an assertion.
+    fn leaves_tasks_to_join(&self, after: &Side) -> bool {
+        let Code { body, module, .. } = self.code;
+        let is_declared = |name: &&str| module.find_function(name).is_some();
+        after.insts.iter().any(|&inst| body.inst(inst).opcode == Opcode::Ret)
+            && ["__kmpc_fork_teams", "__kmpc_omp_task_alloc"].iter().any(is_declared)
     }
 
     fn shared_local(&self, end: Inst) -> Need {
