@@ -26,7 +26,7 @@ impl Carriers {
         let mut pending: Vec<Func> = vec![func];
         for _ in 0..MOST_STEPS {
             let Some(func) = pending.pop() else { return carriers };
-            let mut calls = graph.callers(func).iter().filter(|it| !it.is_callback()).peekable();
+            let mut calls = graph.direct_callers(func).peekable();
             let is_open: bool = graph.has_unknown_callers(func);
             // Tail recursion becomes a loop too, also once LLVM has resolved an unknown call.
             let may_join_loop: bool = graph.is_recursive(func)

@@ -229,7 +229,7 @@ impl<'r> CopyPlanner<'r> {
         for callee in
             module.functions().filter(|func| self.copied.contains(func) && module.can_copy(*func))
         {
-            let sites = graph.callers(callee).iter().filter(|site| !site.is_callback());
+            let sites = graph.direct_callers(callee);
             let wanted = sites.filter(|site| self.calls.contains(&(site.caller, site.inst)));
             calls.extend(wanted.map(|site| (site.caller, site.inst, callee)));
         }

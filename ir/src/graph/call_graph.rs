@@ -156,6 +156,16 @@ impl CallGraph {
         })
     }
 
+    /// The [callers](Self::callers) of `func` that call it themselves, and not through a broker.
+    pub fn direct_callers(&self, func: Func) -> impl Iterator<Item = &CallSite> {
+        self.callers(func).iter().filter(|site| !site.is_callback())
+    }
+
+    /// The [calls](Self::calls) in `func`, without the callbacks of brokers.
+    pub fn direct_calls(&self, func: Func) -> impl Iterator<Item = &CallSite> {
+        self.calls(func).iter().filter(|site| !site.is_callback())
+    }
+
     /// Whether `func` may be called from anywhere but [`CallGraph::callers`].
     #[inline]
     pub fn has_unknown_callers(&self, func: Func) -> bool {

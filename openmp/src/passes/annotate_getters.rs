@@ -92,7 +92,7 @@ fn annotate(module: &Module, semantics: IcvSemantics, linking: Linking, edits: &
     let mut annotated: Vec<Func> = Vec::new();
     for getter in getters {
         let may_be_hot = |site: &&CallSite| {
-            graph.callers(site.caller).iter().any(|call| !call.is_callback())
+            graph.direct_callers(site.caller).next().is_some()
                 || (semantics == IcvSemantics::Strict && has_loop(module, site.caller))
         };
         let Some(site) = graph.callers(getter).iter().find(may_be_hot) else { continue };

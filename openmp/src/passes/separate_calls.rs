@@ -5,7 +5,7 @@
 //! between the two prevents that. So before any edit, such a call gets a fence that emits no code.
 
 use attributor_core::{Edits, Facts, Pass, Stage};
-use attributor_ir::{Block, Body, CallGraph, CallSite, Func, Inst, Module, Opcode, Patch};
+use attributor_ir::{Block, Body, CallGraph, Func, Inst, Module, Opcode, Patch};
 use cranelift_entity::EntitySet;
 
 use crate::icv::{Routine, is_from_flang, routine};
@@ -36,12 +36,12 @@ impl Pass for SeparateCalls {
         let mut patches: Vec<Patch> = Vec::new();
         for (func, body) in module.bodies().filter(|&(func, _)| accessors.contains(func)) {
             let mut places: Vec<Inst> = Vec::new();
-            if direct(graph.calls(func)).any(|call| has_tagged_pair(module, call.callee)) {
-                let calls = direct(graph.calls(func)).filter(|it| accessors.contains(it.callee));
+            if graph.direct_calls(func).any(|call| has_tagged_pair(module, call.callee)) {
+                let calls = graph.direct_calls(func).filter(|it| accessors.contains(it.callee));
                 places.extend(calls.map(|call| call.inst));
             }
             // Its own calls keep its copies apart. One fence at the start leaves its loops alone.
-            if has_tagged_pair(module, func) && direct(graph.callers(func)).next().is_some() {
+            if has_tagged_pair(module, func) && graph.direct_callers(func).next().is_some() {
                 let is_code = |inst: &Inst| body.inst(*inst).opcode != Opcode::Alloca;
                 places.extend(body.block_insts(Block::ENTRY).find(is_code));
             }
@@ -61,10 +61,6 @@ impl Pass for SeparateCalls {
     }
 }
 
-fn direct(calls: &[CallSite]) -> impl Iterator<Item = &CallSite> {
-    calls.iter().filter(|call| !call.is_callback())
-}
-
 /// The getters and setters, and all functions that call one.
 fn accessors_and_wrappers(module: &Module, graph: &CallGraph) -> EntitySet<Func> {
     let is_accessor = |&func: &Func| {
@@ -75,7 +71,7 @@ fn accessors_and_wrappers(module: &Module, graph: &CallGraph) -> EntitySet<Func>
     let mut pending: Vec<Func> = module.functions().filter(is_accessor).collect();
     while let Some(func) = pending.pop() {
         if found.insert(func) {
-            pending.extend(direct(graph.callers(func)).map(|call| call.caller));
+            pending.extend(graph.direct_callers(func).map(|call| call.caller));
         }
     }
     found

@@ -62,7 +62,7 @@ pub(super) fn find<'a>(
     let program = analysis.program();
     let graph = program.call_graph();
     let waiting =
-        closure([barrier], |func| direct(graph.callers(func)).map(|site| site.caller).collect());
+        closure([barrier], |func| graph.direct_callers(func).map(|site| site.caller).collect());
     let mut callees = Callees::new(analysis);
     let mut teams = Teams {
         program,
@@ -76,7 +76,7 @@ pub(super) fn find<'a>(
         partners: HashMap::new(),
     };
     let needed = closure(teams.waiting.iter().copied(), |func| {
-        direct(graph.calls(func)).map(|site| site.callee).collect()
+        graph.direct_calls(func).map(|site| site.callee).collect()
     });
     for &func in graph.bottom_up().iter().filter(|func| needed.contains(*func)) {
         if let Some(code) = callees.read(func).filter(|_| teams.waiting.contains(&func)) {
@@ -87,10 +87,6 @@ pub(super) fn find<'a>(
         teams.enter(&callees, func);
     }
     teams.finish()
-}
-
-fn direct(sites: &[CallSite]) -> impl Iterator<Item = &CallSite> {
-    sites.iter().filter(|site| !site.is_callback())
 }
 
 /// `roots`, and all that `next` leads to from them.
@@ -142,7 +138,7 @@ impl<'a> Teams<'a> {
             self.serial.insert(func);
             return;
         }
-        for site in direct(&sites) {
+        for site in sites.iter().filter(|site| !site.is_callback()) {
             self.partners.entry(func).or_default().push(site.caller);
             self.partners.entry(site.caller).or_default().push(func);
         }

@@ -97,7 +97,7 @@ fn is_small(facts: &Facts<'_>, func: Func) -> bool {
     let Some(body) = module.function(func).body() else { return false };
     body.insts().filter(|&inst| !body.inst(inst).is_debug()).count() <= MAX_LENGTH
         && total_frame_size(module, body) <= MAX_FRAME
-        && facts.program().call_graph().callers(func).iter().any(|call| !call.is_callback())
+        && facts.program().call_graph().direct_callers(func).next().is_some()
 }
 
 /// What a call of `helper` is to its caller, if a team could run all of it with no further wait.
