@@ -21,6 +21,7 @@ use attributor_ir::{
 };
 use smallvec::SmallVec;
 
+use crate::float::Number;
 use crate::integer::Integers;
 
 /// The most fields of a struct that are followed one by one.
@@ -40,6 +41,8 @@ pub(crate) enum Values {
     NonNull,
     /// Any other constant.
     Constant(Const),
+    /// A floating-point number that has been computed, and that the module may not have as a constant.
+    Number(Number),
     /// A small struct. The fields are not structs themselves.
     Fields(Arc<[Fact]>),
     Anything,
@@ -197,7 +200,11 @@ impl Fact {
             Values::Address(constant) | Values::Constant(constant) => {
                 Some(Operand::Value(Value::Const(*constant)))
             }
-            Values::NoneDefined | Values::NonNull | Values::Fields(_) | Values::Anything => None,
+            Values::NoneDefined
+            | Values::NonNull
+            | Values::Number(_)
+            | Values::Fields(_)
+            | Values::Anything => None,
         }
     }
 
@@ -356,6 +363,7 @@ impl Fact {
                 module.display_constant(*constant)
             }
             Values::NonNull => "nonnull".to_owned(),
+            Values::Number(number) => format!("{:?}", number.value()),
             Values::Fields(fields) => {
                 let fields: Vec<String> =
                     (0..fields.len()).map(|index| self.field(index).display(module)).collect();

@@ -30,6 +30,7 @@ mod dump;
 mod effects;
 mod fact;
 mod fact_pool;
+mod float;
 mod graph;
 mod integer;
 mod memo;
@@ -61,7 +62,7 @@ pub mod internals {
     pub use crate::graph::{Exit, Node};
     pub use crate::results::{Definition, Equalities};
     pub use crate::semantics::{
-        LibraryKind, has_effectful_bundle, is_builtin_call, is_library_name, may_share_with_task,
-        returns_twice,
+        Allocator, LibraryKind, has_effectful_bundle, is_builtin_call, is_library_name,
+        may_share_with_task, returns_twice,
     };
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use attributor_aa::Options;
 use attributor_aa::passes::{
-    self as values, CheckFacts, FactCheck, PrivateCopies, ShallowWrappers,
+    self as values, CheckFacts, FactCheck, FindBrokers, MoveToStack, PrivateCopies, ShallowWrappers,
 };
 use attributor_aa::properties::ValueProperty;
 use attributor_core::{
@@ -125,6 +125,7 @@ impl Pipeline {
         let mut schedule = Schedule::default();
         if self.turn == Turn::AfterInlining {
             regions::add_passes(&mut schedule, self.turn);
+            values::add_signature_passes(&mut schedule, openmp::variadic_brokers);
             return schedule;
         }
         if self.openmp {
@@ -144,6 +145,7 @@ impl Pipeline {
             schedule.add(openmp::ReportOptIns);
         }
         values::add_rounds(&mut schedule);
+        schedule.add(self.move_to_stack());
         schedule.add(RepeatForState);
         schedule.add(ReportState);
         schedule.add(ExplainGetters);
@@ -152,8 +154,17 @@ impl Pipeline {
             schedule.add(openmp::AnnotateGetters);
             regions::add_passes(&mut schedule, self.turn);
         }
+        // Regions are merged while their captures are still addresses.
+        let is_last_for_regions: bool = self.openmp && self.turn != Turn::BeforeInlining;
+        let brokers: FindBrokers =
+            if is_last_for_regions { openmp::variadic_brokers } else { |_| Vec::new() };
+        values::add_signature_passes(&mut schedule, brokers);
         schedule.extend(&self.added_passes);
         schedule
+    }
+
+    fn move_to_stack(&self) -> MoveToStack {
+        if self.openmp { openmp::move_to_stack() } else { MoveToStack::default() }
     }
 
     /// Whether a run on `module` after LLVM's inliner could find more.
@@ -171,6 +182,7 @@ impl Pipeline {
         pass.add(Arc::new(openmp::CountAccessorChecks));
         if self.openmp {
             pass.add(Arc::new(openmp::CheckDomains));
+            pass.check_moves(openmp::move_to_stack());
             pass.check_aliases(regions::has_constructs);
         }
         self.added_checks.iter().for_each(|check| pass.add(Arc::clone(check)));

@@ -27,7 +27,12 @@ impl Place {
     /// The scalar of type `ty` that is `offset` bytes past a pointer of this `origin`.
     pub(super) fn new(origin: Origin, offset: Option<i32>, ty: Type) -> Self {
         let offset = origin.offset.zip(offset).and_then(|(start, more)| start.checked_add(more));
-        Self { object: origin.object, offset: offset.filter(Self::is_near), ty }
+        Self { object: Self::object_of(origin), offset: offset.filter(Self::is_near), ty }
+    }
+
+    /// A heap object is not told apart from other memory, since its address is so often stored.
+    fn object_of(origin: Origin) -> Option<Object> {
+        origin.object.filter(|object| !matches!(object, Object::Heap(_)))
     }
 
     /// How many bytes it lies past a pointer of this `origin`.
@@ -121,7 +126,7 @@ fn find_writes(pre_analysis: &PreAnalysis<'_>, func: Func, body: &Body) -> Write
             if !module.is_pointer(module.value_type(func, pointer)) {
                 continue;
             }
-            let object = pre_analysis.pointers.origin(func, pointer).object;
+            let object = Place::object_of(pre_analysis.pointers.origin(func, pointer));
             writes.entry(object).or_default().push((inst, position));
             // A pointer of unknown origin may point into it too.
             if object.is_some_and(|it| pre_analysis.cells[func.index()].in_object(it).is_empty()) {

@@ -246,8 +246,8 @@ impl<'w> Walk<'w> {
             Op::Parameter(position) if self.climbs => self.visit_parameter(func, position),
             Op::Phi => self.pin_branches_before(func, data.block),
             Op::LoadGlobal(global, _) => self.visit_global(global),
-            // It may be the contents of a cell after a write that is not followed.
-            Op::Opaque(_) if graph.results[data.inst] != node => {
+            // It may be the contents of a cell after a call, or after a write that is not followed.
+            Op::Opaque(_) | Op::Output(_, Slot::Cell(_)) if graph.results[data.inst] != node => {
                 for found in self.pre_analysis.pointers.of(func).uses_at(data.inst) {
                     self.pin(func, Source::Read(Place::new(found.origin, None, data.ty)));
                 }

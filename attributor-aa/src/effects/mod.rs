@@ -9,6 +9,7 @@
 //! **What it gives up on.** A pointer that is stored anywhere but in a spill slot is taken to escape,
 //! and recursion is never proved to end.
 
+mod late_reads;
 mod loops;
 mod recursion;
 mod scan;
@@ -20,10 +21,11 @@ use attributor_core::{Deduced, Facts, Position};
 use attributor_ir::{AttrFlags, Call, Func, Inst, MemoryEffects, Type};
 use cranelift_entity::EntitySet;
 
+pub(crate) use self::late_reads::LateReads;
 pub use self::loops::endless_loops;
 use self::solve::Solved;
 use crate::fact::Doubts;
-use crate::semantics::{Behaviour, PointerUse};
+use crate::semantics::{Behaviour, Hazards, PointerUse};
 use crate::{Analysis, ConstantRange, FunctionFacts};
 
 /// The attributes that hold in a module, except those of [properties](crate::properties).
@@ -72,9 +74,15 @@ pub struct FunctionEffects {
 }
 
 impl FunctionEffects {
-    /// Which of `nounwind`, `noreturn`, `nofree`, `nosync`, `willreturn` and `norecurse` hold.
+    /// Which of `nounwind`, `noreturn`, `nofree`, `nosync`, `willreturn`, `mustprogress` and
+    /// `norecurse` hold.
     pub fn flags(&self) -> AttrFlags {
         self.flags
+    }
+
+    /// Whether it may run a convergent operation.
+    pub fn is_convergent(&self) -> bool {
+        self.behaviour.hazards.contains(Hazards::CONVERGES)
     }
 
     /// The memory that it may access, as `memory(...)` means it.
@@ -161,6 +169,8 @@ impl<'a> Effects<'a> {
             || believed_facts(&self.analysis, func).is_some_and(|facts| !facts.may_return());
         let mut flags = behaviour.flags();
         flags.set(AttrFlags::NO_RETURN, never_returns);
+        // LangRef, "mustprogress": a caller's promise does not bind its callees.
+        flags.set(AttrFlags::MUST_PROGRESS, flags.contains(AttrFlags::WILL_RETURN));
         flags.set(AttrFlags::NO_RECURSE, self.results.non_recursive.contains(func));
         FunctionEffects { behaviour, flags }
     }
@@ -236,6 +246,10 @@ impl<'a> Effects<'a> {
                 };
             }
             flags = (uses & PointerUse::allowed_by(present)).attributes();
+            // The function's own `nofree` says it of every parameter.
+            if !behaviour.hazards.contains(Hazards::FREES) {
+                flags -= AttrFlags::NO_FREE;
+            }
         }
         flags.set(AttrFlags::RETURNED, self.returned_parameter(func) == Some(index));
         Some(flags)

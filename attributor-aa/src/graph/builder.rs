@@ -214,7 +214,10 @@ impl<'a> Builder<'a> {
         match slot {
             Slot::Result => result,
             Slot::Variable(variable) => self.tracked_version(variable).unwrap_or(Node::UNKNOWN),
-            Slot::Argument(_) | Slot::Cell(_) => unreachable!("{slot:?} is no output"),
+            Slot::Cell(index) => {
+                self.names.version(self.cell_variable(index.into())).unwrap_or(Node::UNKNOWN)
+            }
+            Slot::Argument(_) => unreachable!("{slot:?} is no output"),
         }
     }
 

@@ -35,6 +35,7 @@ impl Builder<'_> {
         // From here on, the versions are those after a return. `unwinding` has those that are
         // different after an exception.
         let mut unwinding: SmallVec<[(u32, Node); 16]> = SmallVec::new();
+        let returned = self.returned_cells(&node);
         let stored = self.update_cells(&call, assigned.as_ref());
         if node.handler != Handler::None {
             unwinding.extend(stored.into_iter().map(|(variable, ty)| (variable, self.opaque(ty))));
@@ -50,6 +51,7 @@ impl Builder<'_> {
                 }
             }
         }
+        self.receive_cells(returned, &mut node, &mut unwinding);
         if node.unwinds_past() {
             self.add_unwinding_outputs(&unwinding, &mut operands);
         }
@@ -258,7 +260,8 @@ impl Builder<'_> {
 
     /// What the callee finds in its cell with this index.
     fn passed_cell(&mut self, site: CallSite, call: &Call<'_>, index: usize) -> Option<Node> {
-        let cell = self.pre_analysis.cells[site.callee.index()].all()[index];
+        let cells = &self.pre_analysis.cells[site.callee.index()];
+        let cell = cells.all()[index];
         let Object::Argument(parameter) = cell.object else { return None };
         let parameter = parameter as usize;
         let is_copied = !site.is_callback()
@@ -268,6 +271,10 @@ impl Builder<'_> {
         } else {
             self.passed_value(site, call, parameter)?
         };
+        // The callee follows a cell that it writes from the contents that it finds.
+        if cells.is_output(index) {
+            return self.read(pointer, cell.offset, cell.ty);
+        }
         self.read_for_callee(pointer, cell.offset, cell.ty)
     }
 }

@@ -84,6 +84,9 @@ impl Builder<'_> {
             Opcode::ExtractValue | Opcode::InsertValue => {
                 return self.access_field(inst, operand_type);
             }
+            Opcode::Float(_) | Opcode::FCmp(_) | Opcode::Cast(_) => {
+                return self.compute_float(inst, operand_type);
+            }
             _ => return None,
         };
         let mut nodes = [Node::UNKNOWN; 2];
@@ -99,7 +102,16 @@ impl Builder<'_> {
     }
 
     fn access_field(&mut self, inst: Inst, struct_type: Type) -> Option<Node> {
-        let fields = small_struct(self.module, struct_type)?;
+        let Some(fields) = small_struct(self.module, struct_type) else {
+            let (Opcode::ExtractValue, &[whole, Value::Const(index)]) =
+                (self.body.inst(inst).opcode, self.body.operands(inst))
+            else {
+                return None;
+            };
+            let field =
+                self.inserted_field(whole, |it| self.module.integer(index) == Some(it as u128))?;
+            return Some(self.value(field)).filter(|&node| node != Node::UNKNOWN);
+        };
         let (&Value::Const(index), values) = self.body.operands(inst).split_last()? else {
             return None;
         };

@@ -5,7 +5,7 @@
 //! | List | Slots, in order | Held by |
 //! |---|---|---|
 //! | inputs | arguments, cells, variables | the parameter nodes; the first operands of a call |
-//! | outputs on return | result, variables | the operands of `Op::Return`; the summary |
+//! | outputs on return | result, variables, written cells | the operands of `Op::Return`; the summary |
 //! | outputs on unwinding | variables | those of `Op::Unwind`; the last of a call; the summary |
 //!
 //! Only [`Layout`] knows these orders. All other code asks it for the slots of a list, or for the
@@ -56,17 +56,30 @@ pub(crate) enum Slot {
 pub(crate) struct Layout {
     arguments: u16,
     cells: u16,
+    /// The cells that are outputs too, as bits.
+    written_cells: u16,
     variables: VariableSet,
 }
 
 impl Layout {
-    pub(super) fn new(arguments: usize, cells: usize, variables: VariableSet) -> Self {
-        Self { arguments: arguments.min(MAX_PARAMETERS) as u16, cells: cells as u16, variables }
+    /// `cells` says of each cell whether it is an output.
+    pub(super) fn new(
+        arguments: usize,
+        cells: impl Iterator<Item = bool>,
+        variables: VariableSet,
+    ) -> Self {
+        let arguments = arguments.min(MAX_PARAMETERS) as u16;
+        let mut layout = Self { arguments, variables, ..Self::default() };
+        for is_output in cells {
+            layout.written_cells |= u16::from(is_output) << layout.cells;
+            layout.cells += 1;
+        }
+        layout
     }
 
     /// The layout of a callee whose body is not looked at.
     pub(super) fn of_arguments(count: usize) -> Self {
-        Self::new(count, 0, VariableSet::EMPTY)
+        Self::new(count, std::iter::empty(), VariableSet::EMPTY)
     }
 
     /// The hidden variables that the function tracks.
@@ -108,7 +121,13 @@ impl Layout {
     #[inline]
     pub(crate) fn outputs(self, exit: Exit) -> impl Iterator<Item = Slot> {
         let variables = self.variables.iter().map(Slot::Variable);
-        Self::results(exit).iter().copied().chain(variables)
+        let cells = (0..self.cells).filter(move |&index| self.gives_cell(exit, index));
+        Self::results(exit).iter().copied().chain(variables).chain(cells.map(Slot::Cell))
+    }
+
+    #[inline]
+    fn gives_cell(self, exit: Exit, index: u16) -> bool {
+        exit == Exit::Return && index < self.cells && self.written_cells & (1 << index) != 0
     }
 
     /// Where `slot` is among the outputs at `exit`, if it is one.
@@ -118,6 +137,10 @@ impl Layout {
             (Slot::Result, Exit::Return) => Some(0),
             (Slot::Variable(variable), _) => {
                 Some(Self::results(exit).len() + self.variables.position(variable)?)
+            }
+            (Slot::Cell(index), _) if self.gives_cell(exit, index) => {
+                let earlier = (self.written_cells & ((1 << index) - 1)).count_ones() as usize;
+                Some(Self::results(exit).len() + self.variables.len() + earlier)
             }
             (Slot::Argument(_) | Slot::Cell(_), _) | (Slot::Result, Exit::Unwind) => None,
         }
@@ -142,7 +165,11 @@ mod tests {
     use super::*;
 
     fn sample() -> Layout {
-        Layout::new(2, 1, [Variable(3), Variable(63)].into_iter().collect())
+        Layout::new(
+            2,
+            [true, false, true].into_iter(),
+            [Variable(3), Variable(63)].into_iter().collect(),
+        )
     }
 
     #[test]
@@ -163,7 +190,7 @@ mod tests {
 
     #[test]
     fn a_slot_that_is_not_listed_has_no_position() {
-        for slot in [Slot::Argument(2), Slot::Cell(1), Slot::Variable(Variable(0)), Slot::Result] {
+        for slot in [Slot::Argument(2), Slot::Cell(3), Slot::Variable(Variable(0)), Slot::Result] {
             assert_eq!(sample().input_position(slot), None);
             assert_eq!(sample().output_position(Exit::Unwind, slot), None);
         }

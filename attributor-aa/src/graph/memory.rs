@@ -1,9 +1,9 @@
 //! The nodes for loads, stores and the calls that write followed memory.
 
-use attributor_ir::{BinaryOp, Call, CastOp, Detail, Inst, InstFlags, Type, Value};
+use attributor_ir::{BinaryOp, Call, CastOp, Detail, Inst, InstFlags, Opcode, Type, Value};
 use smallvec::SmallVec;
 
-use super::builder::{Builder, NO_PROMISE};
+use super::builder::{Builder, NO_PROMISE, Nodes};
 use super::{Node, Op, Table};
 use crate::fact::{Fact, is_scalar, small_struct, tracked_width};
 use crate::pointers::{Cell, Object, Origin, block_length, gep_offset, read_constant};
@@ -21,6 +21,9 @@ impl Builder<'_> {
         let Object::Global(global) = object else {
             let version = self.names.version(self.cell_variable(self.cells.find(cell)?))?;
             return Some(match (object, self.graph.node(self.names.original(version)).op) {
+                (Object::Argument(index), _) if self.cells.is_written(object) => {
+                    self.pre_analysis.pointers.loans.is_sole(self.func, index).then_some(version)?
+                }
                 // Where a caller says "anything", two reads behind a parameter may differ.
                 (Object::Argument(_), _) => self.emit(Op::Observe, ty, &[version]),
                 (_, Op::Opaque(NO_PROMISE) | Op::Phi) => self.assemble(cell).unwrap_or(version),
@@ -93,12 +96,19 @@ impl Builder<'_> {
     pub(super) fn visit_load(&mut self, inst: Inst) -> Node {
         let data = self.body.inst(inst);
         let pointer = self.body.operands(inst)[0];
-        if self.graph.use_counts.as_value(inst) == 0 || !self.is_analysed(data.ty) {
+        // Most pointers are only addresses. Those in variables have a node already.
+        let is_wanted: bool = self.graph.use_counts.as_value(inst) > 0
+            || self.pointers.origins.spilled_in(pointer).is_some();
+        if !is_wanted || !self.is_analysed(data.ty) {
             return Node::UNKNOWN;
         }
         let known = match small_struct(self.module, data.ty) {
             _ if !data.is_simple_access() => None,
             Some(fields) => self.read_struct(pointer, data.ty, fields),
+            None if let Some(places) = self.pointers.choices.places(self.body, pointer) => {
+                let contents = places.iter().map(|&place| self.read(place, 0, data.ty));
+                contents.collect::<Option<Nodes>>().and_then(|it| self.any_of(&it, data.ty))
+            }
             None => self.read(pointer, 0, data.ty).or_else(|| self.look_up(pointer, data.ty)),
         };
         let promise = self.literal(self.metadata_promise(inst));
@@ -108,6 +118,14 @@ impl Builder<'_> {
             Some(node) => self.emit(Op::Restrict(promise), data.ty, &[node]),
             None => self.emit(Op::Opaque(promise), data.ty, &[]),
         }
+    }
+
+    /// A value that is one of `nodes`.
+    fn any_of(&mut self, nodes: &[Node], ty: Type) -> Option<Node> {
+        nodes.iter().copied().reduce(|one, other| {
+            let condition = self.opaque(Type::I1);
+            self.emit(Op::Select, ty, &[condition, one, other])
+        })
     }
 
     fn read_struct(&mut self, pointer: Value, ty: Type, fields: &[Type]) -> Option<Node> {
@@ -147,27 +165,49 @@ impl Builder<'_> {
 
     pub(super) fn visit_store(&mut self, inst: Inst) {
         let &[value, pointer] = self.body.operands(inst) else { return };
-        let origin = self.origin(pointer);
         let ty = self.module.value_type(self.func, value);
-        match origin.object {
-            Some(object @ Object::Global(global)) => {
-                let written =
-                    self.pre_analysis.globals.contents(global).map_or(&[][..], |c| &c.written);
-                let is_it = |cell: &Cell| {
-                    Some(*cell) == origin.offset.map(|offset| Cell { object, offset, ty })
-                };
-                if let Some(index) = written.iter().position(is_it) {
-                    let stored = self.value(value);
-                    self.emit(Op::StoreGlobal(global, index as u8), Type::VOID, &[stored]);
-                }
-            }
-            Some(object @ Object::Alloca(_)) if !self.cells.in_object(object).is_empty() => {
-                self.write_cells(|builder, cell| {
-                    builder.stored_part(value, ty, cell.offset - origin.offset?, cell.ty)
-                });
-            }
-            _ => {}
+        let choice = self.pointers.choices.places(self.body, pointer);
+        for &place in choice.unwrap_or(&[pointer]) {
+            self.store_to_global(value, ty, self.origin(place));
         }
+        let origin = self.origin(pointer);
+        if let Some(places) = choice {
+            self.write_cells(|builder, cell| builder.maybe_stored(value, ty, places, cell));
+        } else if origin.object.is_some_and(|object| !self.cells.in_object(object).is_empty()) {
+            self.write_cells(|builder, cell| {
+                builder.stored_part(value, ty, cell.offset - origin.offset?, cell.ty)
+            });
+        }
+    }
+
+    fn store_to_global(&mut self, value: Value, ty: Type, origin: Origin) {
+        let Some((object @ Object::Global(global), offset)) = origin.exact() else { return };
+        let written = self.pre_analysis.globals.contents(global).map_or(&[][..], |c| &c.written);
+        if let Some(index) = written.iter().position(|cell| *cell == Cell { object, offset, ty }) {
+            let stored = self.value(value);
+            self.emit(Op::StoreGlobal(global, index as u8), Type::VOID, &[stored]);
+        }
+    }
+
+    /// What `cell` holds after `value` has been stored to one of `places`.
+    fn maybe_stored(
+        &mut self,
+        value: Value,
+        ty: Type,
+        places: &[Value],
+        cell: Cell,
+    ) -> Option<Node> {
+        let size = self.module.store_size(ty);
+        let is_all_or_nothing = |&place: &Value| {
+            self.origin(place).exact().is_some_and(|(object, offset)| {
+                cell == Cell { object, offset, ty }
+                    || object != cell.object
+                    || !cell.overlaps(self.module, Some(offset), size)
+            })
+        };
+        let old = self.names.version(self.cell_variable(self.cells.find(cell)?))?;
+        let new = places.iter().all(is_all_or_nothing).then(|| self.value(value))?;
+        self.any_of(&[old, new], ty)
     }
 
     /// The scalar of type `wanted` at `offset` in `value`, which has the type `ty`.
@@ -186,13 +226,39 @@ impl Builder<'_> {
             return Some(self.emit(Op::Cast(CastOp::Trunc, InstFlags::empty()), wanted, &[low]));
         }
         let offset = u64::try_from(offset).ok()?;
-        let starts_there =
-            |index: usize| self.module.field_offset(ty, index as u64) == Some(offset);
-        let fields = small_struct(self.module, ty)?;
+        let module = self.module;
+        let starts_there = |index: usize| module.field_offset(ty, index as u64) == Some(offset);
+        let Some(fields) = small_struct(self.module, ty) else {
+            let field = self.inserted_field(value, starts_there)?;
+            return (self.module.value_type(self.func, field) == wanted).then(|| self.value(field));
+        };
         let index =
             (0..fields.len()).find(|&index| fields[index] == wanted && starts_there(index))?;
         let whole = self.value(value);
         Some(self.field(whole, index, wanted))
+    }
+
+    /// What an `insertvalue` has put into the field of the struct `whole` that `is_wanted`. Flang
+    /// builds the descriptors of arrays so.
+    pub(super) fn inserted_field(
+        &self,
+        mut whole: Value,
+        is_wanted: impl Fn(usize) -> bool,
+    ) -> Option<Value> {
+        const MAX_INSERTIONS: usize = 16;
+        for _ in 0..MAX_INSERTIONS {
+            let Value::Inst(inst) = whole else { return None };
+            let (Opcode::InsertValue, &[rest, field, Value::Const(index), ref inner @ ..]) =
+                (self.body.inst(inst).opcode, self.body.operands(inst))
+            else {
+                return None;
+            };
+            if is_wanted(self.module.integer(index)?.try_into().ok()?) {
+                return inner.is_empty().then_some(field);
+            }
+            whole = rest;
+        }
+        None
     }
 
     /// Gives every cell that the present instruction may write the version that `new_value` makes, or

@@ -3,8 +3,8 @@
 //! SCCP keeps one fact for each SSA name, so it learns nothing about what has no name of its own. The
 //! value graph gives names to three such things. It is built beside the IR, which stays as it is.
 //!
-//! - **Memory.** A *cell* is a scalar in an alloca that does not escape, or behind a pointer parameter
-//!   that is only read. Cells are put in SSA form as mem2reg would do it: a store defines a *version*,
+//! - **Memory.** A *cell* is a scalar in an object that does not escape, or behind a pointer parameter.
+//!   Cells are put in SSA form as mem2reg would do it: a store defines a *version*,
 //!   joins get phis, and a load is simply the node that was stored.
 //! - **Hidden state.** Each piece of a runtime's state that a plugin describes is one more such
 //!   variable. A setter defines it, an unknown call clobbers it, and a getter is its present version.
@@ -25,6 +25,7 @@ mod call_node;
 mod calls;
 mod conditions;
 mod edges;
+mod floats;
 mod instructions;
 mod intrinsics;
 mod layout;
@@ -35,6 +36,7 @@ mod phis;
 mod pre_analysis;
 mod promises;
 mod renaming;
+mod returned_cells;
 mod terms;
 mod transfers;
 mod use_counts;

@@ -1,6 +1,8 @@
 //! The nodes of the value graph, and their operations.
 
-use attributor_ir::{BinaryOp, Block, CastOp, Global, Inst, InstFlags, IntPredicate, Type};
+use attributor_ir::{
+    BinaryOp, Block, CastOp, FloatOp, FloatPredicate, Global, Inst, InstFlags, IntPredicate, Type,
+};
 use cranelift_entity::EntityRef;
 
 use super::layout::{Exit, Slot};
@@ -52,6 +54,10 @@ pub(crate) enum Op {
     Compare(IntPredicate, InstFlags),
     Cast(CastOp, InstFlags),
     Intrinsic(Intrinsic),
+    Float(FloatOp),
+    FloatCompare(FloatPredicate),
+    /// A conversion from or to a floating-point type.
+    FloatCast(CastOp),
     /// An operator that also says whether it overflowed; true for signed.
     Checked(BinaryOp, bool),
     Select,

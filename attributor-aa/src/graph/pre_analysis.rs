@@ -47,7 +47,8 @@ impl<'a> PreAnalysis<'a> {
     /// The inputs and outputs of `func`, which has a body.
     pub(super) fn layout(&self, func: Func) -> Layout {
         let arguments = self.program.module().function(func).parameters.len();
-        let cells = self.cells[func.index()].behind_parameters().len();
-        Layout::new(arguments, cells, self.transfers.tracked(func))
+        let cells: &Cells = &self.cells[func.index()];
+        let are_outputs = (0..cells.behind_parameters().len()).map(|index| cells.is_output(index));
+        Layout::new(arguments, are_outputs, self.transfers.tracked(func))
     }
 }

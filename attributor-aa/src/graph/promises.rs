@@ -35,7 +35,8 @@ impl Builder<'_> {
         }
         let is_non_null = self.module.is_pointer(ty)
             && (attrs.has(AttrFlags::NON_NULL)
-                || (attrs.dereferenceable() > 0 && self.excludes_null(ty)));
+                || ((attrs.dereferenceable() > 0 || attrs.has(AttrFlags::BY_VAL))
+                    && self.excludes_null(ty)));
         Fact::new(if is_non_null { Values::NonNull } else { Values::Anything }, doubts)
     }
 

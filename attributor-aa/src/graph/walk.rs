@@ -1,7 +1,7 @@
 //! The walk down the dominator tree that builds a value graph.
 
 use attributor_core::ControlFlow;
-use attributor_ir::{Block, Func, Opcode};
+use attributor_ir::{Block, Func, Inst, Opcode};
 
 use super::anonymous::anonymous_parameters;
 use super::builder::{Buffers, Builder, NO_PROMISE};
@@ -11,6 +11,7 @@ use crate::fact::Fact;
 use crate::fact_pool::{Additions, FactPool};
 use crate::per_function::map_functions;
 use crate::pointers::Object;
+use crate::semantics::Allocator;
 
 /// Builds the graphs, on all threads, and adds their constants to `pool`.
 pub(crate) fn build_graphs(pre_analysis: &PreAnalysis<'_>, pool: &mut FactPool) -> Graphs {
@@ -65,7 +66,7 @@ impl Builder<'_> {
         }
     }
 
-    /// Gives each SSA variable its version on entry: an input, or undef for a cell in an alloca.
+    /// Gives each SSA variable its version on entry: an input, or what a new object holds.
     fn declare_variables(&mut self) {
         for variable in self.graph.tracked().iter() {
             let version = self.graph.input(Slot::Variable(variable));
@@ -76,10 +77,19 @@ impl Builder<'_> {
                 Object::Argument(_) => {
                     self.graph.input(Slot::Cell(index as u16)).expect("the cell is an input")
                 }
+                Object::Heap(call) if self.allocates_zeros(call) => {
+                    self.constant(Fact::zero(self.module, cell.ty), cell.ty)
+                }
                 _ => self.constant(Fact::UNDEF, cell.ty),
             };
             self.names.add_variable(version);
         }
+    }
+
+    fn allocates_zeros(&self, call: Inst) -> bool {
+        let call = self.body.call(call);
+        let allocator = call.and_then(|call| Allocator::of_library(self.module, self.func, &call));
+        allocator.is_some_and(|allocator| allocator.is_zeroed)
     }
 
     fn walk(&mut self, flow: &ControlFlow) {

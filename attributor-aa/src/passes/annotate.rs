@@ -13,12 +13,13 @@ use crate::{ConstantRange, Effects};
 const ANNOTATED: Topic = Topic::new("attributes", "functions-annotated").routine();
 
 /// The attributes that a remark names, in its order.
-const NAMES: [(AttrFlags, &str); 12] = [
+const NAMES: [(AttrFlags, &str); 13] = [
     (AttrFlags::NO_UNWIND, "nounwind"),
     (AttrFlags::NO_RETURN, "noreturn"),
     (AttrFlags::NO_FREE, "nofree"),
     (AttrFlags::NO_SYNC, "nosync"),
     (AttrFlags::WILL_RETURN, "willreturn"),
+    (AttrFlags::MUST_PROGRESS, "mustprogress"),
     (AttrFlags::NO_RECURSE, "norecurse"),
     (AttrFlags::NON_NULL, "nonnull"),
     (AttrFlags::NO_CAPTURE, "captures(none)"),
@@ -160,11 +161,11 @@ fn find_gains(
 
 /// LLVM 22 folds the `ret` after a `musttail` call that is said to have one result, and then cannot
 /// compile it. Such a call may be indirect as yet, or in another file.
-fn is_one_value(range: &ConstantRange) -> bool {
+pub(super) fn is_one_value(range: &ConstantRange) -> bool {
     range.unsigned_bounds().is_some_and(|(least, greatest)| least == greatest)
 }
 
-fn is_narrower(range: &ConstantRange, present: &AttrSet) -> bool {
+pub(super) fn is_narrower(range: &ConstantRange, present: &AttrSet) -> bool {
     present.range().is_none_or(|(lower, upper)| {
         let old = ConstantRange::from_half_open(range.width(), lower, upper);
         range.is_subset_of(&old) && !old.is_subset_of(range)

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use attributor_core::{Claims, Edits, Facts, Pass, Stage, Subject, Topic};
-use attributor_ir::{AttrFlags, AttrPosition, Func, IrAttribute, Module};
+use attributor_core::{Claims, Edits, Facts, Pass, Position, Stage, Subject, Topic};
+use attributor_ir::{AttrFlags, AttrPosition, Func, IrAttribute, Module, TypeData};
 
 use super::ATTRIBUTES;
 use super::annotatable::Annotatable;
@@ -35,47 +35,72 @@ impl<P: ValueProperty> Pass for AnnotateProperty<P> {
     }
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
-        let module = facts.module();
-        let effects = Effects::of(facts);
         let property = Property::<P>::of(facts);
-        let topic = Topic::new(ATTRIBUTES, P::NAME);
-        for (func, _) in module.bodies() {
-            let Some(function) = Annotatable::new(&effects, func) else { continue };
-            for (position, place) in function.positions() {
-                if function.may_describe_value(position)
-                    && let Some(attribute) = P::attribute(&property.at(position))
-                    && says_more(module, func, place, &attribute)
-                    && let Some(mut rewrite) = edits.rewrite(topic, position, || {
-                        format!("deduced {}", spell_at(spell(&attribute), place))
-                    })
-                {
-                    rewrite.annotate(position, attribute);
-                }
-            }
-        }
+        annotate_values(facts, edits, P::NAME, |position| P::attribute(&property.at(position)));
     }
 
     fn claims(&self, facts: &Facts<'_>, subject: Subject, claims: &mut Claims) {
-        if let Subject::At(position) = subject
-            && let Some(attribute) = P::attribute(&Property::<P>::of(facts).at(position))
-        {
-            let text = spell(&attribute);
-            if !claims.attributes.contains(&text) {
-                claims.attributes.push(text);
+        claim(subject, claims, |position| P::attribute(&Property::<P>::of(facts).at(position)));
+    }
+}
+
+/// Writes what `attribute_at` says about each parameter and result, as rewrites called `name`.
+pub(super) fn annotate_values(
+    facts: &Facts<'_>,
+    edits: &mut Edits<'_>,
+    name: &'static str,
+    attribute_at: impl Fn(Position) -> Option<IrAttribute>,
+) {
+    let (module, effects) = (facts.module(), Effects::of(facts));
+    let topic = Topic::new(ATTRIBUTES, name).routine();
+    for (func, _) in module.bodies() {
+        let Some(function) = Annotatable::new(&effects, func) else { continue };
+        for (position, place) in function.positions() {
+            if function.may_describe_value(position)
+                && let Some(attribute) = attribute_at(position)
+                && says_more(module, func, place, &attribute)
+                && let Some(mut rewrite) = edits.rewrite(topic, position, || {
+                    format!("deduced {}", spell_at(spell(&attribute), place))
+                })
+            {
+                rewrite.annotate(position, attribute);
             }
         }
     }
 }
 
+/// Adds what `attribute_at` says about `subject` to its claims.
+pub(super) fn claim(
+    subject: Subject,
+    claims: &mut Claims,
+    attribute_at: impl FnOnce(Position) -> Option<IrAttribute>,
+) {
+    if let Subject::At(position) = subject
+        && let Some(text) = attribute_at(position).as_ref().map(spell)
+        && !claims.attributes.contains(&text)
+    {
+        claims.attributes.push(text);
+    }
+}
+
 /// Whether `attribute` can be written at `place`, and says more than what is there.
 fn says_more(module: &Module, func: Func, place: AttrPosition, attribute: &IrAttribute) -> bool {
-    let Some((attrs, _)) = module.attrs_at(func, place) else { return false };
+    let Some((attrs, ty)) = module.attrs_at(func, place) else { return false };
     let present = module.attrs(attrs);
-    // The attributes of what is passed in memory are a part of the ABI.
-    if present.has(AttrFlags::PASSED_BY_COPY | AttrFlags::BY_REF | AttrFlags::SWIFT_ERROR) {
+    if present.has(AttrFlags::IN_ALLOCA | AttrFlags::PREALLOCATED | AttrFlags::SWIFT_ERROR) {
         return false;
     }
     match attribute {
+        // MemorySanitizer passes no shadow for what is `noundef`, so both sides must agree on it.
+        IrAttribute::Flags(AttrFlags::NO_UNDEF)
+        | IrAttribute::Dereferenceable(_)
+        | IrAttribute::DereferenceableOrNull(_)
+            if module.is_sanitized(func) =>
+        {
+            false
+        }
+        // The alignment of what is passed in memory is a part of the ABI.
+        IrAttribute::Align(_) if present.has(AttrFlags::BY_VAL | AttrFlags::BY_REF) => false,
         IrAttribute::Flags(flags) => !present.flags().contains(*flags),
         IrAttribute::Align(bytes) => *bytes > present.align().unwrap_or(1),
         IrAttribute::Dereferenceable(bytes) => *bytes > present.dereferenceable(),
@@ -87,6 +112,7 @@ fn says_more(module: &Module, func: Func, place: AttrPosition, attribute: &IrAtt
         }
         IrAttribute::NoFpClass(classes) => {
             module.dialect().has_nofpclass_attribute()
+                && !matches!(module.ty(ty), TypeData::Struct { .. })
                 && !present.excluded_classes().contains(*classes)
         }
         IrAttribute::String(key, _) => module.string_attribute(attrs, key).is_none(),

@@ -9,6 +9,7 @@ use attributor_ir::{
 };
 
 use super::VALUES;
+use crate::fact::Values;
 use crate::graph::Op;
 use crate::{Analysis, FunctionFacts, may_rewrite};
 
@@ -104,13 +105,29 @@ impl Simplifier<'_> {
         self.journal.permit(topic, || (Location::new(module, func, inst), message(module)))
     }
 
-    /// The constant that may replace `value`, which has the type `ty`.
-    fn constant(&self, value: Value, ty: Type) -> Option<Operand> {
-        self.facts.fact(self.facts.node(value)).as_operand(ty)
+    fn is_constant(&self, value: Value) -> bool {
+        let fact = self.facts.fact(self.facts.node(value));
+        fact.as_operand(Type::VOID).is_some() || matches!(fact.values, Values::Number(_))
     }
 
-    fn fold(&mut self, value: Value, constant: Operand) {
-        if let Operand::Value(Value::Const(address)) = constant {
+    /// Replaces `value`, which is a constant and the result of `inst`, if that is permitted.
+    fn fold(&mut self, value: Value, inst: Option<Inst>, subject: impl FnOnce() -> String) {
+        let ty: Type = self.module.value_type(self.facts.func, value);
+        let fact = self.facts.fact(self.facts.node(value));
+        let shown = |module: &Module| match fact.as_operand(ty) {
+            Some(constant) => show(module, constant),
+            None => fact.display_values(module),
+        };
+        if !self.permit(CONSTANT, inst, |it| format!("{} is always {}", subject(), shown(it))) {
+            return;
+        }
+        let constant: Operand = match fact.values {
+            Values::Number(number) => {
+                self.patch.constant(number.to_constant(self.module, ty)).into()
+            }
+            _ => fact.as_operand(ty).expect("the value is a constant"),
+        };
+        if let Values::Address(address) = fact.values {
             let global = self.module.addressed_global(address);
             self.folds_function |=
                 global.and_then(|global| self.module.as_function(global)).is_some();
@@ -123,14 +140,11 @@ impl Simplifier<'_> {
         for (index, parameter) in (0..).zip(&self.module.function(facts.func).parameters) {
             let is_special = AttrFlags::PASSED_BY_COPY | AttrFlags::SWIFT_ERROR;
             if facts.is_used(Value::Arg(index))
+                && self.is_constant(Value::Arg(index))
                 && !self.module.attrs(parameter.attrs).has(is_special)
-                && let Some(constant) = self.constant(Value::Arg(index), parameter.ty)
                 && !facts.analysis.feeds_constancy_test(Position::Argument(facts.func, index))
-                && self.permit(CONSTANT, None, |module| {
-                    format!("argument {index} is always {}", show(module, constant))
-                })
             {
-                self.fold(Value::Arg(index), constant);
+                self.fold(Value::Arg(index), None, || format!("argument {index}"));
             }
         }
         for block in body.blocks().filter(|&block| facts.is_block_live(block)) {
@@ -155,7 +169,7 @@ impl Simplifier<'_> {
     fn is_promising(&self, inst: Inst) -> bool {
         let node = self.facts.node(Value::Inst(inst));
         let fact = self.facts.fact(node);
-        fact.as_operand(Type::VOID).is_some()
+        self.is_constant(Value::Inst(inst))
             || match self.facts.graph.node(node).op {
                 Op::Call(_) => self.facts.instance.handed_back(node).is_some(),
                 Op::Phi => fact.equals.is_some(),
@@ -166,12 +180,8 @@ impl Simplifier<'_> {
 
     fn simplify_result(&mut self, inst: Inst) {
         let value = Value::Inst(inst);
-        if let Some(constant) = self.constant(value, self.facts.body.inst(inst).ty) {
-            if self.permit(CONSTANT, Some(inst), |module| {
-                format!("this is always {}", show(module, constant))
-            }) {
-                self.fold(value, constant);
-            }
+        if self.is_constant(value) {
+            self.fold(value, Some(inst), || "this".to_owned());
         } else if let Some(other) = self.equal_value(inst)
             && self.permit(COPY, Some(inst), |_| {
                 "this equals a value that is already there".to_owned()

@@ -89,9 +89,9 @@ pub struct CopyPlanner<'r> {
     copied: HashSet<Func>,
 }
 
-/// The calls to redirect, each with its caller and its callee.
+/// The calls to redirect, each with its caller and its callee. Those of one callee are together.
 #[derive(Debug, Default)]
-struct CopyPlan(Vec<(Func, Inst, Func)>);
+pub(super) struct CopyPlan(pub(super) Vec<(Func, Inst, Func)>);
 
 /// Whether `func` is like the `atoi` and `tolower` that the C library's headers put into any module.
 /// They hand on what the library says, and are not worth a second solve.
@@ -105,7 +105,7 @@ fn is_library_shim(module: &Module, func: Func) -> bool {
         })
 }
 
-fn is_odr(module: &Module, func: Func) -> bool {
+pub(super) fn is_odr(module: &Module, func: Func) -> bool {
     module.exactness(module.function(func).global) == Exactness::Equivalent
 }
 
@@ -238,7 +238,7 @@ impl<'r> CopyPlanner<'r> {
     }
 }
 
-fn size(module: &Module, func: Func) -> usize {
+pub(super) fn size(module: &Module, func: Func) -> usize {
     let counts = |data: &attributor_ir::InstData| {
         !data.is_debug() && !matches!(data.opcode, Opcode::Alloca | Opcode::Load | Opcode::Store)
     };
@@ -264,7 +264,7 @@ fn small_calls_in(facts: FunctionFacts<'_>) -> impl Iterator<Item = (Func, Inst,
 
 impl CopyPlan {
     /// Makes the copies and points the calls at them. Uses of an address keep the symbol.
-    fn apply(self, module: &mut Module, journal: &mut Journal) {
+    pub(super) fn apply(self, module: &mut Module, journal: &mut Journal) {
         let mut copies: HashMap<Func, Func> = HashMap::new();
         for calls in self.0.chunk_by(|a, b| a.2 == b.2) {
             let (caller, inst, callee) = calls[0];

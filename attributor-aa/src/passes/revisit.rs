@@ -44,14 +44,16 @@ fn revisit_dead_escapes(analysis: &Analysis<'_>, edits: &mut Edits<'_>) {
     for (func, _) in module.bodies() {
         for &object in &escapes[func.index()] {
             match object {
-                Object::Alloca(_) if is_worth_following(uses_of(analysis, func, object)) => {
+                Object::Alloca(_) | Object::Heap(_)
+                    if is_worth_following(uses_of(analysis, func, object)) =>
+                {
                     edits.revisit(func);
                 }
                 Object::Argument(index) if !uses_of(analysis, func, object).any(loses_object) => {
                     revisit_lenders(analysis, func, index, edits);
                 }
                 Object::Global(global) => _ = globals.insert(global, Vec::new()),
-                Object::Alloca(_) | Object::Argument(_) => {}
+                Object::Alloca(_) | Object::Heap(_) | Object::Argument(_) => {}
             }
         }
     }
@@ -106,7 +108,7 @@ fn dead_escapes(analysis: &Analysis<'_>, func: Func) -> BTreeSet<Object> {
             !module.is_visible_outside(global)
                 && matches!(&module.global(global).kind, GlobalKind::Variable(it) if !it.is_constant)
         }
-        Object::Alloca(_) | Object::Argument(_) => true,
+        Object::Alloca(_) | Object::Heap(_) | Object::Argument(_) => true,
     };
     if !may_rewrite(module, func) {
         return BTreeSet::new();

@@ -1,9 +1,16 @@
 //! The pieces of memory that a function follows like variables.
 //!
-//! A cell is a scalar at a fixed offset in an alloca that does not escape, or behind a parameter that
-//! the function only reads. Nothing but the listed uses can touch the first kind. The second kind is
-//! an extra parameter: a caller passes a fact for it only if the memory stays as it is for the whole
-//! call, and "anything" otherwise.
+//! A cell is a scalar at a fixed offset in one of these:
+//!
+//! - An alloca, or a heap object that is allocated once, which does not escape. Nothing but the listed
+//!   uses can touch it.
+//! - What a parameter points to that the function only reads. The cell is an extra parameter: a caller
+//!   passes a fact for it only if the memory stays as it is for the whole call, and "anything"
+//!   otherwise.
+//! - What a parameter points to that the function writes, if a caller lends it a local. The cell is an
+//!   extra result too. The function itself reads it only if the parameter is sole.
+
+use std::ops::Range;
 
 use attributor_ir::{Body, Module, Type, Value};
 
@@ -46,21 +53,35 @@ impl Cell {
     }
 }
 
-/// The cells of one function, sorted, so that those behind parameters come first.
+/// A parameter through which a function writes cells.
+#[derive(Clone)]
+pub(super) struct Written {
+    pub(super) parameter: u32,
+    /// The bytes that it may write, if they are bounded.
+    pub(super) extent: Option<Range<i32>>,
+}
+
+/// The cells of one function.
 #[derive(Clone, Default)]
-pub(crate) struct Cells(Vec<Cell>);
+pub(crate) struct Cells {
+    /// Sorted, so that those behind parameters come first.
+    cells: Vec<Cell>,
+    written: Vec<Written>,
+}
 
 impl Cells {
+    /// For those that are read, and again for those that are written.
     const MAX_BEHIND_PARAMETERS: usize = 8;
     const MAX_IN_ONE_OBJECT: usize = 32;
 
     /// The first of `wanted` in sorted order that stay within the limits.
-    pub(super) fn trimmed(mut wanted: Vec<Cell>) -> Self {
+    pub(super) fn trimmed(mut wanted: Vec<Cell>, written: &[Written]) -> Self {
         wanted.sort_unstable();
         wanted.dedup();
+        let mut cells = Self { cells: Vec::new(), written: written.to_vec() };
         let mut object: Option<Object> = None;
         let mut in_object: usize = 0;
-        let mut behind_parameters: usize = 0;
+        let mut behind_parameters: [usize; 2] = [0; 2];
         wanted.retain(|cell| {
             if object != Some(cell.object) {
                 object = Some(cell.object);
@@ -68,38 +89,60 @@ impl Cells {
             }
             in_object += 1;
             if let Object::Argument(_) = cell.object {
-                behind_parameters += 1;
-                if behind_parameters > Self::MAX_BEHIND_PARAMETERS {
+                let count = &mut behind_parameters[usize::from(cells.is_written(cell.object))];
+                *count += 1;
+                if *count > Self::MAX_BEHIND_PARAMETERS {
                     return false;
                 }
             }
             in_object <= Self::MAX_IN_ONE_OBJECT
                 && cell.offset.unsigned_abs() < Origin::OFFSET_LIMIT
         });
-        Self(wanted)
+        cells.cells = wanted;
+        cells
+    }
+
+    pub(super) fn written(&self, object: Object) -> Option<&Written> {
+        self.written.iter().find(|it| Object::Argument(it.parameter) == object)
+    }
+
+    /// Whether `object` is behind a parameter through which cells are written.
+    pub(crate) fn is_written(&self, object: Object) -> bool {
+        self.written(object).is_some()
+    }
+
+    /// Whether the cell with this index is a result of the function.
+    pub(crate) fn is_output(&self, index: usize) -> bool {
+        self.is_written(self.cells[index].object)
+    }
+
+    /// Whether the function may write `cell`, which is behind a parameter that it writes through.
+    pub(crate) fn may_write(&self, module: &Module, cell: Cell) -> bool {
+        let extent = self.written(cell.object).and_then(|written| written.extent.as_ref());
+        extent.is_none_or(|it| cell.overlaps(module, Some(it.start), Some(it.len() as u64)))
     }
 
     pub(crate) fn all(&self) -> &[Cell] {
-        &self.0
+        &self.cells
     }
 
     pub(crate) fn behind_parameters(&self) -> &[Cell] {
-        &self.0[..self.0.partition_point(|cell| matches!(cell.object, Object::Argument(_)))]
+        &self.cells[..self.cells.partition_point(|cell| matches!(cell.object, Object::Argument(_)))]
     }
 
     pub(crate) fn find(&self, cell: Cell) -> Option<usize> {
-        self.0.binary_search(&cell).ok()
+        self.cells.binary_search(&cell).ok()
     }
 
     /// The indices of the cells in `object`.
-    pub(crate) fn in_object(&self, object: Object) -> std::ops::Range<usize> {
-        let start = self.0.partition_point(|cell| cell.object < object);
-        start..start + self.0[start..].iter().take_while(|cell| cell.object == object).count()
+    pub(crate) fn in_object(&self, object: Object) -> Range<usize> {
+        let start = self.cells.partition_point(|cell| cell.object < object);
+        start..start + self.cells[start..].iter().take_while(|cell| cell.object == object).count()
     }
 
     /// The cells in `object`.
     pub(super) fn of_object(&self, object: Object) -> &[Cell] {
-        &self.0[self.in_object(object)]
+        &self.cells[self.in_object(object)]
     }
 
     /// The indices of the cells that `found` may write.
@@ -116,13 +159,13 @@ impl Cells {
         let size = match found.kind {
             _ if candidates.is_empty() => None,
             UseKind::Store(ty) => module.store_size(ty),
-            UseKind::Lifetime => None,
+            UseKind::Lifetime | UseKind::Free => None,
             _ => block_length(module, body, found),
         };
         // A callee may step backwards from the pointer that it is given.
         let is_bounded = size.is_some() || matches!(found.kind, UseKind::Store(_));
         let offset = if is_bounded { found.origin.offset } else { None };
-        candidates.filter(move |&index| self.0[index].overlaps(module, offset, size))
+        candidates.filter(move |&index| self.cells[index].overlaps(module, offset, size))
     }
 }
 

@@ -1,16 +1,20 @@
-//! Chooses the cells of each function: the scalars that it or its callees read, and their sources.
+//! Chooses the cells of each function: the scalars that it or its callees read, their sources, and
+//! what it writes for its callers.
+
+use std::cell::OnceCell;
+use std::ops::Range;
 
 use attributor_core::internals::Transfers;
 use attributor_core::{Program, Term};
-use attributor_ir::{AttrFlags, Body, Func, Module, Type};
+use attributor_ir::{AttrFlags, Body, Func, Inst, Loops, Module, Type};
 
 use super::Pointers;
-use super::cells::{Cell, Cells, block_length};
+use super::cells::{Cell, Cells, Written, block_length};
 use super::origin::Object;
 use super::uses::{Use, UseKind};
 use crate::fact::{is_scalar, small_struct};
 use crate::per_function::map_in_order;
-use crate::semantics::{PointerUse, returns_twice};
+use crate::semantics::{PointerUse, parameter_bit};
 
 /// How many copies in a row a value is followed through.
 const MAX_COPIES: usize = 3;
@@ -24,7 +28,8 @@ impl Cells {
     ) -> Vec<Self> {
         map_in_order(program, program.call_graph().bottom_up(), |func, finished| {
             let Some((body, _)) = program.body(func) else { return Self::default() };
-            Finder { module: program.module(), pointers, transfers, func, body }.find(finished)
+            let (module, loops) = (program.module(), OnceCell::new());
+            Finder { program, module, pointers, transfers, func, body, loops }.find(finished)
         })
     }
 }
@@ -39,58 +44,68 @@ struct BlockCopy {
 }
 
 struct Finder<'a> {
+    program: &'a Program<'a>,
     module: &'a Module,
     pointers: &'a Pointers,
     transfers: &'a dyn Transfers,
     func: Func,
     body: &'a Body,
+    loops: OnceCell<Loops>,
 }
 
 impl Finder<'_> {
     fn find(&self, finished: &[Cells]) -> Cells {
-        let uses = &self.pointers.of(self.func).uses;
-        let mut lost: Vec<Object> = uses
-            .iter()
-            .filter(|found| found.effect.intersects(PointerUse::UNTRACKABLE))
-            .filter_map(|found| found.origin.object.filter(|o| matches!(o, Object::Alloca(_))))
-            .collect();
-        lost.sort_unstable();
+        let pointers = self.pointers.of(self.func);
+        if pointers.returns_twice {
+            return Cells::default();
+        }
+        let count = self.module.function(self.func).parameters.len().min(u32::BITS as usize) as u32;
+        let written: Vec<Written> =
+            (0..count).filter_map(|it| self.written(it, finished)).collect();
+        let is_written =
+            |object: Object| written.iter().any(|it| Object::Argument(it.parameter) == object);
         let is_followed = |object: Object| match object {
-            Object::Argument(index) => self.only_reads(index),
-            Object::Alloca(_) => lost.binary_search(&object).is_err(),
+            Object::Argument(index) => is_written(object) || self.only_reads(index),
+            Object::Alloca(_) => !pointers.is_lost(object),
+            Object::Heap(call) => !pointers.is_lost(object) && self.runs_once(call),
             Object::Global(_) => false,
         };
         let mut cells: Vec<Cell> = Vec::new();
         let mut copies: Vec<BlockCopy> = Vec::new();
-        for found in uses {
+        for found in &pointers.uses {
             let Some((object, offset)) = found.origin.exact().filter(|&(o, _)| is_followed(o))
             else {
                 continue;
             };
-            self.wanted_by(found, finished, |at, ty| {
-                cells.push(Cell { object, offset: offset + at, ty })
-            });
+            let mut want = |at: i32, ty: Type| cells.push(Cell { object, offset: offset + at, ty });
+            match (found.kind, object) {
+                (UseKind::Store(ty), _) if is_written(object) && is_scalar(self.module, ty) => {
+                    want(0, ty)
+                }
+                (UseKind::Load(_), Object::Argument(index))
+                    if is_written(object) && !self.pointers.loans.is_sole(self.func, index) => {}
+                _ => self.wanted_by(found, finished, want),
+            }
             if let UseKind::Argument { index: 1, .. } = found.kind {
                 copies.extend(self.copy_from(found));
             }
         }
-        // A second return from `setjmp` arrives along an edge that the CFG does not show.
-        if cells.is_empty() || self.returns_twice() {
-            return Cells::default();
+        let mut cells = Cells::trimmed(cells, &written);
+        if cells.all().is_empty() {
+            return cells;
         }
-        let mut cells = Cells::trimmed(cells);
         let pieces: Vec<Cell> = self.pieces_of(&cells);
         if !pieces.is_empty() {
-            cells = Cells::trimmed([cells.all(), &pieces].concat());
+            cells = Cells::trimmed([cells.all(), &pieces].concat(), &written);
         }
         for _ in 0..MAX_COPIES.min(copies.len()) {
-            cells = self.with_sources(&cells, &copies);
+            cells = Cells::trimmed(self.with_sources(&cells, &copies), &written);
         }
         cells
     }
 
     /// `cells`, and the places that `copies` fill them from.
-    fn with_sources(&self, cells: &Cells, copies: &[BlockCopy]) -> Cells {
+    fn with_sources(&self, cells: &Cells, copies: &[BlockCopy]) -> Vec<Cell> {
         let mut wanted: Vec<Cell> = cells.all().to_vec();
         for copy in copies {
             for cell in cells.of_object(copy.target) {
@@ -100,7 +115,7 @@ impl Finder<'_> {
                 }
             }
         }
-        Cells::trimmed(wanted)
+        wanted
     }
 
     /// Cells that cover each integer of `cells` which is stored piece by piece.
@@ -133,9 +148,48 @@ impl Finder<'_> {
         pieces
     }
 
-    fn returns_twice(&self) -> bool {
-        let mut calls = self.body.insts().filter_map(|inst| self.body.call(inst));
-        calls.any(|call| returns_twice(self.module, &call))
+    fn runs_once(&self, inst: Inst) -> bool {
+        let Some((body, flow)) = self.program.body(self.func) else { return false };
+        let loops = self.loops.get_or_init(|| Loops::new(body, &flow.cfg, &flow.dominators));
+        loops.is_reducible() && loops.innermost(body.inst(inst).block).is_none()
+    }
+
+    /// The parameter `index`, if a caller may want to know what is written through it, and each such
+    /// write is sure to be through no other.
+    fn written(&self, index: u32, finished: &[Cells]) -> Option<Written> {
+        let uses: PointerUse = self.pointers.parameter_use(self.func, index);
+        if !self.pointers.loans.is_lent(self.func, index)
+            || !uses.contains(PointerUse::WRITE)
+            || uses.intersects(PointerUse::UNTRACKABLE)
+        {
+            return None;
+        }
+        let mut extent: Option<Range<i32>> = Some(i32::MAX..i32::MIN);
+        for found in &self.pointers.of(self.func).uses {
+            if found.origin.arguments & parameter_bit(index) == 0
+                || !found.effect.contains(PointerUse::WRITE)
+            {
+                continue;
+            }
+            if found.origin.object != Some(Object::Argument(index)) {
+                return None;
+            }
+            let both = extent.zip(self.bytes_written_by(found, finished));
+            extent = both.map(|(old, new)| old.start.min(new.start)..old.end.max(new.end));
+        }
+        Some(Written { parameter: index, extent: extent.filter(|it| !it.is_empty()) })
+    }
+
+    fn bytes_written_by(&self, found: &Use, finished: &[Cells]) -> Option<Range<i32>> {
+        let bytes: Range<i32> = match found.kind {
+            UseKind::Store(ty) => 0..self.module.store_size(ty)?.try_into().ok()?,
+            UseKind::Argument { receiver: Some((callee, index)), .. } => {
+                finished[callee.index()].written(Object::Argument(index))?.extent.clone()?
+            }
+            _ => 0..block_length(self.module, self.body, found)?.try_into().ok()?,
+        };
+        let start: i32 = found.origin.offset?;
+        Some(start.checked_add(bytes.start)?..start.checked_add(bytes.end)?)
     }
 
     fn only_reads(&self, index: u32) -> bool {
@@ -175,7 +229,7 @@ impl Finder<'_> {
                     }
                 }
             }
-            UseKind::Store(_) | UseKind::Lifetime | UseKind::Other => {}
+            UseKind::Store(_) | UseKind::Lifetime | UseKind::Free | UseKind::Other => {}
         }
     }
 

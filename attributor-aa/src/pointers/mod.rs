@@ -2,14 +2,17 @@
 //!
 //! `origins` traces each pointer to the objects that it may be based on. `uses` classifies what each
 //! instruction does with it, and `arguments` adds what callees do. That is the escape analysis, from
-//! which `find_cells` and `globals` choose the memory that the value graph treats as mem2reg would.
+//! which `find_cells` and `globals` choose the memory that the value graph treats as mem2reg would,
+//! and `loans` finds the parameters that have a caller's object to themselves.
 
 mod arguments;
 mod cells;
+mod choices;
 mod constants;
 mod find_cells;
 mod globals;
 mod initializers;
+mod loans;
 mod origin;
 mod origins;
 mod spill_slots;
@@ -17,32 +20,99 @@ mod uses;
 
 use attributor_core::Program;
 use attributor_core::internals::Transfers;
-use attributor_ir::{Func, Inst, Value};
+use attributor_ir::{Body, Func, Inst, Module, TypeData, Value};
 use cranelift_entity::PrimaryMap;
 
 pub(crate) use cells::{Cell, Cells, block_length};
 pub(crate) use constants::{ConstantOrigins, constants_in_header};
 pub(crate) use globals::Globals;
 pub(crate) use initializers::read_constant;
+pub(crate) use loans::Loans;
 pub(crate) use origin::{Object, Origin, Sources, gep_offset};
 pub(crate) use origins::Origins;
+pub(crate) use spill_slots::static_size;
 pub(crate) use uses::{Use, UseKind};
 
 use self::arguments::ParameterUses;
+use self::choices::Choices;
 use self::uses::Classifier;
 use crate::per_function::map_functions;
-use crate::semantics::{PointerUse, Trust};
+use crate::semantics::{Allocator, PointerUse, Trust, returns_twice};
 use crate::summary::Summary;
 
 /// The pointers of one function.
 #[derive(Default)]
 pub(crate) struct FunctionPointers {
     pub(crate) origins: Origins,
-    /// The uses of pointers into arguments, allocas and globals, by instruction, dead ones included.
+    pub(crate) choices: Choices,
+    /// The uses of pointers into named objects, by instruction, dead ones included.
     pub(crate) uses: Vec<Use>,
+    /// The allocas and heap objects that something out of sight may access, sorted.
+    lost: Vec<Object>,
+    /// The allocas that are written in another way than by storing scalars at fixed offsets, sorted.
+    written_in_bulk: Vec<Object>,
+    /// Whether some call returns a second time, along an edge that the CFG does not show.
+    pub(crate) returns_twice: bool,
 }
 
 impl FunctionPointers {
+    pub(crate) fn is_lost(&self, local: Object) -> bool {
+        self.lost.binary_search(&local).is_ok()
+    }
+
+    /// The allocas that go to a call of anything but an intrinsic, sorted. LLVM cannot promote them.
+    pub(crate) fn lent_allocas(&self, module: &Module, body: &Body) -> Vec<Object> {
+        let is_call = |found: &&Use| {
+            matches!(found.kind, UseKind::Argument { .. })
+                && body
+                    .call(found.inst)
+                    .is_some_and(|call| module.called_intrinsic(&call).is_none())
+        };
+        let objects = self.uses.iter().filter(is_call).filter_map(|found| found.origin.object);
+        let mut lent: Vec<Object> = objects.filter(|it| matches!(it, Object::Alloca(_))).collect();
+        lent.sort_unstable();
+        lent.dedup();
+        lent
+    }
+
+    /// Counts what callees do with the arguments, which settles what is lost.
+    fn add_callees(&mut self, module: &Module, func: Func, parameters: &ParameterUses) {
+        let Some(body) = module.function(func).body() else { return };
+        // An allocator that is not the library's may go on using the memory.
+        let is_foreign = |call: Inst| {
+            body.call(call).is_none_or(|call| Allocator::of_library(module, func, &call).is_none())
+        };
+        for found in &mut self.uses {
+            if let UseKind::Argument { receiver: Some((callee, index)), .. } = found.kind {
+                found.effect &= parameters.get(callee, index);
+            }
+            let is_bulk: bool = match found.kind {
+                UseKind::Store(ty) => {
+                    found.origin.offset.is_none()
+                        || matches!(
+                            module.structure(ty),
+                            TypeData::Struct { .. } | TypeData::Array { .. }
+                        )
+                }
+                UseKind::Lifetime => false,
+                _ => found.effect.contains(PointerUse::WRITE),
+            };
+            self.written_in_bulk.extend(
+                found.origin.object.filter(|it| is_bulk && matches!(it, Object::Alloca(_))),
+            );
+            let escapes: bool = found.effect.intersects(PointerUse::UNTRACKABLE);
+            self.lost.extend(found.origin.object.filter(|&object| match object {
+                Object::Alloca(_) => escapes,
+                Object::Heap(call) => escapes || is_foreign(call),
+                Object::Argument(_) | Object::Global(_) => false,
+            }));
+        }
+        for objects in [&mut self.lost, &mut self.written_in_bulk] {
+            objects.sort_unstable();
+            objects.dedup();
+        }
+    }
+
     pub(crate) fn uses_at(&self, inst: Inst) -> &[Use] {
         let rest = &self.uses[self.uses.partition_point(|found| found.inst < inst)..];
         &rest[..rest.iter().take_while(|found| found.inst == inst).count()]
@@ -55,37 +125,48 @@ pub(crate) struct Pointers {
     /// The effect of each use already counts what its callee does.
     functions: PrimaryMap<Func, FunctionPointers>,
     parameters: ParameterUses,
+    pub(crate) loans: Loans,
 }
 
 impl Pointers {
     pub(crate) fn new(program: &Program<'_>, transfers: &dyn Transfers, trust: Trust) -> Self {
-        let constants = ConstantOrigins::new(program.module());
+        let module: &Module = program.module();
+        let constants = ConstantOrigins::new(module);
         let classified = map_functions(program, |scratch: &mut Vec<Use>, func| {
             let origins = Origins::new(program, &constants, func);
+            let body = module.function(func).body().expect("only definitions are mapped");
+            let choices = Choices::find(body, &origins, &constants);
             let classifier = Classifier {
                 program,
                 transfers,
                 trust,
                 constants: &constants,
                 origins: &origins,
+                choices: &choices,
                 func,
             };
             scratch.clear();
             classifier.collect(scratch);
-            (
-                FunctionPointers { origins, uses: scratch.clone() },
-                Some(arguments::summarise(scratch)),
-            )
+            let mut calls = body.insts().filter_map(|inst| body.call(inst));
+            let pointers = FunctionPointers {
+                origins,
+                choices,
+                uses: scratch.clone(),
+                lost: Vec::new(),
+                written_in_bulk: Vec::new(),
+                returns_twice: calls.any(|call| returns_twice(module, &call)),
+            };
+            (pointers, Some(arguments::summarise(scratch)))
         });
-        let (mut functions, summaries): (Vec<FunctionPointers>, Vec<Option<Summary>>) =
+        let (functions, summaries): (Vec<FunctionPointers>, Vec<Option<Summary>>) =
             classified.into_iter().unzip();
         let parameters = ParameterUses::solve(program, &summaries);
-        for found in functions.iter_mut().flat_map(|function| &mut function.uses) {
-            if let UseKind::Argument { receiver: Some((callee, index)), .. } = found.kind {
-                found.effect &= parameters.get(callee, index);
-            }
+        let mut functions: PrimaryMap<Func, FunctionPointers> = functions.into();
+        for (func, pointers) in &mut functions {
+            pointers.add_callees(module, func, &parameters);
         }
-        Self { constants, functions: functions.into(), parameters }
+        let pointers = Self { constants, functions, parameters, loans: Loans::default() };
+        Self { loans: Loans::new(program, &pointers), ..pointers }
     }
 
     pub(crate) fn of(&self, func: Func) -> &FunctionPointers {

@@ -11,6 +11,9 @@ pub(crate) enum Object {
     Argument(u32),
     /// An alloca that runs once, in the entry block.
     Alloca(Inst),
+    /// What a call gives that may allocate, each time that it runs. Only an object of the library's
+    /// allocators is sure to be new, and the others count as lost.
+    Heap(Inst),
     Global(Global),
 }
 

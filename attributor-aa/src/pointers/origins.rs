@@ -1,18 +1,19 @@
 //! What each pointer in a function may be based on.
 //!
-//! Origins flow through address arithmetic, phis, selects and *spill slots*: allocas that are only
-//! loaded and stored as whole pointers, as front ends make for every variable. A pointer from
-//! anywhere else has an unknown origin. That is sound because storing a pointer anywhere else counts
+//! Origins flow through address arithmetic, phis, selects and *spill slots*: places in the frame that
+//! are only loaded and stored as whole pointers, as front ends make for every variable. A pointer from
+//! anywhere else but an allocator has an unknown origin. That is sound because storing a pointer anywhere else counts
 //! as an escape. Origins only grow and have a small height, so the passes end; a function that needs
 //! too many is given up on.
 
 use attributor_core::Program;
-use attributor_ir::{Body, CastOp, Detail, Func, Inst, Module, Opcode, Value};
+use attributor_ir::{Body, Call, CastOp, Detail, Func, Inst, Module, Opcode, Value};
 use cranelift_entity::SecondaryMap;
 
 use super::constants::ConstantOrigins;
 use super::origin::{Object, Origin, Sources, gep_offset};
-use super::spill_slots::{find_spill_slots, is_static_alloca};
+use super::spill_slots::{SpillSlots, is_static_alloca};
+use crate::semantics::gives_new_object;
 
 /// The outcome of recomputing one instruction.
 struct Update {
@@ -28,8 +29,7 @@ pub(crate) struct Origins {
     entries: SecondaryMap<Inst, u32>,
     /// [`Origins::SHARED`], then one for each instruction that needs its own.
     origins: Vec<Origin>,
-    /// By instruction of the entry block: for a spill slot, the origin of all that is stored in it.
-    spilled: Vec<Option<Origin>>,
+    spilled: SpillSlots,
     /// Whether the passes ran out, so that every derived pointer may be based on anything.
     gave_up: bool,
 }
@@ -47,7 +47,7 @@ impl Origins {
         let mut origins = Self {
             entries: SecondaryMap::new(),
             origins: Vec::with_capacity(Self::SHARED.len() + body.inst_count() / 8),
-            spilled: find_spill_slots(module, func, body),
+            spilled: SpillSlots::find(module, func, body, flow),
             gave_up: false,
         };
         origins.entries.resize(body.inst_count());
@@ -81,7 +81,7 @@ impl Origins {
         }
         let anything = Origin { arguments: u32::MAX, ..Origin::from_sources(Sources::all()) };
         origins.origins.fill(anything);
-        Self { spilled: Vec::new(), gave_up: true, ..origins }
+        Self { spilled: SpillSlots::default(), gave_up: true, ..origins }
     }
 
     #[inline]
@@ -104,8 +104,7 @@ impl Origins {
     /// What the spill slot `pointer` holds, if it is one.
     #[inline]
     pub(crate) fn spilled_in(&self, pointer: Value) -> Option<Origin> {
-        let Value::Inst(slot) = pointer else { return None };
-        *self.spilled.get(slot.index())?
+        self.spilled.get(pointer)
     }
 
     /// Recomputes one instruction.
@@ -122,12 +121,12 @@ impl Origins {
         let merge = |values: &[Value]| values.iter().map(of).fold(Origin::default(), Origin::join);
         let (origin, is_derived) = match (data.opcode, data.detail) {
             (Opcode::Store, _) => {
-                let (Value::Inst(slot), Some(old)) = (operands[1], self.spilled_in(operands[1]))
-                else {
+                let stored: Origin = of(&operands[0]);
+                let Some(contents) = self.spilled.get_mut(operands[1]) else {
                     return Update { changed: false, is_derived: false };
                 };
-                let new = old.join(of(&operands[0]));
-                self.spilled[slot.index()] = Some(new);
+                let (old, new) = (*contents, contents.join(stored));
+                *contents = new;
                 let is_derived: bool = matches!(operands[0], Value::Inst(_));
                 return Update { changed: new != old, is_derived };
             }
@@ -155,6 +154,10 @@ impl Origins {
                 Some(origin) => (origin, true),
                 None => (Origin::UNKNOWN, false),
             },
+            // Heap memory counts as any memory does, for the attributes of the function.
+            _ if body.call(inst).is_some_and(|call| may_allocate(module, func, &call)) => {
+                (Origin::start_of(Object::Heap(inst), Sources::UNKNOWN), false)
+            }
             _ => (Origin::UNKNOWN, false),
         };
         Update { changed: self.widen(inst, origin), is_derived }
@@ -179,4 +182,13 @@ impl Origins {
         }
         true
     }
+}
+
+/// Whether the result of `call` is worth a name. A function that returns a pointer may hand on what its
+/// callee has allocated.
+fn may_allocate(module: &Module, caller: Func, call: &Call<'_>) -> bool {
+    let is_defined = |callee: Func| module.function(callee).body().is_some();
+    module.is_pointer(module.function(caller).result_type)
+        && module.callee(call).is_some_and(is_defined)
+        || gives_new_object(module, caller, call)
 }

@@ -8,12 +8,13 @@ use attributor_ir::{
     AttrFlags, Body, Call, CastOp, Func, Inst, InstData, InstFlags, Module, Opcode, Type, Value,
 };
 
+use super::choices::Choices;
 use super::constants::ConstantOrigins;
 use super::origin::{Object, Origin};
 use super::origins::Origins;
-use crate::semantics::{MemoryIntrinsic, PointerUse, Trust, has_effectful_bundle};
+use crate::semantics::{Allocator, MemoryIntrinsic, PointerUse, Trust, has_effectful_bundle};
 
-/// One use of a pointer into an argument, an alloca or a global.
+/// One use of a pointer into an argument, an alloca, a heap object or a global.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Use {
     pub(crate) inst: Inst,
@@ -31,6 +32,8 @@ pub(crate) enum UseKind {
     Store(Type),
     /// The start or the end of a lifetime, either of which discards the contents.
     Lifetime,
+    /// The library's function that frees a heap object of this function.
+    Free,
     /// The call argument `index`. `receiver` is the parameter whose uses bound the effect.
     Argument {
         index: u32,
@@ -46,6 +49,7 @@ pub(super) struct Classifier<'a> {
     pub(super) trust: Trust,
     pub(super) constants: &'a ConstantOrigins,
     pub(super) origins: &'a Origins,
+    pub(super) choices: &'a Choices,
     pub(super) func: Func,
 }
 
@@ -55,18 +59,21 @@ impl Classifier<'_> {
         let module: &Module = self.program.module();
         let Some(body) = module.function(self.func).body() else { return };
         for inst in body.insts() {
-            for (position, &operand) in body.operands(inst).iter().enumerate() {
-                if self.origins.is_anonymous(operand) {
+            for (position, operand) in body.operands(inst).iter().enumerate() {
+                if self.origins.is_anonymous(*operand) {
                     continue;
                 }
-                let origin: Origin = self.origins.of(self.constants, operand);
-                let is_named: bool = origin.object.is_some() || origin.arguments != 0;
-                if !is_named || !module.is_pointer(module.value_type(self.func, operand)) {
-                    continue;
-                }
-                let (kind, effect) = self.classify(body, inst, position, origin);
-                if !effect.is_empty() {
-                    uses.push(Use { inst, origin, kind, effect });
+                let places = self.choices.places(body, *operand);
+                for &pointer in places.unwrap_or(std::slice::from_ref(operand)) {
+                    let origin: Origin = self.origins.of(self.constants, pointer);
+                    let is_named: bool = origin.object.is_some() || origin.arguments != 0;
+                    if !is_named || !module.is_pointer(module.value_type(self.func, pointer)) {
+                        continue;
+                    }
+                    let (kind, effect) = self.classify(body, inst, position, origin);
+                    if !effect.is_empty() || matches!(kind, UseKind::Argument { .. }) {
+                        uses.push(Use { inst, origin, kind, effect });
+                    }
                 }
             }
         }
@@ -107,6 +114,7 @@ impl Classifier<'_> {
             (Opcode::AtomicRmw(_) | Opcode::CmpXchg | Opcode::VaArg, 0) => {
                 PointerUse::ACCESS | PointerUse::SPECIAL_ACCESS
             }
+            _ if self.choices.places(body, Value::Inst(inst)).is_some() => PointerUse::empty(),
             (
                 Opcode::GetElementPtr
                 | Opcode::Phi
@@ -119,6 +127,9 @@ impl Classifier<'_> {
             (Opcode::ICmp(_), _) => PointerUse::COMPARE,
             (Opcode::Ret, _) => PointerUse::RETURN,
             _ => match body.call(inst) {
+                Some(call) if position == 0 && self.frees(body, &call, origin) => {
+                    return (UseKind::Free, PointerUse::WRITE | PointerUse::FREE);
+                }
                 Some(call) if position < call.arguments.len() => {
                     return self.argument(inst, &call, position);
                 }
@@ -127,6 +138,15 @@ impl Classifier<'_> {
             },
         };
         (UseKind::Other, effect)
+    }
+
+    /// Whether `call` frees the heap object of `origin`.
+    fn frees(&self, body: &Body, call: &Call<'_>, origin: Origin) -> bool {
+        let module: &Module = self.program.module();
+        let Some(Object::Heap(allocation)) = origin.object else { return false };
+        let allocator =
+            body.call(allocation).and_then(|it| Allocator::of_library(module, self.func, &it));
+        allocator.is_some_and(|allocator| allocator.is_freed_by(module, self.func, call))
     }
 
     fn argument(&self, inst: Inst, call: &Call<'_>, index: usize) -> (UseKind, PointerUse) {
@@ -196,7 +216,9 @@ impl Classifier<'_> {
 /// origin on, but an object that it cannot name is out of sight.
 fn flow_into(old: Origin, new: Origin) -> PointerUse {
     match old.object {
-        Some(Object::Alloca(_) | Object::Global(_)) if new.object != old.object => {
+        Some(Object::Alloca(_) | Object::Heap(_) | Object::Global(_))
+            if new.object != old.object =>
+        {
             PointerUse::all()
         }
         _ => PointerUse::empty(),

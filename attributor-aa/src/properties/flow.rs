@@ -1,12 +1,12 @@
 //! The state of one value or operand, from the states of what flows into it.
 
 use attributor_core::{Bounded, Lattice, Position};
-use attributor_ir::{AttrFlags, Block, ConstKind, Inst, Opcode, Value};
+use attributor_ir::{AttrFlags, Attrs, Block, ConstKind, Inst, Opcode, Value};
 
 use super::implied::Implied;
 use super::must_execute::MustExecute;
 use super::offset::Offset;
-use super::property::{ValueProperty, improve};
+use super::property::{Boundary, ValueProperty, improve};
 use super::value_at::ValueAt;
 use crate::FunctionFacts;
 use crate::effects::{believed_facts, followed_callee};
@@ -43,13 +43,19 @@ impl<P: ValueProperty> Flow<'_, P> {
         }
         let live_calls = (graph.callers(func).iter())
             .filter(|site| analysis.is_live(Position::CallSite(site.caller, site.inst)));
+        let enter = |state: P::State, attrs: Attrs| {
+            P::across(state, Boundary::Argument, module.attrs(attrs))
+        };
         let passed = live_calls.map(|&site| {
             match (analysis.function(site.caller), graph.argument(module, site, index as usize)) {
-                (Some(caller), Some(argument)) => self.operand(caller, site.inst, argument, ask),
+                (Some(caller), Some(argument)) if let Some(call) = caller.body.call(site.inst) => {
+                    let state = self.operand(caller, site.inst, argument, ask);
+                    enter(state, call.argument_attrs[argument])
+                }
                 _ => P::State::worst(),
             }
         });
-        improve::<P>(&mut state, || join_all(passed));
+        improve::<P>(&mut state, || enter(join_all(passed), attrs));
         state
     }
 
@@ -60,7 +66,9 @@ impl<P: ValueProperty> Flow<'_, P> {
             .filter(|&inst| body.inst(inst).opcode == Opcode::Ret && function.is_live(inst))
             .map(|inst| self.operand(function, inst, 0, ask));
         let mut state = P::known(&ValueAt::returned(function));
-        improve::<P>(&mut state, || join_all(returned));
+        let module = function.analysis.module();
+        let attrs = module.attrs(module.function(function.func).result_attrs);
+        improve::<P>(&mut state, || P::across(join_all(returned), Boundary::Result, attrs));
         state
     }
 

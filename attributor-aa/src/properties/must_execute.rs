@@ -27,6 +27,8 @@ pub enum UseKind {
     Callee,
     /// It is the argument with this index.
     Argument(u32),
+    /// It decides a branch or a switch.
+    Condition,
 }
 
 /// A use of a value that is sure to have happened, or to happen, wherever its consequences count.
@@ -86,7 +88,7 @@ impl<'a> CertainUse<'a> {
                 };
                 module.store_size(module.value_type(self.function.func, accessed))
             }
-            UseKind::Callee => None,
+            UseKind::Callee | UseKind::Condition => None,
             UseKind::Argument(index) => {
                 let call = body.call(inst)?;
                 let [_, _, Value::Const(length), _] = *call.arguments else { return None };
@@ -212,6 +214,7 @@ fn find_spills(function: FunctionFacts<'_>) -> SecondaryMap<Inst, Option<Spill>>
     for store in body.block_insts(Block::ENTRY) {
         if body.inst(store).opcode == Opcode::Store
             && let &[Value::Arg(parameter), Value::Inst(slot)] = body.operands(store)
+            && body.inst(slot).opcode == Opcode::Alloca
             && origins.spilled_in(Value::Inst(slot)).is_some()
         {
             spills[slot] = Some(Spill { parameter, store });
@@ -305,6 +308,10 @@ impl<'w> Walk<'w> {
             }
             (Opcode::Call | Opcode::Invoke, _) if let Some(call) = body.call(inst) => {
                 self.visit_call(inst, &call);
+            }
+            // Nothing is asked about the many conditions that are computed.
+            (Opcode::Br | Opcode::Switch, &[tested @ Value::Arg(_), ..]) => {
+                self.add(inst, tested, UseKind::Condition);
             }
             _ => {}
         }

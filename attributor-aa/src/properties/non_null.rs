@@ -48,6 +48,7 @@ impl ValueProperty for NonNull {
         Holds(match used.kind() {
             UseKind::Access => used.accessed_bytes() != Some(0),
             UseKind::Callee => true,
+            UseKind::Condition => false,
             UseKind::Argument(_) => {
                 let flags = used.flags();
                 flags.contains(AttrFlags::NON_NULL | AttrFlags::NO_UNDEF)
@@ -77,11 +78,8 @@ impl ValueProperty for NonNull {
 
     /// Using null must be undefined behaviour that nobody has asked to be told about.
     fn trusts_uses_in(module: &Module, func: Func) -> bool {
-        let attrs = module.function(func).attrs;
-        let sanitizers =
-            ["sanitize_address", "sanitize_hwaddress", "sanitize_memory", "sanitize_thread"];
-        !module.attrs(attrs).has(AttrFlags::NULL_POINTER_IS_VALID)
-            && !sanitizers.iter().any(|sanitizer| module.has_keyword(attrs, sanitizer))
+        !module.attrs(module.function(func).attrs).has(AttrFlags::NULL_POINTER_IS_VALID)
+            && !module.is_sanitized(func)
     }
 
     fn queried_values(function: FunctionFacts<'_>) -> Vec<Value> {
@@ -104,12 +102,7 @@ impl NullTest {
     /// The live tests whose results are used, and unknown to value analysis, in order.
     pub(crate) fn undecided_in(function: FunctionFacts<'_>) -> impl Iterator<Item = Self> {
         let tests = function.body.insts().filter_map(move |inst| Self::new(function, inst));
-        tests.filter(move |test| {
-            let result = Value::Inst(test.inst);
-            function.is_live(test.inst)
-                && function.is_used(result)
-                && function.constant(function.node(result)).is_none()
-        })
+        tests.filter(move |test| function.is_undecided(test.inst))
     }
 
     #[inline]

@@ -1,12 +1,21 @@
 //! The trait that defines a property.
 
 use attributor_core::Bounded;
-use attributor_ir::{Func, IrAttribute, Module, Type, Value};
+use attributor_ir::{AttrSet, Func, IrAttribute, Module, Type, Value};
 
 use super::must_execute::CertainUse;
 use super::offset::Offset;
 use super::value_at::ValueAt;
 use crate::FunctionFacts;
+
+/// A way from one function to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Boundary {
+    /// Into a callee.
+    Argument,
+    /// Back to a caller.
+    Result,
+}
 
 /// A fact about a value that holds wherever the value is not poison, for as long as it exists.
 ///
@@ -108,6 +117,12 @@ pub trait ValueProperty: 'static {
     /// The state of a pointer, if a use implies `derived` of the one that is `offset` past it.
     fn at_base(_derived: &Self::State, _offset: Offset) -> Self::State {
         Self::State::worst()
+    }
+
+    /// The state of a value in `state` after it has passed `boundary`, where it meets `attrs`. A
+    /// property that rules out poison, or that lasts only for a time, may be lost there.
+    fn across(state: Self::State, _boundary: Boundary, _attrs: &AttrSet) -> Self::State {
+        state
     }
 
     /// Whether the uses and the offsets in `func` count at all.

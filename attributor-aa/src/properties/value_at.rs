@@ -1,11 +1,16 @@
 //! What a property is told about one value.
 
 use attributor_core::Position;
-use attributor_ir::{AttrSet, CastOp, Detail, InstData, Module, Opcode, Type, Value};
+use attributor_ir::{
+    AttrSet, CastOp, ConstKind, Detail, Global, InstData, MetadataRef, Module, Name, Opcode, Type,
+    Value,
+};
 
+use super::no_undef::may_poison;
 use super::offset::Offset;
 use crate::fact::{Doubts, Fact, tracked_width};
 use crate::graph::Node;
+use crate::pointers::Object;
 use crate::{Analysis, ConstantRange, FunctionFacts};
 
 /// A value in a function, or what the function returns, with the built-in facts about it.
@@ -100,6 +105,42 @@ impl<'a> ValueAt<'a> {
             Some(_) => [None, None],
         };
         lists.into_iter().flatten().map(|attrs| module.attrs(attrs))
+    }
+
+    /// The constant that it is written as.
+    pub fn constant(&self) -> Option<&'a ConstKind> {
+        let Some(Value::Const(constant)) = self.value else { return None };
+        Some(&self.module().constant(constant).kind)
+    }
+
+    /// The variable that it is the address of, or a constant number of bytes past.
+    pub(super) fn place_in_global(&self) -> Option<(Global, i32)> {
+        let Some(Value::Const(constant)) = self.value else { return None };
+        match self.analysis().results.pointers.constants.of(constant).exact()? {
+            (Object::Global(global), offset) => Some((global, offset)),
+            _ => None,
+        }
+    }
+
+    /// The metadata of this `kind` on its instruction.
+    pub(super) fn attachment(&self, kind: &str) -> Option<MetadataRef> {
+        let Some(Value::Inst(inst)) = self.value else { return None };
+        self.module().attachment(self.function.body.attachments(inst), kind)
+    }
+
+    /// The first word after `llvm.` in the name of the intrinsic that it calls.
+    pub(super) fn intrinsic_name(&self) -> Option<&'a str> {
+        let (module, Value::Inst(inst)) = (self.module(), self.value?) else { return None };
+        let callee = module.callee(&self.function.body.call(inst)?)?;
+        let Name::Text(name) = module.symbol_of(callee).name else { return None };
+        let words: &[u8] = module.text(name).strip_prefix(b"llvm.")?;
+        str::from_utf8(words).ok()?.split('.').next()
+    }
+
+    /// Whether it is a call with attributes of its own that may make the result poison.
+    pub(super) fn is_call_that_poisons(&self) -> bool {
+        let is_call = self.inst().is_some_and(|inst| inst.opcode.is_call());
+        is_call && self.attributes().next().is_some_and(may_poison)
     }
 
     /// Its range, if it is an integer.

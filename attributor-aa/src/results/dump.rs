@@ -149,6 +149,9 @@ impl<'r> Dump<'r> {
                 format!("{} {}", with_flags("icmp", flags), predicate.keyword())
             }
             Op::Cast(op, flags) => with_flags(op.keyword(), flags),
+            Op::Float(op) => op.keyword().to_owned(),
+            Op::FloatCompare(predicate) => format!("fcmp {}", predicate.keyword()),
+            Op::FloatCast(op) => op.keyword().to_owned(),
             Op::Intrinsic(intrinsic) => format!("{intrinsic:?}").to_lowercase(),
             Op::Checked(op, signed) => {
                 format!("{}{}.with.overflow", if signed { 's' } else { 'u' }, op.keyword())

@@ -1,6 +1,6 @@
 //! The facts in one function.
 
-use attributor_ir::{Block, Body, Func, Inst, Operand, Type, Value};
+use attributor_ir::{Block, Body, Func, Inst, Opcode, Operand, Type, Value};
 
 use super::Analysis;
 use crate::ConstantRange;
@@ -139,6 +139,15 @@ impl<'r> FunctionFacts<'r> {
         self.body.blocks().flat_map(move |block| facts.live_insts_in(block))
     }
 
+    /// The operand of each live `ret`.
+    pub(crate) fn returned_values(&self) -> impl Iterator<Item = Value> + use<'r> {
+        let (facts, body) = (*self, self.body);
+        let exits = body.blocks().map(|block| body.terminator(block));
+        let live =
+            exits.filter(move |&it| body.inst(it).opcode == Opcode::Ret && facts.is_live(it));
+        live.flat_map(|it| body.operands(it)).copied()
+    }
+
     /// In a live block: its terminator, or the call that never returns.
     #[inline]
     pub(crate) fn last_live(&self, block: Block) -> Inst {
@@ -181,6 +190,12 @@ impl<'r> FunctionFacts<'r> {
     #[inline]
     pub fn is_used(&self, value: Value) -> bool {
         self.graph.use_counts.any(value)
+    }
+
+    /// Whether `inst` is live and used, and its result is not known to be a constant.
+    pub(crate) fn is_undecided(&self, inst: Inst) -> bool {
+        let result = Value::Inst(inst);
+        self.is_live(inst) && self.is_used(result) && self.constant(self.node(result)).is_none()
     }
 
     /// The node for the result of an instruction, or for an argument.

@@ -1,5 +1,6 @@
 //! What an analysis has found, once it is final.
 
+mod callees;
 mod claims;
 mod dump;
 mod equalities;
@@ -13,6 +14,7 @@ use attributor_core::internals::{Transfers, Variable};
 use attributor_core::{Deduced, Facts, Journal, Position, Program};
 use attributor_ir::{Func, Module, Operand, Type, Value};
 
+pub(crate) use callees::Callees;
 pub use equalities::Equalities;
 pub use function::FunctionFacts;
 pub use variables::Definition;
@@ -21,7 +23,7 @@ use crate::constancy::Pinned;
 use crate::fact::{Doubts, Fact, tracked_width};
 use crate::fact_pool::FactPool;
 use crate::graph::{self, Exit, Graphs, PreAnalysis, Slot};
-use crate::pointers::{Cells, Pointers};
+use crate::pointers::{Cells, Globals, Pointers};
 use crate::simplified::AllTransfers;
 use crate::values::{self, Fixpoint, FunctionResult};
 use crate::{ConstantRange, PotentialValues, Trust};
@@ -65,6 +67,7 @@ pub(crate) struct Results {
     pub(crate) pointers: Pointers,
     /// By function index.
     pub(crate) cells: Vec<Cells>,
+    pub(crate) globals: Globals,
     graphs: Graphs,
     pool: FactPool,
     fixpoint: Fixpoint,
@@ -102,12 +105,13 @@ impl<'a> Analysis<'a> {
         let graphs = graph::build_graphs(&pre_analysis, &mut pool);
         let fixpoint = values::solve(&pre_analysis, &graphs, &mut pool, options);
         let pinned = Pinned::new(&pre_analysis, &graphs);
-        let PreAnalysis { pointers, cells, .. } = pre_analysis;
+        let PreAnalysis { pointers, cells, globals, .. } = pre_analysis;
         let variables = (0..transfers.variables().len() as u8).map(Variable);
         let variable_names = variables.map(|it| transfers.variable_name(it).to_owned()).collect();
         let results = Results {
             pointers,
             cells,
+            globals,
             graphs,
             pool,
             fixpoint,

@@ -8,7 +8,7 @@ use super::pointer_use::{PointerUse, parameter_bit};
 bitflags::bitflags! {
     /// What may happen besides accesses to memory.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub(crate) struct Hazards: u8 {
+    pub(crate) struct Hazards: u16 {
         const UNWINDS = 1;
         const FREES = 1 << 1;
         const SYNCHRONISES = 1 << 2;
@@ -22,6 +22,8 @@ bitflags::bitflags! {
         const INTERACTS = 1 << 6;
         /// It may prefetch, which changes no behaviour but is meant to happen.
         const PREFETCHES = 1 << 7;
+        /// It may run a convergent operation, whose effect depends on which threads run it together.
+        const CONVERGES = 1 << 8;
     }
 }
 
@@ -76,6 +78,9 @@ impl Behaviour {
         if !self.writes() && !self.hazards.contains(Hazards::UNWINDS) {
             uses -= PointerUse::ESCAPE;
         }
+        if !self.hazards.contains(Hazards::FREES) {
+            uses -= PointerUse::FREE;
+        }
         uses
     }
 
@@ -92,6 +97,11 @@ impl Behaviour {
     /// Whether control is sure to come back from it by returning.
     pub(crate) fn always_returns(&self) -> bool {
         !self.hazards.intersects(Hazards::UNWINDS | Hazards::DIVERGES)
+    }
+
+    /// Whether memory may be freed before it ends: by itself, or by a thread that it meets.
+    pub(crate) fn may_see_free(&self) -> bool {
+        self.hazards.intersects(Hazards::FREES | Hazards::SYNCHRONISES)
     }
 
     /// Keeps only the hazards and the accesses that `bound` has too.

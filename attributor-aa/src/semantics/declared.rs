@@ -40,6 +40,10 @@ impl Behaviour {
             return known;
         }
         let mut behaviour = allowed_by(flags, module.call_memory(call));
+        // The text may leave out the attributes of an intrinsic.
+        if kind.is_some() && !flags.contains(AttrFlags::NO_SYNC) {
+            behaviour.hazards |= Hazards::CONVERGES;
+        }
         // Before LLVM 15 had the word, these attributes marked an intrinsic that calls nothing.
         let is_leaf = flags.contains(AttrFlags::NO_CALLBACK)
             || (kind.is_some() && flags.contains(AttrFlags::NO_SYNC | AttrFlags::WILL_RETURN));
@@ -89,6 +93,7 @@ fn allowed_by(flags: AttrFlags, memory: MemoryEffects) -> Behaviour {
     for (flag, hazard) in DENIALS {
         hazards.set(hazard, !flags.contains(flag));
     }
+    hazards.set(Hazards::CONVERGES, flags.contains(AttrFlags::CONVERGENT));
     // Freeing, I/O, and ordered or volatile accesses all count as writes.
     if !memory.intersects(MemoryEffects::WRITE) {
         hazards -= Hazards::FREES | Hazards::INTERACTS | Hazards::PREFETCHES;

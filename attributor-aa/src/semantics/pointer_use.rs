@@ -2,7 +2,7 @@
 
 use attributor_ir::{AttrFlags, Call, IntrinsicFlags, MemoryEffects, Module};
 
-use super::calls::has_effectful_bundle;
+use super::calls::{has_effectful_bundle, may_share_with_task};
 
 bitflags::bitflags! {
     /// What may be done with a pointer.
@@ -17,6 +17,8 @@ bitflags::bitflags! {
         const ESCAPE = 1 << 4;
         /// The value graph does not model the access: it is atomic, or a `va_arg`.
         const SPECIAL_ACCESS = 1 << 5;
+        /// The memory is freed through it, which is a write too.
+        const FREE = 1 << 6;
     }
 }
 
@@ -33,10 +35,13 @@ impl PointerUse {
         let mut uses = Self::all();
         if flags.contains(AttrFlags::NO_CAPTURE) {
             // Whatever the callee does with it, atomically or not, is over when the call returns.
-            uses = Self::ACCESS;
+            uses = Self::ACCESS | Self::FREE;
         }
         if flags.intersects(AttrFlags::READ_ONLY | AttrFlags::READ_NONE) {
-            uses -= Self::WRITE;
+            uses -= Self::WRITE | Self::FREE;
+        }
+        if flags.contains(AttrFlags::NO_FREE) {
+            uses -= Self::FREE;
         }
         if flags.intersects(AttrFlags::WRITE_ONLY | AttrFlags::READ_NONE) {
             uses -= Self::READ;
@@ -47,10 +52,14 @@ impl PointerUse {
     /// What `call` may do with an argument that has the attributes `flags`.
     ///
     /// They do not bind an operand bundle, nor an intrinsic that stands for other code.
-    pub(crate) fn of_argument(module: &Module, call: &Call<'_>, flags: AttrFlags) -> Self {
+    pub(crate) fn of_argument(module: &Module, call: &Call<'_>, mut flags: AttrFlags) -> Self {
+        if flags.contains(AttrFlags::NO_CAPTURE) && may_share_with_task(module, call) {
+            flags -= AttrFlags::NO_CAPTURE;
+        }
         let is_bound: bool = !has_effectful_bundle(module, call)
             && module.called_intrinsic(call).is_none_or(|it| it.has(IntrinsicFlags::PLAIN_ACCESS));
-        if is_bound { Self::allowed_by(flags) } else { Self::all() }
+        let never_frees: AttrFlags = module.call_flags(call) & AttrFlags::NO_FREE;
+        if is_bound { Self::allowed_by(flags | never_frees) } else { Self::all() }
     }
 
     /// What the call instruction itself does with an argument that has the attributes `flags`, if
@@ -72,7 +81,7 @@ impl PointerUse {
             self -= Self::READ;
         }
         if !memory.contains(MemoryEffects::WRITE_ARGUMENT) {
-            self -= Self::WRITE;
+            self -= Self::WRITE | Self::FREE;
         }
         self
     }
@@ -94,6 +103,7 @@ impl PointerUse {
             (true, true) => AttrFlags::empty(),
         };
         flags.set(AttrFlags::NO_CAPTURE, !self.intersects(Self::CAPTURES));
+        flags.set(AttrFlags::NO_FREE, !self.contains(Self::FREE));
         flags
     }
 }
@@ -112,6 +122,9 @@ mod tests {
     fn written_attributes_read_back_as_at_least_the_same_uses() {
         for bits in 0..=PointerUse::all().bits() {
             let uses = PointerUse::from_bits_truncate(bits) - PointerUse::SPECIAL_ACCESS;
+            if uses.contains(PointerUse::FREE) && !uses.contains(PointerUse::WRITE) {
+                continue;
+            }
             let allowed = PointerUse::allowed_by(uses.attributes());
             assert!(allowed.contains(uses), "{uses:?}");
             assert_eq!(allowed.attributes(), uses.attributes());

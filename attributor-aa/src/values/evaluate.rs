@@ -62,6 +62,9 @@ pub(super) fn evaluate(module: &Module, graph: &Graph, facts: NodeFacts<'_>, nod
         | Op::Compare(..)
         | Op::Cast(..)
         | Op::Intrinsic(_)
+        | Op::Float(_)
+        | Op::FloatCompare(_)
+        | Op::FloatCast(_)
         | Op::Checked(..)
         | Op::Offset
             if it.operand_facts().any(Fact::is_unreached_or_poison) =>
@@ -74,6 +77,12 @@ pub(super) fn evaluate(module: &Module, graph: &Graph, facts: NodeFacts<'_>, nod
             it.finish(integer::cast(op, flags, &it.integers(0), it.width(node), cap))
         }
         Op::Intrinsic(intrinsic) => it.intrinsic(intrinsic),
+        Op::Float(_) | Op::FloatCompare(_) | Op::FloatCast(_) => {
+            let first = (it.fact(0), graph.node(it.operands[0]).ty);
+            let last: &Fact = it.fact(it.operands.len() - 1);
+            let result = super::floats::evaluate(module, data.op, data.ty, first, last);
+            result.map_or(Fact::UNKNOWN, |fact| Fact { doubts: it.doubts(), ..fact })
+        }
         Op::Checked(op, signed) => it.checked(op, signed),
         Op::Select => it.select(),
         Op::Freeze => freeze(it.fact(0)),

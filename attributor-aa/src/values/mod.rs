@@ -25,12 +25,13 @@
 //! **Why it ends.** Facts only grow. Every cycle of facts passes a loop phi, a parameter, a call or a
 //! load of a global, and each of those widens after a few changes.
 //!
-//! **What it gives up on.** Vectors, floating-point arithmetic, integers over 128 bits, relations
+//! **What it gives up on.** Vectors, floating-point results that are rounded, integers over 128 bits, relations
 //! between values other than equality, and memory that escapes.
 
 mod calls;
 mod contexts;
 mod evaluate;
+mod floats;
 mod instance;
 mod interfaces;
 mod pathway;

@@ -1,15 +1,11 @@
 //! Properties that are defined through the public API alone.
 
-mod align;
-
 use attributor_aa::passes::AnnotateProperty;
-use attributor_aa::properties::{NonNull, Property, ValueAt, ValueProperty};
+use attributor_aa::properties::{Align, NonNull, Property, ValueAt, ValueProperty};
 use attributor_core::{Arena, Facts, Holds, Journal, Position, Schedule, Settings, Subject};
 use attributor_ir::{
     AttrPosition, CastOp, FpClasses, Func, Inst, IrAttribute, Module, Opcode, Type, TypeData,
 };
-
-use self::align::Align;
 
 const ALIGN: &str = include_str!("align.ll");
 

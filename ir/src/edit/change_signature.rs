@@ -107,18 +107,31 @@ impl Module {
             self.function(change.func).parameters.clone().into_iter().zip(&change.parameters)
         {
             let first = parameters.len() as u32;
+            if *fate != ParameterChange::Keep {
+                let new = |ty: Type| Parameter { ty, attrs: Attrs::NONE, name: None };
+                parameters.extend(fate.types(old.ty).into_iter().map(new));
+            }
             let stand_in = match fate {
                 ParameterChange::Keep => {
                     parameters.push(Parameter { attrs: self.kept_attrs(old.attrs, change), ..old });
                     Value::Arg(first)
                 }
                 ParameterChange::Drop => self.poison(old.ty),
+                ParameterChange::Promote { parts, loads, .. } => {
+                    for &(load, index) in loads {
+                        let (passed, part) = (Value::Arg(first + index as u32), parts[index]);
+                        let value = self.convert(
+                            &mut patch.before(load),
+                            passed.into(),
+                            part.passed_as,
+                            part.ty,
+                        );
+                        patch.replace(Value::Inst(load), value);
+                        patch.delete(load);
+                    }
+                    self.poison(old.ty)
+                }
                 ParameterChange::Retype(_) | ParameterChange::Expand { .. } => {
-                    parameters.extend(fate.types(old.ty).into_iter().map(|ty| Parameter {
-                        ty,
-                        attrs: Attrs::NONE,
-                        name: None,
-                    }));
                     let waiting = Value::Arg((new_types.len() + replaced.len()) as u32);
                     replaced.push(old);
                     let rebuilt = self.unpack(&mut patch.at_entry(), fate, old.ty, first);
@@ -288,7 +301,8 @@ impl Module {
             ParameterChange::Keep => vec![argument],
             ParameterChange::Drop => Vec::new(),
             ParameterChange::Retype(ty) => vec![self.convert(code, argument, old, *ty)],
-            ParameterChange::Expand { align, parts, .. } => {
+            ParameterChange::Expand { align, parts, .. }
+            | ParameterChange::Promote { align, parts, .. } => {
                 let load = |part: &crate::Part| {
                     let address = address_at(code, argument, part.offset, part.ty);
                     let value =
@@ -357,7 +371,7 @@ impl Module {
             |(fate, &old)| match fate {
                 ParameterChange::Keep | ParameterChange::Drop => false,
                 ParameterChange::Retype(new) => self.is_pointer(old) != self.is_pointer(*new),
-                ParameterChange::Expand { parts, .. } => {
+                ParameterChange::Expand { parts, .. } | ParameterChange::Promote { parts, .. } => {
                     parts.iter().any(|part| self.is_pointer(part.passed_as))
                 }
             },

@@ -20,6 +20,8 @@ pub enum NewConst {
     Zero(Type),
     /// `poison`
     Poison(Type),
+    /// `undef`
+    Undef(Type),
     /// An array of `i8`. No terminating zero is added.
     Bytes(Vec<u8>),
     /// A struct, array or vector with these members.
@@ -80,10 +82,13 @@ impl Module {
             },
             NewConst::Float(value) => self.float(FloatKind::Float, widen(value)),
             NewConst::Double(value) => self.float(FloatKind::Double, value.to_bits()),
-            NewConst::Zero(ty) | NewConst::Poison(ty) if !self.has_values(ty) => {
+            NewConst::Zero(ty) | NewConst::Poison(ty) | NewConst::Undef(ty)
+                if !self.has_values(ty) =>
+            {
                 return Err(Refusal::BadType);
             }
             NewConst::Poison(ty) => (ty, ConstKind::Poison),
+            NewConst::Undef(ty) => (ty, ConstKind::Undef),
             NewConst::Zero(ty) => match self.ty(ty) {
                 TypeData::Pointer { .. } => (ty, ConstKind::Null),
                 TypeData::Integer(..=128) => (ty, ConstKind::Int(0)),

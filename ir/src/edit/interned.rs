@@ -46,6 +46,7 @@ impl Module {
                 Edit::WeakenResult(call) => self.intern_abi_attrs(func, call, interned),
                 Edit::Discard(_)
                 | Edit::RaiseAlignment(..)
+                | Edit::ForgetTail(_)
                 | Edit::BranchTo(..)
                 | Edit::MakeUnreachable(_)
                 | Edit::NeverUnwinds(_)

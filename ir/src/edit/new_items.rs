@@ -50,9 +50,10 @@ impl RealIds {
 
     fn resolve_constant(&self, new: &mut NewConst) {
         match new {
-            NewConst::Int(ty, _) | NewConst::Zero(ty) | NewConst::Poison(ty) => {
-                self.resolve(&mut ty.0)
-            }
+            NewConst::Int(ty, _)
+            | NewConst::Zero(ty)
+            | NewConst::Poison(ty)
+            | NewConst::Undef(ty) => self.resolve(&mut ty.0),
             NewConst::Aggregate(ty, members) => {
                 self.resolve(&mut ty.0);
                 members.iter_mut().for_each(|member| self.resolve(&mut member.0));

@@ -60,6 +60,7 @@ pub(super) enum Edit {
     Redirect(Inst, Func),
     WeakenResult(Inst),
     RaiseAlignment(Inst, u64),
+    ForgetTail(Inst),
 }
 
 /// Where a new instruction stands.
@@ -279,6 +280,11 @@ impl Patch {
     /// to be more than its [present one](crate::Module::alignment).
     pub fn raise_alignment(&mut self, inst: Inst, bytes: u64) {
         self.edits.push(Edit::RaiseAlignment(inst, bytes));
+    }
+
+    /// Removes the `tail` of a call, which promises that the callee uses no alloca of this function.
+    pub fn forget_tail(&mut self, call: Inst) {
+        self.edits.push(Edit::ForgetTail(call));
     }
 
     /// Cleans up after the other edits.

@@ -1,7 +1,7 @@
 //! Describes a change of a function's signature, and decides whether it can be made.
 
 use crate::{
-    AttrFlags, CallGraph, CallSite, Callback, CastOp, Func, InstFlags, Module, Refusal, Type,
+    AttrFlags, CallGraph, CallSite, Callback, CastOp, Func, Inst, InstFlags, Module, Refusal, Type,
     TypeData, Value,
 };
 
@@ -52,6 +52,16 @@ pub enum ParameterChange {
         /// One for each new parameter.
         parts: Vec<Part>,
     },
+    /// Like `Expand`, for a pointer that the function only loads from. The new parameters take the
+    /// place of those loads, and other uses become poison.
+    Promote {
+        /// The alignment in bytes that the pointer has at every call.
+        align: u64,
+        /// One for each new parameter.
+        parts: Vec<Part>,
+        /// Each load, with the index of the part that it gives.
+        loads: Vec<(Inst, usize)>,
+    },
 }
 
 /// A value that is loaded from an expanded pointer.
@@ -81,7 +91,9 @@ impl ParameterChange {
             Self::Keep => vec![old],
             Self::Drop => Vec::new(),
             Self::Retype(ty) => vec![*ty],
-            Self::Expand { parts, .. } => parts.iter().map(|part| part.passed_as).collect(),
+            Self::Expand { parts, .. } | Self::Promote { parts, .. } => {
+                parts.iter().map(|part| part.passed_as).collect()
+            }
         }
     }
 }
@@ -165,13 +177,19 @@ impl Module {
                         self.store_size(part.ty).and_then(|bytes| bytes.checked_add(part.offset));
                     end.is_some_and(|end| end <= *size)
                 };
-                self.is_pointer(old)
-                    && super::alignment::alignment_log2(*align).is_some()
-                    && parts
-                        .iter()
-                        .all(|part| is_inside(part) && self.can_convert(part.ty, part.passed_as))
+                self.can_load(old, *align, parts) && parts.iter().all(is_inside)
+            }
+            ParameterChange::Promote { align, parts, loads } => {
+                self.can_load(old, *align, parts)
+                    && loads.iter().all(|&(_, part)| part < parts.len())
             }
         }
+    }
+
+    fn can_load(&self, pointer: Type, align: u64, parts: &[Part]) -> bool {
+        self.is_pointer(pointer)
+            && super::alignment::alignment_log2(align).is_some()
+            && parts.iter().all(|part| self.can_convert(part.ty, part.passed_as))
     }
 
     fn check_site(

@@ -95,6 +95,7 @@ impl Module {
             initializer: Some(new.initializer),
             is_constant: new.is_constant,
             externally_initialized: false,
+            align: new.align,
         };
         let global =
             self.add_global(&self.local_name(&new.name)?, GlobalKind::Variable(variable))?;
@@ -102,7 +103,7 @@ impl Module {
         data.linkage = Linkage::Internal;
         data.thread_local = new.thread_local;
         data.address_space = new.address_space.unwrap_or(self.layout.global_address_space());
-        self.source.added_variables.push((global, new.align));
+        self.source.added_variables.push(global);
         self.add_constant(NewConst::Address(global))
     }
 

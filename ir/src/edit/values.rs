@@ -71,6 +71,10 @@ impl Draft<'_> {
                     self.fates[inst.index()] = Fate::Discarded;
                 }
                 Edit::RaiseAlignment(inst, bytes) => self.raise_alignment(inst, bytes),
+                Edit::ForgetTail(call) if self.body.inst(call).flags.contains(InstFlags::TAIL) => {
+                    self.inst_mut(call).flags -= InstFlags::TAIL;
+                    self.changed = true;
+                }
                 Edit::WeakenResult(inst) => self.weaken_result(inst),
                 _ => {}
             }

@@ -111,6 +111,8 @@ pub struct Variable {
     pub is_constant: bool,
     /// Whether it is `externally_initialized`.
     pub externally_initialized: bool,
+    /// The alignment in bytes that it states.
+    pub align: Option<u64>,
 }
 
 /// A parameter of a function.

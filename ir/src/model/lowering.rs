@@ -12,6 +12,8 @@ bitflags::bitflags! {
         const SECTION = 1 << 1;
         /// Calls may be deleted, merged or rewritten as those of an allocator.
         const ALLOCATOR = 1 << 2;
+        /// A sanitizer's checks of the accesses.
+        const SANITIZER = 1 << 3;
     }
 }
 
@@ -20,6 +22,8 @@ impl Lowering {
         match keyword {
             "allockind" => Self::ALLOCATOR,
             "hybrid_patchable" => Self::HOOK,
+            "sanitize_address" | "sanitize_hwaddress" | "sanitize_memory" | "sanitize_memtag"
+            | "sanitize_thread" => Self::SANITIZER,
             _ => Self::empty(),
         }
     }
@@ -63,6 +67,11 @@ pub(crate) fn names_symbol(key: &[u8]) -> bool {
 }
 
 impl Module {
+    /// Whether a sanitizer will check the accesses of `func`, so that a wrong one is to be reported.
+    pub fn is_sanitized(&self, func: Func) -> bool {
+        self.attrs(self.function(func).attrs).lowering.contains(Lowering::SANITIZER)
+    }
+
     /// Whether `func` will call a hook that its body does not show, as under `-finstrument-functions`.
     /// The hook may do anything, and learns the function's address.
     #[inline]

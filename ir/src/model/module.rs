@@ -52,6 +52,16 @@ impl Module {
         &self.triple
     }
 
+    /// Whether its target is a GPU.
+    pub fn is_for_gpu(&self) -> bool {
+        ["nvptx", "amdgcn", "spir"].iter().any(|target| self.triple().starts_with(target))
+    }
+
+    /// The address space of allocas.
+    pub fn alloca_address_space(&self) -> u32 {
+        self.layout.alloca_address_space()
+    }
+
     /// One more than the highest [`Global::index`].
     pub fn global_count(&self) -> usize {
         self.globals.len()

@@ -25,7 +25,7 @@ pub(crate) struct Source {
     /// The variables that an edit made internal, whose text has another linkage.
     pub(crate) internalized_variables: HashSet<Global>,
     /// The variables that edits added, each with its alignment.
-    pub(crate) added_variables: Vec<(Global, Option<u64>)>,
+    pub(crate) added_variables: Vec<Global>,
     /// Whether the text is an import's, which says less than the module that it stands for.
     pub(crate) is_imported: bool,
     line_ends: OnceLock<Vec<u32>>,

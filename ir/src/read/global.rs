@@ -187,7 +187,13 @@ impl Parser<'_> {
         data.kind = if matches!(word, b"global" | b"constant") {
             let initializer = if is_declaration { None } else { Some(self.constant(ty)?) };
             let is_constant = word == b"constant";
-            GlobalKind::Variable(Variable { ty, initializer, is_constant, externally_initialized })
+            GlobalKind::Variable(Variable {
+                ty,
+                initializer,
+                is_constant,
+                externally_initialized,
+                align: None,
+            })
         } else {
             self.comma()?;
             let target = self.alias_target()?;
@@ -232,7 +238,10 @@ impl Parser<'_> {
             }
             b"align" => {
                 self.lexer.advance();
-                self.alignment()?;
+                let log2 = self.alignment()?;
+                if let GlobalKind::Variable(variable) = &mut data.kind {
+                    variable.align = Some(1 << log2);
+                }
             }
             b"no_sanitize_address"
             | b"no_sanitize_hwaddress"

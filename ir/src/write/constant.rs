@@ -7,10 +7,14 @@ use crate::{
 };
 
 impl Printer<'_> {
-    pub(super) fn new_variable(&mut self, global: Global, align: Option<u64>) {
+    pub(super) fn new_variable(&mut self, global: Global) {
         let data = self.module.global(global);
-        let GlobalKind::Variable(Variable { initializer: Some(initializer), is_constant, .. }) =
-            data.kind
+        let GlobalKind::Variable(Variable {
+            initializer: Some(initializer),
+            is_constant,
+            align,
+            ..
+        }) = data.kind
         else {
             unreachable!("{global} was added as a variable with an initializer");
         };

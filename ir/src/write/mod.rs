@@ -271,16 +271,13 @@ impl<'a> Writer<'a> {
     /// Prints the variables that edits made, below the last global of the source.
     fn new_variables(&mut self) -> io::Result<()> {
         let module = self.module;
-        let live = module
-            .source
-            .added_variables
-            .iter()
-            .filter(|(global, _)| !module.global(*global).deleted);
-        for (index, &(global, align)) in live.enumerate() {
+        let live =
+            module.source.added_variables.iter().filter(|&&global| !module.global(global).deleted);
+        for (index, &global) in live.enumerate() {
             if index == 0 {
                 self.start_new_global()?;
             }
-            self.printer.new_variable(global, align);
+            self.printer.new_variable(global);
         }
         Ok(())
     }

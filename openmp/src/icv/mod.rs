@@ -17,7 +17,7 @@ use attributor_ir::{BinaryOp, Func, IntPredicate, MetadataItem, Module, Type};
 
 pub use self::pointers::{PointerRole, pointer_roles};
 use self::runtime::Passing;
-pub(crate) use self::runtime::{Entry, Routine, is_for_gpu, is_writer_name, routine};
+pub(crate) use self::runtime::{Entry, Routine, is_writer_name, routine};
 use self::start_up::{Counter, Stage};
 pub(crate) use self::table::{Icv, Owner, TABLE};
 
@@ -50,7 +50,7 @@ pub fn icv_states(facts: &Facts<'_>) -> Vec<Box<dyn HiddenState>> {
     for (icv, _) in TABLE.iter() {
         states.push(Box::new(IcvState { icv, semantics }));
     }
-    if semantics == IcvSemantics::Strict && !is_for_gpu(module) {
+    if semantics == IcvSemantics::Strict && !module.is_for_gpu() {
         for counter in Counter::ALL {
             states.push(Box::new(counter));
         }
@@ -301,7 +301,7 @@ impl HiddenState for IcvState {
         (properties.library_calls, properties.intrinsics) = (Touch::No, Touch::No);
         properties.obeys_memory_attributes = true;
         // On the host, a call may switch fibers and return on another thread.
-        let keeps_thread = !self.is_strict() || is_for_gpu(module);
+        let keeps_thread = !self.is_strict() || module.is_for_gpu();
         properties.restored_by_calls =
             keeps_thread && row.owner == Owner::Position && self.icv != Icv::Final;
         if self.is_strict() {

@@ -219,8 +219,3 @@ pub(super) fn setter_signature(icv: Icv, passing: Passing) -> Option<&'static st
 pub(crate) fn routine(module: &Module, func: Func) -> Option<Routine> {
     Callee::new(module, func).map(|callee| Routine::of(&callee))
 }
-
-/// Whether the module is the device's side of an offloading program.
-pub(crate) fn is_for_gpu(module: &Module) -> bool {
-    ["nvptx", "amdgcn", "spir"].iter().any(|target| module.triple().starts_with(target))
-}

@@ -6,7 +6,7 @@ use attributor_ir::IntPredicate::{Eq, Ne, Sge, Sgt, Sle, Slt, Ule};
 use attributor_ir::Module;
 
 use super::IcvSemantics;
-use super::runtime::{Passing, is_for_gpu};
+use super::runtime::Passing;
 use super::start_up::Stage;
 use super::table::Icv;
 
@@ -38,7 +38,7 @@ pub(super) fn write(
     if semantics != IcvSemantics::Strict {
         return Some(write);
     }
-    if is_for_gpu(module) {
+    if module.is_for_gpu() {
         // A device's runtime ignores or clamps most settings.
         write.value = Term::Unknown;
     } else if matches!(icv, Icv::NThreads | Icv::MaxActiveLevels) {

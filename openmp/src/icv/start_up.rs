@@ -9,7 +9,7 @@ use attributor_core::{
 };
 use attributor_ir::{BinaryOp, IntPredicate, Module, Type};
 
-use super::runtime::{Entry, Routine, is_for_gpu};
+use super::runtime::{Entry, Routine};
 use super::table::{Icv, Owner, TABLE};
 use super::{SERIALIZED_REGION, spawn};
 
@@ -29,7 +29,7 @@ impl Stage {
     pub(super) fn of_getter(icv: Icv, module: &Module) -> Option<Self> {
         let keeps_thread_ids = ["linux", "windows"].iter().any(|os| module.triple().contains(os));
         match icv {
-            _ if is_for_gpu(module) => None,
+            _ if module.is_for_gpu() => None,
             Icv::ThreadNum if keeps_thread_ids => None,
             Icv::NThreads => Some(Self::Bound),
             Icv::MaxActiveLevels => Some(Self::Middle),

@@ -18,9 +18,7 @@ use hashbrown::HashSet;
 
 use super::OPENMP;
 use crate::IcvSemantics;
-use crate::icv::{
-    Entry, Owner, Routine, TABLE, follows_icvs, is_for_gpu, is_writer_name, may_start, routine,
-};
+use crate::icv::{Entry, Owner, Routine, TABLE, follows_icvs, is_writer_name, may_start, routine};
 
 const ANNOTATED: Topic = Topic::new("openmp", "getters-annotated");
 const PLAIN: Topic = Topic::new("openmp", "getter-not-annotated");
@@ -77,7 +75,7 @@ impl Pass for AnnotateGetters {
         let module = facts.module();
         let semantics = facts.setting::<IcvSemantics>();
         // The runtime's memory must be out of the module's reach, and a device's gets linked in.
-        if !is_for_gpu(module) && follows_icvs(module, semantics) {
+        if !module.is_for_gpu() && follows_icvs(module, semantics) {
             annotate(module, semantics, facts.setting(), edits);
         }
     }

@@ -7,7 +7,7 @@ use super::domain_remarks::report_domains;
 use super::lost_setters::report_lost_setters;
 use super::{OPENMP, trial_settings};
 use crate::IcvSemantics;
-use crate::icv::{follows_icvs, is_for_gpu};
+use crate::icv::follows_icvs;
 
 /// Reports lost setters, barriers that one thread reaches, and globalized variables.
 ///
@@ -28,7 +28,7 @@ impl Pass for WarnOfMistakes {
     }
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
-        let is_device = is_for_gpu(facts.module());
+        let is_device = facts.module().is_for_gpu();
         if !edits.journal().wants_remarks()
             || !(is_device || follows_icvs(facts.module(), IcvSemantics::Runtime))
         {

@@ -21,7 +21,7 @@ pub use self::reductions::FreeReductionVariables;
 pub use self::runtime_attributes::AnnotateRuntime;
 use crate::IcvSemantics;
 pub use crate::icv::{PointerRole, pointer_roles};
-use crate::icv::{follows_icvs, is_for_gpu, is_from_flang};
+use crate::icv::{follows_icvs, is_from_flang};
 
 /// Adds the passes about regions. Each is of `Stage::Finish`, and sees the edits of those before it.
 pub fn add_passes(schedule: &mut Schedule, turn: Turn) {
@@ -54,7 +54,7 @@ fn add_team_passes(schedule: &mut Schedule) {
 pub fn has_constructs(module: &Module) -> bool {
     let is_entry = |func: Func| module.function_name(func).starts_with("__kmpc_");
     module.functions().any(is_entry)
-        && !is_for_gpu(module)
+        && !module.is_for_gpu()
         && follows_icvs(module, IcvSemantics::Strict)
 }
 

@@ -2,8 +2,8 @@
 ; RUN: attributor %s | FileCheck %s
 ; VERIFIER: 14
 
-; CHECK: define i32 @get(i32* nocapture nonnull readonly %p) #[[GET:[0-9]+]]
-; CHECK: attributes #[[GET]] = { argmemonly nofree norecurse nosync nounwind readonly willreturn }
+; CHECK: define i32 @get(i32* nocapture nonnull noundef readonly dereferenceable(4) %p) #[[GET:[0-9]+]]
+; CHECK: attributes #[[GET]] = { argmemonly mustprogress nofree norecurse nosync nounwind readonly willreturn }
 define i32 @get(i32* %p) {
   %v = load i32, i32* %p
   %r = and i32 %v, 3

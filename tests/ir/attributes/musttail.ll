@@ -24,7 +24,7 @@ define i32 @few(i32 %x) noinline {
 }
 
 ; Its musttail caller may be in another file.
-; CHECK: define i32 @four(
+; CHECK: define noundef i32 @four(
 define i32 @four(i32 %x) noinline {
   call void @work(i32 %x)
   ret i32 4

@@ -6,11 +6,12 @@
 
 use attributor_core::{Facts, Journal};
 use attributor_ir::{
-    Block, Body, CastOp, Inst, InstFlags, IntPredicate, Intrinsic, IntrinsicFlags, Loops, Module,
-    Opcode, Operand, Type, TypeData, Value,
+    Block, Body, CastOp, Inst, InstFlags, Intrinsic, IntrinsicFlags, Loops, Module, Opcode,
+    Operand, Type, Value,
 };
 
 use super::plan::{Action, Place, Plan, Touch};
+use super::rewrites::have_same_bits;
 use crate::Aliases;
 use crate::aliases::clients::{callback_bodies, loops_of, may_describe_memory};
 use crate::aliases::scopes::Scopes;
@@ -91,19 +92,11 @@ fn check_captures(
     let mut count: u64 = 0;
     for (inst, early) in loads.repeat_at_entry(module, &mut plan.patch) {
         let ty: Type = body.inst(inst).ty;
-        // Floating-point numbers are compared by their bits.
-        let bits: Option<Type> = match *module.ty(ty) {
-            TypeData::Integer(_) | TypeData::Pointer { .. } => None,
-            TypeData::Float(kind) => Some(plan.patch.ty(TypeData::Integer(kind.bits()))),
-            _ => continue,
+        let late: Operand =
+            plan.patch.before(inst).aligned_load(ty, body.operands(inst)[0].into(), 1);
+        let Some(holds) = have_same_bits(module, &mut plan.patch, inst, ty, [early, late]) else {
+            continue;
         };
-        let mut code = plan.patch.before(inst);
-        let mut both: [Operand; 2] =
-            [early, code.aligned_load(ty, body.operands(inst)[0].into(), 1)];
-        if let Some(bits) = bits {
-            both = both.map(|value| code.cast(CastOp::BitCast, value, bits));
-        }
-        let holds = code.icmp(IntPredicate::Eq, both[0], both[1]);
         let claim = "this captured variable is as it was when the region started".to_owned();
         plan.actions.push((before(inst), Action::Require { holds, claim }));
         count += 1;

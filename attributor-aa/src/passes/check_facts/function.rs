@@ -56,6 +56,15 @@ impl Known<'_, '_> {
     }
 }
 
+/// What a claim calls the value at `position`.
+pub(super) fn subject(position: Position) -> String {
+    match position {
+        Position::Argument(_, index) => format!("argument {index}"),
+        Position::Returned(_) => "the result".to_owned(),
+        _ => "the value".to_owned(),
+    }
+}
+
 fn distinct_predecessors(body: &Body) -> SecondaryMap<Block, Vec<Block>> {
     let mut predecessors: SecondaryMap<Block, Vec<Block>> =
         SecondaryMap::with_capacity(body.block_count());
@@ -237,11 +246,7 @@ impl Checker<'_, '_> {
         if !matches!(position, Position::Returned(_)) {
             conditions.extend(self.equals_replacement(place, value, !conditions.is_empty()));
         }
-        let subject = match position {
-            Position::Argument(_, index) => format!("argument {index}"),
-            Position::Returned(_) => "the result".to_owned(),
-            _ => "the value".to_owned(),
-        };
+        let subject: String = subject(position);
         let special = self.special_statistic(position);
         let mut site = self.site(place);
         for Condition { holds, statistic, predicate } in conditions {

@@ -1,16 +1,18 @@
 //! `--check-facts`: a program that tests, as it runs, what the analyses say about it.
 //!
 //! Most facts change no code, so comparing two runs cannot show that one is wrong. `function` decides
-//! what to check, `aliases` adds memory, `poison` which values to leave alone, and `extension` lets other crates add checks.
-//! They fill a `plan` for each function. Once all messages are known, `runtime` adds the functions
-//! that the plans call.
+//! what to check, `attributes`, `aliases` and `rewrites` add to that, `poison` says which values to
+//! leave alone, and `extension` lets other crates add checks. They fill a `plan` for each function.
+//! Once all messages are known, `runtime` adds the functions that the plans call.
 
 mod aliases;
+mod attributes;
 mod extension;
 mod function;
 mod messages;
 mod plan;
 mod poison;
+mod rewrites;
 mod runtime;
 
 use std::sync::Arc;
@@ -18,11 +20,13 @@ use std::sync::Arc;
 use attributor_core::{Edits, Facts, Groups, Journal, Pass, Round, Schedule, Stage};
 use attributor_ir::{Module, Patch};
 
+use self::attributes::CheckAttributes;
 pub use self::extension::{CheckSite, FactCheck};
 use self::function::Known;
 use self::messages::Messages;
 use self::plan::Plan;
 use self::runtime::Runtime;
+use super::MoveToStack;
 use crate::{Analysis, Effects, may_rewrite};
 
 /// Inserts run-time checks of the facts on which an optimizer would act. It runs in that one's place.
@@ -31,18 +35,30 @@ pub struct CheckFacts {
     groups: Groups,
     extensions: Vec<Arc<dyn FactCheck>>,
     checks_aliases: fn(&Module) -> bool,
+    move_to_stack: MoveToStack,
 }
 
 impl CheckFacts {
     /// Checks this crate's facts, and each value that the passes of `optimizer` in `groups` would
     /// replace by another.
     pub fn new(optimizer: Schedule, groups: Groups) -> Self {
-        Self { optimizer, groups, extensions: Vec::new(), checks_aliases: |_| false }
+        Self {
+            optimizer,
+            groups,
+            extensions: vec![Arc::new(CheckAttributes)],
+            checks_aliases: |_| false,
+            move_to_stack: MoveToStack::default(),
+        }
     }
 
     /// Also checks what [`Aliases`](crate::Aliases) says about the modules that `applies_to` accepts.
     pub fn check_aliases(&mut self, applies_to: fn(&Module) -> bool) {
         self.checks_aliases = applies_to;
+    }
+
+    /// Checks the heap objects that `pass` would move, in place of those that the default would.
+    pub fn check_moves(&mut self, pass: MoveToStack) {
+        self.move_to_stack = pass;
     }
 
     /// Also makes the checks of `extension`.
@@ -67,6 +83,7 @@ impl CheckFacts {
         let rewrites = rewrites.iter().filter(|patch| may_rewrite(facts.module(), patch.func()));
         let mut plans: Vec<Plan> =
             rewrites.filter_map(|patch| known.plan(patch, journal)).collect();
+        rewrites::add_checks(facts, self.move_to_stack, &mut plans, journal);
         if (self.checks_aliases)(facts.module()) {
             aliases::add_checks(facts, &mut plans, journal);
         }

@@ -19,6 +19,8 @@ const POISON_FLAGS: InstFlags = InstFlags::NSW
     .union(InstFlags::DISJOINT)
     .union(InstFlags::NNEG)
     .union(InstFlags::SAMESIGN)
+    .union(InstFlags::NNAN)
+    .union(InstFlags::NINF)
     .union(InstFlags::INBOUNDS);
 
 /// The values of one function that are left unchecked.
