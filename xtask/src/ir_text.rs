@@ -2,6 +2,8 @@
 //!
 //! This does not use the project's reader: a judge should not share its bugs.
 
+use std::collections::HashMap;
+
 /// A function definition.
 pub(crate) struct Definition<'a> {
     pub(crate) name: &'a str,
@@ -33,6 +35,11 @@ pub(crate) fn definitions(ir: &str) -> impl Iterator<Item = Definition<'_>> {
         };
         Some(Definition { name, header, body })
     })
+}
+
+/// The text of each group of attributes, by its name such as `#0`.
+pub(crate) fn attribute_groups(ir: &str) -> HashMap<&str, &str> {
+    ir.lines().filter_map(|line| line.strip_prefix("attributes ")?.split_once(" = ")).collect()
 }
 
 /// The number of direct calls and invokes of `function`.

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Bench, table};
 use crate::corpus::Module;
-use crate::ir_text::definitions;
+use crate::ir_text::{attribute_groups, definitions};
 use crate::llvm::CURRENT;
 use crate::project;
 
@@ -37,10 +37,7 @@ impl Census {
     /// Reads IR that `opt` printed, so that every side has the same spellings and layout.
     fn of(ir: &[u8]) -> Self {
         let ir = String::from_utf8_lossy(ir);
-        let groups: HashMap<&str, &str> = ir
-            .lines()
-            .filter_map(|line| line.strip_prefix("attributes ")?.split_once(" = "))
-            .collect();
+        let groups: HashMap<&str, &str> = attribute_groups(&ir);
         let mut census = Self { functions: HashMap::new(), instructions: 0 };
         for function in definitions(&ir) {
             let group = function.header.split(' ').find_map(|word| groups.get(word));

@@ -8,6 +8,7 @@ mod chart;
 mod kernels;
 mod launcher;
 pub(crate) mod measure;
+mod parity;
 mod phases;
 mod programs;
 mod scaling;
@@ -41,6 +42,8 @@ enum Section {
     Phases,
     /// Attributes deduced and instructions left, beside LLVM's passes
     Attributes,
+    /// The share of the gains of LLVM's Attributor that are ours too
+    Parity,
     /// Machine code size after clang -O2
     Size,
     /// Run time of hot loops that query the OpenMP runtime
@@ -69,7 +72,9 @@ pub(crate) struct Options {
     /// The tables to print
     #[arg(
         value_name = "SECTION",
-        default_values = ["speed", "phases", "attributes", "size", "kernels", "launcher", "shapes"],
+        default_values = [
+            "speed", "phases", "attributes", "parity", "size", "kernels", "launcher", "shapes",
+        ],
     )]
     sections: Vec<Section>,
     #[command(flatten)]
@@ -86,6 +91,9 @@ pub(crate) struct Options {
     /// Also draw the CPU times of `speed` into this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
+    /// Also measure `parity` on the .ll files under this folder, such as LLVM's tests
+    #[arg(long, value_name = "DIR")]
+    external: Option<PathBuf>,
     /// The other build, for `baseline`
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
@@ -147,6 +155,7 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
             Section::Speed => speed::print(&bench),
             Section::Phases => phases::print(&bench),
             Section::Attributes => attributes::print(&bench),
+            Section::Parity => parity::print(&bench),
             Section::Size => size::print(&bench),
             Section::Kernels => kernels::print(&bench),
             Section::Launcher => launcher::print(&bench),

@@ -301,7 +301,9 @@ impl Checker<'_, '_> {
         value: Value,
         has_range_check: bool,
     ) -> Option<Condition> {
-        let other = *self.replacements.get(&value)?;
+        let ty = self.module.value_type(self.func, value);
+        let is_scalar = self.module.is_pointer(ty) || self.module.integer_width(ty).is_some();
+        let other = *self.replacements.get(&value).filter(|_| is_scalar)?;
         let is_worth_comparing = match other {
             Operand::Value(other) => !self.maybe_poison.contains(other),
             Operand::Int(..) => !has_range_check,
@@ -309,9 +311,7 @@ impl Checker<'_, '_> {
             // New code of the rewrites is not there to compare with.
             Operand::Poison(_) | Operand::New(_) => false,
         };
-        let ty = self.module.value_type(self.func, value);
-        let is_scalar = self.module.is_pointer(ty) || self.module.integer_width(ty).is_some();
-        if !is_worth_comparing || !is_scalar {
+        if !is_worth_comparing {
             return None;
         }
         let holds = self.site(place).code().icmp(IntPredicate::Eq, value.into(), other);

@@ -48,6 +48,9 @@ pub(super) struct Place {
 pub(super) struct Scope {
     pub(super) ints: Vec<Int>,
     pub(super) places: Vec<Place>,
+    /// The names of `double`s, and of pointers to the records of `records.rs`.
+    pub(super) floats: Vec<String>,
+    pub(super) records: Vec<String>,
 }
 
 pub(super) struct Body {
@@ -135,11 +138,13 @@ impl<'a> Builder<'a> {
         self.nesting += 1;
         let nested = (MOST_NESTING + 1).saturating_sub(self.nesting);
         let any = usize::from(self.may(Effect::Any));
-        let choices: [Action<Self>; 13] = [
+        let choices: [Action<Self>; 15] = [
             (30, Self::compute),
             (8, Self::probe),
             (5, Self::play_with_poison),
             (self.plan.memory_weight, Self::use_memory),
+            (self.plan.memory_weight / 8 * nested.min(1), Self::use_heap),
+            (self.plan.float_weight, Self::compute_float),
             (14, Self::call_forwards),
             (3, Self::call_backwards),
             (10 * any, Self::observe_something),
@@ -199,6 +204,13 @@ impl<'a> Builder<'a> {
         name
     }
 
+    /// A variable for a pointer, which is null when the function starts.
+    pub(super) fn null_slot(&mut self) -> String {
+        let name: String = self.alloca("ptr");
+        self.allocas += &format!("  store ptr null, ptr {name}\n");
+        name
+    }
+
     pub(super) fn start(&mut self, label: &str) {
         self.body.text += &format!("{label}:\n");
         label.clone_into(&mut self.block);
@@ -215,10 +227,9 @@ impl<'a> Builder<'a> {
 
     /// Runs `write`, and then forgets the values that it made.
     pub(super) fn scoped<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
-        let (ints, places) = (self.scope.ints.len(), self.scope.places.len());
+        let outer: Scope = self.scope.clone();
         let result = write(self);
-        self.scope.ints.truncate(ints);
-        self.scope.places.truncate(places);
+        self.scope = outer;
         result
     }
 }

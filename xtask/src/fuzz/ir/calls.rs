@@ -15,6 +15,11 @@ impl Builder<'_> {
         match kind {
             Kind::Void => {}
             Kind::Int(width) => self.scope.ints.push(Int { name, width, hint }),
+            Kind::Float => self.receive_float(name),
+            Kind::Record => {
+                (0..self.dice.below(3)).for_each(|_| self.open_record(&name));
+                self.scope.records.push(name);
+            }
             Kind::Depth => self.scope.ints.push(Int { name, width: 32, hint }),
             Kind::Pair(first, second) => {
                 self.define(first, hint, format!("extractvalue {} {name}, 0", kind.ty()));
@@ -48,6 +53,8 @@ impl Builder<'_> {
             Kind::Void => String::new(),
             Kind::Int(width) if self.dice.percent(30) => self.constant(width).name,
             Kind::Int(width) => self.int(width).name,
+            Kind::Float => self.float(),
+            Kind::Record => self.record(),
             Kind::Depth => self.dice.within(0..=2).to_string(),
             Kind::Pair(first, second) if self.dice.percent(25) => {
                 format!("{{ {}, {} }}", self.constant(first), self.constant(second))
@@ -214,7 +221,15 @@ impl Builder<'_> {
         {
             let (condition, next) = (self.condition(), &self.plan.functions[callee + 1].name);
             self.spend(self.costs[callee + 1]);
-            return self.assign(format!("select {condition}, ptr {name}, ptr {next}"));
+            if self.dice.percent(50) {
+                return self.assign(format!("select {condition}, ptr {name}, ptr {next}"));
+            }
+            let kind: &str = self.dice.pick(&["constant", "global"]);
+            let table: String = format!("@table{callee}.{kind}");
+            self.declare(format!("{table} = internal {kind} [2 x ptr] [ptr {name}, ptr {next}]"));
+            let index: String = self.assign(format!("zext {condition} to i64"));
+            let entry: String = self.assign(format!("getelementptr ptr, ptr {table}, i64 {index}"));
+            return self.assign(format!("load ptr, ptr {entry}"));
         }
         if self.dice.percent(5) {
             let (slot, volatile) = (self.alloca("ptr"), self.dice.maybe(40, "volatile "));

@@ -288,11 +288,15 @@ impl Builder<'_> {
         // An even number is never 1, but a range does not show that.
         let even = self.with_constant(self.dice.pick(&["and", "mul"]), &value, 2);
         let never = self.icmp("eq", &even, &Int::constant(value.width, 1));
-        self.leave_when(&never, |this, after| match this.dice.below(4) {
+        self.leave_when(&never, |this, after| match this.dice.below(5) {
             0 => this.emit("unreachable"),
             1 => this.jump(&this.block.clone()),
             2 => {
                 this.emit("store i32 0, ptr null");
+                this.jump(after);
+            }
+            3 => {
+                this.emit("call void null()");
                 this.jump(after);
             }
             _ => {

@@ -24,7 +24,7 @@ impl Place {
 
 impl Builder<'_> {
     pub(super) fn use_memory(&mut self) {
-        let choices: [Action<Self>; 8] = [
+        let choices: [Action<Self>; 10] = [
             (3, |this| drop(this.new_local(4))),
             (9, Self::load),
             (8, Self::store),
@@ -33,6 +33,11 @@ impl Builder<'_> {
             (3, Self::derive_pointer),
             (1, Self::compare_pointers),
             (1, Self::use_stash),
+            (3, Self::use_record),
+            (1, |this| {
+                let place: Place = this.place(4, Effect::Reads);
+                this.test_alignment(&place, this.dice.pick(&[2, 4, 8]));
+            }),
         ];
         self.dice.weighted(&choices)(self);
     }
@@ -64,13 +69,31 @@ impl Builder<'_> {
             let (first, second) = (self.constant(unit), self.constant(unit));
             self.emit(format!("store {ty} {{ {first}, {second} }}, ptr {}, align 8", place.name));
         } else {
-            for element in 0..length {
-                let (value, address) = (self.int(unit), self.offset(&place, element * unit / 8));
-                self.emit(format!("store {value}, ptr {address}"));
-            }
+            self.initialize(&place);
         }
         self.scope.places.push(place.clone());
         place
+    }
+
+    /// Stores to each element of a new object.
+    pub(super) fn initialize(&mut self, place: &Place) {
+        for offset in (0..place.bytes).step_by(place.unit as usize / 8) {
+            let (value, address) = (self.int(place.unit), self.offset(place, offset));
+            self.emit(format!("store {value}, ptr {address}"));
+        }
+    }
+
+    /// Looks at the low bits of an address, and claims the alignment only if they are zero. The
+    /// object must be at least that aligned, or the bits would vary from run to run.
+    pub(super) fn test_alignment(&mut self, place: &Place, align: u32) {
+        let address: Int = self.temporary(64, 0, format!("ptrtoint ptr {} to i64", place.name));
+        let low: Int = self.with_constant("and", &address, i128::from(align) - 1);
+        self.observe(&low);
+        let is_aligned: Int = self.icmp("eq", &low, &Int::constant(64, 0));
+        self.when(&is_aligned, |this| {
+            let value = this.define(32, 1, format!("load i32, ptr {}, align {align}", place.name));
+            this.observe(&value);
+        });
     }
 
     fn offset(&mut self, place: &Place, offset: u32) -> String {
@@ -216,7 +239,7 @@ impl Builder<'_> {
         let (first, second) = (self.place(4, Effect::Reads), self.place(4, Effect::Reads));
         let derived = match self.dice.below(5) {
             0 => {
-                let offset = if first.bytes > 4 { 4 } else { 0 };
+                let offset = self.dice.pick(&[1, 2, 4, 4, 8]).min(first.bytes - 4);
                 let name =
                     self.assign(format!("getelementptr i8, ptr {}, i64 {offset}", first.name));
                 Place { name, bytes: first.bytes - offset, ..first }

@@ -14,10 +14,13 @@
 mod builder;
 mod calls;
 mod control;
+mod floats;
+mod heap;
 mod integers;
 mod memory;
 mod plan;
 mod poison;
+mod records;
 
 use std::fmt::Write;
 
@@ -35,6 +38,12 @@ declare void @observe(i64) nounwind
 declare i64 @conceal(i64) nounwind willreturn memory(none)
 declare void @throw_if(i32)
 declare void @exit(i32) noreturn nounwind
+declare noalias ptr @malloc(i64) nounwind
+declare noalias ptr @calloc(i64, i64) nounwind
+declare noalias ptr @aligned_alloc(i64, i64) nounwind
+declare void @free(ptr) nounwind
+declare nonnull ptr @_Znwm(i64) nobuiltin
+declare void @_ZdlPv(ptr) nobuiltin nounwind
 declare i32 @__gxx_personality_v0(...)
 declare ptr @__cxa_begin_catch(ptr)
 declare void @__cxa_end_catch()

@@ -12,6 +12,8 @@ pub(super) const POINTEE_BYTES: u32 = 8;
 pub(super) const STASH: &str = "@fz_stash";
 /// What [`STASH`] points to when nothing is lent.
 pub(super) const SPARE: &str = "@fz_spare";
+/// The global that holds a heap object from one call to the next.
+pub(super) const KEPT: &str = "@fz_kept";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum File {
@@ -54,6 +56,7 @@ pub(super) enum Effect {
 pub(super) enum Kind {
     Void,
     Int(u32),
+    Float,
     Pair(u32, u32),
     /// How many more times the recursive functions may call backwards.
     Depth,
@@ -61,6 +64,8 @@ pub(super) enum Kind {
     WritePointer,
     NullablePointer,
     ByValue,
+    /// A pointer to a record of `records.rs`.
+    Record,
 }
 
 impl Kind {
@@ -69,8 +74,11 @@ impl Kind {
             Self::Void => "void".to_owned(),
             Self::Int(width) => format!("i{width}"),
             Self::Pair(first, second) => format!("{{ i{first}, i{second} }}"),
+            Self::Float => "double".to_owned(),
             Self::Depth => "i32".to_owned(),
-            Self::ReadPointer | Self::WritePointer | Self::NullablePointer => "ptr".to_owned(),
+            Self::ReadPointer | Self::WritePointer | Self::NullablePointer | Self::Record => {
+                "ptr".to_owned()
+            }
             Self::ByValue => format!("ptr byval([{POINTEE_BYTES} x i8]) align 8"),
         }
     }
@@ -131,6 +139,7 @@ pub(super) struct Plan {
     pub(super) passes_poison: bool,
     /// How much of the code uses memory, as a weight among statements.
     pub(super) memory_weight: usize,
+    pub(super) float_weight: usize,
 }
 
 impl Plan {
@@ -151,6 +160,7 @@ impl Plan {
             throws: dice.percent(35),
             passes_poison: dice.percent(25),
             memory_weight: dice.pick(&[0, 10, 30, 60]),
+            float_weight: dice.pick(&[0, 0, 10, 50]),
         };
         plan.add_stash();
         (0..dice.within(1..=4)).for_each(|index| plan.add_global(dice, index));
@@ -180,6 +190,12 @@ impl Plan {
             is_shared: self.shares_stash,
             seen: format!("{SPARE} = global i64 3\n{STASH} = {linkage}global ptr {SPARE}"),
             other: format!("{SPARE} = external global i64\n{STASH} = external global ptr"),
+        });
+        self.globals.push(Global {
+            place: None,
+            is_shared: true,
+            seen: format!("{KEPT} = global ptr null"),
+            other: format!("{KEPT} = external global ptr"),
         });
     }
 
@@ -238,12 +254,18 @@ impl Plan {
             _ => dice.pick(&effects),
         };
         self.functions.push(Function {
-            name: format!("@fz_f{index}"),
+            // The end of a lambda's mangled name, for which an ODR function is copied.
+            name: format!("@fz_f{index}{}", dice.maybe(30, "UlvE_")),
             linkage,
             signature,
             effect,
             noundef: dice.maybe(40, " noundef"),
-            attributes: dice.weighted(&[(14, ""), (8, " noinline"), (1, " noinline optnone")]),
+            attributes: dice.weighted(&[
+                (14, ""),
+                (8, " noinline"),
+                (2, " convergent"),
+                (1, " noinline optnone"),
+            ]),
             has_alias: linkage == Linkage::Local("internal") && dice.percent(6),
             statements,
         });
@@ -256,6 +278,8 @@ impl Plan {
             dice.weighted(&[
                 (16, Kind::Int(width())),
                 (1, Kind::Pair(width(), width())),
+                (self.float_weight / 4, Kind::Float),
+                (2 * pointers, Kind::Record),
                 (2 * pointers, Kind::ReadPointer),
                 (2 * pointers, Kind::WritePointer),
                 (pointers, dice.pick(&[Kind::NullablePointer, Kind::ByValue])),
@@ -273,6 +297,7 @@ impl Plan {
         }
         let result = dice.weighted(&[
             (14, Kind::Int(width())),
+            (self.float_weight / 4, Kind::Float),
             (2, Kind::Void),
             (3, Kind::Pair(width(), width())),
             (pointers, dice.pick(&[Kind::WritePointer, Kind::NullablePointer])),
