@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use attributor_ir::{Body, Call, CallGraph, Cfg, Dominators, Func, Module};
+use attributor_ir::{Body, Call, CallGraph, CallSite, Cfg, Dominators, Func, Module};
 use rayon::prelude::*;
 
 use crate::{Broker, Budget};
@@ -126,5 +126,11 @@ impl<'m> Program<'m> {
     #[inline]
     pub fn broker(&self, func: Func) -> Option<&Broker> {
         self.brokers[func.index()].as_ref()
+    }
+
+    /// Whether the callee at `site` has ended when the call there returns. A callback need not have.
+    pub fn waits_for(&self, site: CallSite) -> bool {
+        let mut callees = self.call_graph().calls_at(site.caller, site.inst).iter();
+        !site.is_callback() || callees.any(|it| self.broker(it.callee).is_some_and(|it| it.waits))
     }
 }

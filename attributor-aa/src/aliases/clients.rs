@@ -12,11 +12,8 @@ pub fn callback_bodies(program: &Program<'_>) -> EntitySet<Func> {
     let (module, graph) = (program.module(), program.call_graph());
     let mut bodies: EntitySet<Func> = EntitySet::new();
     for &func in graph.bottom_up().iter().rev() {
-        let is_waited_for = graph.callers(func).iter().any(|site| {
-            let mut brokers = graph.calls_at(site.caller, site.inst).iter();
-            site.is_callback()
-                && brokers.any(|it| program.broker(it.callee).is_some_and(|broker| broker.waits))
-        });
+        let is_waited_for =
+            graph.callers(func).iter().any(|&site| site.is_callback() && program.waits_for(site));
         let is_part = matches!(graph.callers(func), [only] if bodies.contains(only.caller));
         if (is_waited_for || is_part)
             && !graph.has_unknown_callers(func)

@@ -1,9 +1,9 @@
 //! Which bytes of a parameter may be read after its memory may have been freed.
 //!
 //! `dereferenceable` lets LLVM make a load that the program would have skipped. That is harmless while
-//! the memory is sure to be there: from the entry or from an access up to the next call that may free
-//! something, and wherever an access is sure to follow. A *late read* is any other load. It may be in
-//! a callee, which LLVM can inline.
+//! the memory is sure to be there: up to the first call that may free something, and past each such
+//! call that an access is sure to follow. A *late read* is any other load. An access before it does
+//! not help, since LLVM may move the load above both. It may be in a callee, which LLVM can inline.
 
 use attributor_core::{ControlFlow, Deduced, Facts};
 use attributor_ir::{Block, Detail, Func, Inst};
@@ -155,7 +155,7 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        if step.may_free { !step.accessed_next } else { doubted & !step.accessed }
+        if step.may_free { doubted | !step.accessed_next } else { doubted }
     }
 
     /// How many bytes past its pointer are safe from the late reads of `found`, if it may have any.
@@ -178,7 +178,7 @@ impl<'a> Search<'a> {
                 (may_read && bytes != u32::MAX).then_some(bytes)
             }
             UseKind::Argument { .. } => (may_read && step.may_free).then_some(0),
-            _ => None,
+            _ => (may_read && is_doubted).then_some(0),
         }
     }
 }

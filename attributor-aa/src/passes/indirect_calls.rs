@@ -13,11 +13,17 @@ use crate::{Analysis, FunctionFacts, may_rewrite};
 
 const MADE_DIRECT: Topic = Topic::new(VALUES, "calls-made-direct").routine();
 
-/// A call with one of these must stay one call, in its place.
+/// A call with one of these must stay one call, in its place. A direct call that is `alwaysinline` is
+/// inlined whatever instructions the caller may use.
 const UNIQUE: AttrFlags = AttrFlags::CONVERGENT
+    .union(AttrFlags::ALWAYS_INLINE)
     .union(AttrFlags::NO_DUPLICATE)
     .union(AttrFlags::RETURNS_TWICE)
     .union(AttrFlags::UNFAMILIAR);
+
+/// The verifier compares these between a direct call and its callee.
+const SPECIAL_ABI: AttrFlags =
+    AttrFlags::IN_ALLOCA.union(AttrFlags::PREALLOCATED).union(AttrFlags::SWIFT_ERROR);
 
 /// Makes indirect calls direct.
 pub struct MakeCallsDirect;
@@ -88,13 +94,12 @@ fn can_be_direct(function: FunctionFacts<'_>, inst: Inst, callees: &[Func]) -> b
         Opcode::Invoke => function.call_may_unwind(inst),
         opcode => opcode == Opcode::Call && !data.flags.contains(InstFlags::MUSTTAIL),
     };
-    let is_special = AttrFlags::IN_ALLOCA | AttrFlags::PREALLOCATED | AttrFlags::SWIFT_ERROR;
     let own_attrs = module.function(function.func).attrs;
     is_plain
         && function.call_may_return(inst)
         && call.bundles.is_empty()
         && !module.call_flags(&call).intersects(UNIQUE)
-        && !call.argument_attrs.iter().any(|&attrs| module.attrs(attrs).has(is_special))
+        && !call.argument_attrs.iter().any(|&attrs| module.attrs(attrs).has(SPECIAL_ABI))
         && (callees.len() == 1 || !module.has_keyword(own_attrs, "optsize"))
         && callees.iter().all(|&callee| fits(module, &call, callee))
 }
@@ -102,10 +107,11 @@ fn can_be_direct(function: FunctionFacts<'_>, inst: Inst, callees: &[Func]) -> b
 /// Whether `call` means the same if it names `callee`.
 fn fits(module: &Module, call: &Call<'_>, callee: Func) -> bool {
     let function = module.function(callee);
-    // A direct call of these is an error, or is inlined whatever instructions the caller may use.
+    // A direct call of these is an error.
     let is_refused = |key: &str| module.string_attribute(function.attrs, key).is_some();
     (function.signature, function.convention) == (call.signature, call.convention)
-        && !module.attrs(function.attrs).has(UNIQUE | AttrFlags::ALWAYS_INLINE)
+        && !module.attrs(function.attrs).has(UNIQUE)
+        && !function.parameters.iter().any(|it| module.attrs(it.attrs).has(SPECIAL_ABI))
         && !["dontcall-error", "dontcall-warn"].into_iter().any(is_refused)
 }
 

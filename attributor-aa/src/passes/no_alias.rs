@@ -50,9 +50,14 @@ fn attributes<'a>(facts: &'a Facts<'_>) -> impl Fn(Position) -> Option<IrAttribu
             Position::Argument(func, index)
                 if effects.is_solved(func) && !is_near_region(program, func) =>
             {
-                // `noalias` binds only memory that is accessed through the pointer.
+                // `noalias` binds only memory that is accessed through the pointer. But before
+                // LLVM 19, an access through an equal pointer may become one.
                 let is_unused = || {
                     !program.call_graph().has_unknown_callers(func)
+                        && (program.module().dialect().version >= 19
+                            || !pointers
+                                .parameter_use(func, index)
+                                .intersects(PointerUse::CAPTURES))
                         && effects.attributes(position).contains(AttrFlags::READ_NONE)
                 };
                 has_no_alias(program, pointers, func, index, effects.behaviour(func).writes())

@@ -11,7 +11,7 @@
 //! calls together: LLVM may merge `f(a, b)` and `f(b, a)` in a loop, and after inlining it takes
 //! `noalias` to hold between two iterations.
 //!
-//! **What it gives up on.** Callers that use `setjmp`, since LLVM drops a `noalias`
+//! **What it gives up on.** Functions that use `setjmp`, and their callees, since LLVM drops a `noalias`
 //! store that only a `longjmp` could show.
 
 use attributor_core::Program;
@@ -175,7 +175,8 @@ impl Search<'_> {
             return loan;
         }
         // A local can get to a parameter that is not followed, if that is marked `captures(none)`.
-        let is_followed: bool = !uses.intersects(PointerUse::UNTRACKABLE);
+        let is_followed: bool =
+            !uses.intersects(PointerUse::UNTRACKABLE) && !self.pointers.of(func).returns_twice;
         if module.attrs(parameter.attrs).has(AttrFlags::BY_VAL) {
             loan.add((func, Object::Argument(index)));
             return Loan { is_sole: is_followed, may_be_copy: true, ..loan };

@@ -60,10 +60,11 @@ impl Classifier<'_> {
         let Some(body) = module.function(self.func).body() else { return };
         for inst in body.insts() {
             for (position, operand) in body.operands(inst).iter().enumerate() {
-                if self.origins.is_anonymous(*operand) {
+                // A choice among heap objects has no name of its own.
+                let places = self.choices.places(body, *operand);
+                if places.is_none() && self.origins.is_anonymous(*operand) {
                     continue;
                 }
-                let places = self.choices.places(body, *operand);
                 for &pointer in places.unwrap_or(std::slice::from_ref(operand)) {
                     let origin: Origin = self.origins.of(self.constants, pointer);
                     let is_named: bool = origin.object.is_some() || origin.arguments != 0;

@@ -11,7 +11,7 @@ use attributor_ir::{
 };
 
 use super::no_undef::may_poison;
-use super::{Boundary, CertainUse, Offset, UseKind, ValueAt, ValueProperty};
+use super::{Boundary, CertainUse, NonNull, Offset, UseKind, ValueAt, ValueProperty};
 use crate::pointers::static_size;
 use crate::{FunctionFacts, may_rewrite};
 
@@ -98,7 +98,8 @@ impl ValueProperty for Dereferenceable {
 
     fn known(at: &ValueAt<'_>) -> Self {
         let module: &Module = at.module();
-        if at.constant() == Some(&ConstKind::Null) {
+        let may_say_or_null: bool = !may_access_null(at);
+        if at.constant() == Some(&ConstKind::Null) && may_say_or_null {
             return Self { may_be_null: true, ..Self::best() };
         }
         if let Some(bytes) = bytes_in_global(at) {
@@ -113,6 +114,9 @@ impl ValueProperty for Dereferenceable {
                 let size =
                     module.pointee_type(parameter.attrs).and_then(|it| module.store_size(it));
                 Self::in_frame(size.unwrap_or(0))
+            }
+            (Some(Value::Arg(_)), Some(attrs)) if !may_say_or_null => {
+                Self::momentary(attrs.dereferenceable())
             }
             (Some(Value::Arg(_)), Some(attrs)) => {
                 let or_null =
@@ -133,7 +137,11 @@ impl ValueProperty for Dereferenceable {
 
     /// The attribute makes poison undefined behaviour, and a select gives that for a poison condition.
     fn transfer(at: &ValueAt<'_>, _: &mut dyn FnMut(usize) -> Self) -> Option<Self> {
-        (at.inst()?.opcode == Opcode::Select || at.is_call_that_poisons()).then(Self::worst)
+        let opcode: Opcode = at.inst()?.opcode;
+        (opcode == Opcode::Select
+            || at.is_call_that_poisons()
+            || opcode.is_call() && may_access_null(at))
+        .then(Self::worst)
     }
 
     #[inline]
@@ -151,7 +159,10 @@ impl ValueProperty for Dereferenceable {
         let offset: Offset = at.offset()?;
         let bytes: i32 = offset.constant()?;
         let is_in_bounds: bool = at.inst()?.flags.contains(InstFlags::INBOUNDS);
-        (bytes == 0 || bytes > 0 && is_in_bounds).then_some(offset)
+        // Any other index could make the result poison, even if the sum is right.
+        let goes_forwards = |index: &Value| matches!(*index, Value::Const(it) if at.module().signed_integer(it) >= Some(0));
+        (at.operands()[1..].iter().all(goes_forwards) && (bytes == 0 || is_in_bounds))
+            .then_some(offset)
     }
 
     fn at_offset(base: &Self, offset: Offset) -> Self {
@@ -172,17 +183,27 @@ impl ValueProperty for Dereferenceable {
         match boundary {
             _ if may_poison(attrs) => Self::worst(),
             Boundary::Argument => state.with_counts([state.lasting, state.lasting, state.forever]),
-            Boundary::Result => state.with_counts([state.forever; 3]),
+            Boundary::DetachedArgument | Boundary::Result => state.with_counts([state.forever; 3]),
         }
     }
 
     fn trusts_uses_in(module: &Module, func: Func) -> bool {
-        !module.is_sanitized(func)
+        // A caller's "or null" must not meet an access of null.
+        NonNull::trusts_uses_in(module, func)
+            || !module.is_sanitized(func) && module.is_visible_outside(module.function(func).global)
     }
 
     fn queried_values(_: FunctionFacts<'_>) -> Vec<Value> {
         Vec::new()
     }
+}
+
+/// Whether null is an address like any other for `at`. Such a value must never be "null or these
+/// bytes", because an access is taken to rule out the first.
+fn may_access_null(at: &ValueAt<'_>) -> bool {
+    let (module, func) = (at.module(), at.function().func);
+    module.address_space(at.ty()) != Some(0)
+        || module.attrs(module.function(func).attrs).has(AttrFlags::NULL_POINTER_IS_VALID)
 }
 
 /// The bytes from `at` to the end of a variable whose size no other file can change.

@@ -77,7 +77,11 @@ impl ValueProperty for FloatClasses {
         if inst.flags.intersects(is_inexact) {
             return Some(Self::worst());
         }
-        let mut operation = Operation { at, operand: &mut |index| operand(index).0 };
+        let mut read = |index: usize| match inst.flags.contains(InstFlags::NSZ) {
+            true => with_either_zero(operand(index).0),
+            false => operand(index).0,
+        };
+        let mut operation = Operation { at, operand: &mut read };
         let mut classes: FpClasses = match operation.result(inst) {
             Some(classes) => classes,
             // The built-in rules for phis and calls would keep the sign of a zero.

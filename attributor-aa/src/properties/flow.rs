@@ -1,16 +1,16 @@
 //! The state of one value or operand, from the states of what flows into it.
 
 use attributor_core::{Bounded, Lattice, Position};
-use attributor_ir::{AttrFlags, Attrs, Block, ConstKind, Inst, Opcode, Value};
+use attributor_ir::{AttrFlags, Block, ConstKind, Inst, Opcode, Value};
 
 use super::implied::Implied;
 use super::must_execute::MustExecute;
 use super::offset::Offset;
 use super::property::{Boundary, ValueProperty, improve};
 use super::value_at::ValueAt;
-use crate::FunctionFacts;
 use crate::effects::{believed_facts, followed_callee};
 use crate::graph::Node;
+use crate::{FunctionFacts, may_rewrite};
 
 /// Gives the state at a position that the solver keeps.
 pub(super) type Ask<'a, S> = &'a mut dyn FnMut(Position) -> S;
@@ -43,19 +43,22 @@ impl<P: ValueProperty> Flow<'_, P> {
         }
         let live_calls = (graph.callers(func).iter())
             .filter(|site| analysis.is_live(Position::CallSite(site.caller, site.inst)));
-        let enter = |state: P::State, attrs: Attrs| {
-            P::across(state, Boundary::Argument, module.attrs(attrs))
-        };
         let passed = live_calls.map(|&site| {
             match (analysis.function(site.caller), graph.argument(module, site, index as usize)) {
                 (Some(caller), Some(argument)) if let Some(call) = caller.body.call(site.inst) => {
                     let state = self.operand(caller, site.inst, argument, ask);
-                    enter(state, call.argument_attrs[argument])
+                    let is_awaited: bool =
+                        may_rewrite(module, func) && analysis.program().waits_for(site);
+                    let boundary =
+                        if is_awaited { Boundary::Argument } else { Boundary::DetachedArgument };
+                    P::across(state, boundary, module.attrs(call.argument_attrs[argument]))
                 }
                 _ => P::State::worst(),
             }
         });
-        improve::<P>(&mut state, || enter(join_all(passed), attrs));
+        improve::<P>(&mut state, || {
+            P::across(join_all(passed), Boundary::Argument, module.attrs(attrs))
+        });
         state
     }
 

@@ -6,7 +6,7 @@
 
 use attributor_core::Holds;
 use attributor_ir::{
-    AttrFlags, AttrSet, BinaryOp, CastOp, ConstKind, Func, InstData, InstFlags, IrAttribute,
+    AttrFlags, AttrSet, BinaryOp, Call, CastOp, ConstKind, Func, InstData, InstFlags, IrAttribute,
     Module, Opcode, Type, TypeData, Value,
 };
 
@@ -124,7 +124,11 @@ fn is_defined(module: &Module, constant: &ConstKind) -> bool {
 fn is_total(at: &ValueAt<'_>) -> bool {
     const TOTAL: &str = "smin smax umin umax ctpop bswap bitreverse fshl fshr fabs copysign canonicalize \
         sqrt fma fmuladd floor ceil trunc round roundeven rint nearbyint minnum maxnum minimum maximum";
+    let Some(Value::Inst(inst)) = at.value() else { return false };
+    let limits_argument =
+        |call: Call<'_>| call.argument_attrs.iter().any(|&it| may_poison(at.module().attrs(it)));
     at.intrinsic_name().is_some_and(|name| TOTAL.split(' ').any(|it| it == name))
+        && !at.function().body.call(inst).is_some_and(limits_argument)
 }
 
 /// Whether `at`, which has no flags, is defined if all its operands are.

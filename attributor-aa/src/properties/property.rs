@@ -13,6 +13,8 @@ use crate::FunctionFacts;
 pub enum Boundary {
     /// Into a callee.
     Argument,
+    /// Into a callee that may still run when its caller has ended, such as a thread or a coroutine.
+    DetachedArgument,
     /// Back to a caller.
     Result,
 }

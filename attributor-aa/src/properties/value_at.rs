@@ -140,7 +140,9 @@ impl<'a> ValueAt<'a> {
     /// Whether it is a call with attributes of its own that may make the result poison.
     pub(super) fn is_call_that_poisons(&self) -> bool {
         let is_call = self.inst().is_some_and(|inst| inst.opcode.is_call());
-        is_call && self.attributes().next().is_some_and(may_poison)
+        is_call
+            && (self.attributes().next().is_some_and(may_poison)
+                || self.attachment("range").is_some())
     }
 
     /// Its range, if it is an integer.

@@ -170,7 +170,7 @@ pub(crate) struct Settings {
 #[derive(Args)]
 #[command(next_help_heading = "Optimizing")]
 pub(crate) struct Tuning {
-    /// Any of values, attributes, hidden-state and openmp, with commas; or none [default: all]
+    /// Any of values, attributes, heap-to-stack, signatures, hidden-state and openmp, with commas; or none [default: all]
     #[arg(long, value_name = "LIST", value_parser = passes::parse)]
     pub(crate) passes: Option<BTreeSet<String>>,
     /// Add a model of a runtime's hidden state; repeatable. OpenMP's is always on

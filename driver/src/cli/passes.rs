@@ -18,7 +18,9 @@ pub(super) fn parse(list: &str) -> Result<BTreeSet<String>, String> {
         }
         match name {
             "none" => {}
-            "attributor" | "attributor-cgscc" => names.extend(["values", "attributes"]),
+            "attributor" | "attributor-cgscc" => {
+                names.extend(["values", "attributes", "heap-to-stack", "signatures"])
+            }
             "openmp-opt" | "openmp-opt-cgscc" => names.extend(["values", "hidden-state", "openmp"]),
             _ => names.push(name),
         }
@@ -59,7 +61,14 @@ mod tests {
 
     #[test]
     fn pass_managers_are_looked_through() {
-        let all = Groups::only(["values", "attributes", "hidden-state", "openmp"]);
+        let all = Groups::only([
+            "values",
+            "attributes",
+            "heap-to-stack",
+            "signatures",
+            "hidden-state",
+            "openmp",
+        ]);
         assert_eq!(select("attributor,cgscc(devirt<2>(openmp-opt-cgscc))"), Ok(all));
         assert_eq!(select("values,openmp"), Ok(Groups::only(["values", "openmp"])));
         assert_eq!(select("values,all"), Ok(Groups::All));

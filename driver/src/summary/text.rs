@@ -11,7 +11,7 @@ const SCREEN_ROWS: usize = 40;
 const SCREEN_COLUMNS: usize = 100;
 
 /// The passes whose rewrites far outnumber the others, and so are listed after them.
-const GENERAL_PASSES: [&str; 2] = ["values", "attributes"];
+const GENERAL_PASSES: [&str; 3] = ["values", "attributes", "signatures"];
 
 /// How many items each list may have.
 #[derive(Clone, Copy)]

@@ -200,9 +200,12 @@ impl<'a> Draft<'a> {
         .then_some(inst)
     }
 
-    /// Whether the original `inst` is a forced tail call or follows one.
+    /// Whether `inst` is a forced tail call or follows one. A new instruction never is.
     pub(super) fn is_in_forced_tail(&self, inst: Inst) -> bool {
-        self.forced_tail_call(self.original.inst(inst).block).is_some_and(|call| call <= inst)
+        inst.index() < self.original.inst_count()
+            && self
+                .forced_tail_call(self.original.inst(inst).block)
+                .is_some_and(|call| call <= inst)
     }
 
     fn replacement_index(&self, value: Value) -> Option<usize> {

@@ -8,7 +8,8 @@ use super::draft::{Draft, DraftBlock, Fate};
 use super::patch::{Recipe, new_index};
 use crate::graph::NONE;
 use crate::{
-    Block, Body, Detail, Inst, IntrinsicFlags, Module, Opcode, Patch, Span, Split, Type, Value,
+    Block, Body, Detail, Inst, InstFlags, IntrinsicFlags, Module, Opcode, Patch, Span, Split, Type,
+    Value,
 };
 
 /// The terminator of a new block that has none yet.
@@ -98,7 +99,8 @@ impl Draft<'_> {
         // Other edits change the entry of `of` in place, so the copy needs its own.
         let Detail::Call(index) = data.detail else { return None };
         self.inst_mut(inst).detail = Detail::Call(self.body.calls.len() as u32);
-        self.inst_mut(inst).flags = data.flags;
+        // Another edit of the patch may give the callee a pointer into this frame.
+        self.inst_mut(inst).flags = data.flags - InstFlags::TAIL;
         self.body.calls.push(self.original.calls[index as usize]);
 
         if let &[_, pad] = self.original.targets(of) {

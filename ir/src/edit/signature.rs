@@ -1,8 +1,8 @@
 //! Describes a change of a function's signature, and decides whether it can be made.
 
 use crate::{
-    AttrFlags, CallGraph, CallSite, Callback, CastOp, Func, Inst, InstFlags, Module, Refusal, Type,
-    TypeData, Value,
+    AttrFlags, Call, CallGraph, CallSite, Callback, CastOp, Func, Inst, InstFlags, IntrinsicKind,
+    Module, Refusal, Type, TypeData, Value,
 };
 
 /// A change of the parameters or the result of a function; see [`Module::change_signatures`].
@@ -125,7 +125,11 @@ impl Module {
         if graph.has_unknown_callers(change.func) || self.has_typed_debug_use(change.func) {
             return Err(Refusal::UnknownCallers);
         }
-        if body.insts.iter().any(|data| data.flags.contains(InstFlags::MUSTTAIL)) {
+        let deoptimizes =
+            |call: Call<'_>| self.intrinsic_kind(&call) == Some(IntrinsicKind::Deoptimize);
+        if body.insts.iter().any(|data| data.flags.contains(InstFlags::MUSTTAIL))
+            || change.drops_result && body.insts().filter_map(|it| body.call(it)).any(deoptimizes)
+        {
             return Err(Refusal::MustTail);
         }
         if function.variadic || self.attrs(function.attrs).has(AttrFlags::PRESPLIT_COROUTINE) {

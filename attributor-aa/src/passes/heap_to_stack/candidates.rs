@@ -1,20 +1,18 @@
 //! Which allocations move.
 //!
-//! A stack is small, and recursion multiplies a frame. So a frame grows by at most [`LARGE`] bytes, by
-//! [`SMALL`] if code out of sight may enter the function again, and not at all if it is a part of a
-//! known recursion or may be inlined into one.
+//! A stack is small, so a frame may grow only by its [`Room`].
 
-use attributor_ir::{AttrFlags, Call, Func, Inst, InstFlags, Module};
-use cranelift_entity::EntitySet;
+use std::cell::OnceCell;
+
+use attributor_ir::{Call, Func, Inst, InstFlags, Module};
 
 use super::MoveToStack;
 use super::lifetime::Lifetime;
+use super::room::{LARGE, Room, rooms};
 use crate::aliases::clients::may_describe_memory;
-use crate::semantics::{Allocator, Hazards, LibraryKind};
+use crate::semantics::Allocator;
 use crate::{Effects, FunctionFacts};
 
-const LARGE: u64 = 1024;
-const SMALL: u64 = 32;
 /// What `malloc` and `new` give on the usual targets.
 const USUAL_ALIGNMENT: u64 = 16;
 
@@ -56,27 +54,14 @@ impl MoveToStack {
 
 /// Decides about the allocations of a module.
 pub(crate) struct Finder<'a> {
-    pass: MoveToStack,
+    pub(super) pass: MoveToStack,
     pub(super) effects: &'a Effects<'a>,
-    /// The functions whose frames a known recursion may multiply.
-    in_recursion: EntitySet<Func>,
+    rooms: OnceCell<Vec<Room>>,
 }
 
 impl<'a> Finder<'a> {
     pub(crate) fn new(pass: MoveToStack, effects: &'a Effects<'a>) -> Self {
-        let (module, graph) = (effects.analysis.module(), effects.analysis.program().call_graph());
-        let mut in_recursion: EntitySet<Func> = EntitySet::with_capacity(module.function_count());
-        for &func in graph.bottom_up().iter().rev() {
-            let may_be_inlined: bool =
-                !module.attrs(module.function(func).attrs).has(AttrFlags::NO_INLINE);
-            if graph.is_recursive(func)
-                || may_be_inlined
-                    && graph.direct_callers(func).any(|it| in_recursion.contains(it.caller))
-            {
-                in_recursion.insert(func);
-            }
-        }
-        Self { pass, effects, in_recursion }
+        Self { pass, effects, rooms: OnceCell::new() }
     }
 
     /// Each live allocation of `function` that is small enough for some frame, with what becomes of it.
@@ -91,7 +76,8 @@ impl<'a> Finder<'a> {
         if small.is_empty() || !can_take_slots(function) {
             return Vec::new();
         }
-        let (mut room, lack): (u64, Obstacle) = self.room_in(function);
+        let Room { bytes: mut room, lack } =
+            self.rooms.get_or_init(|| rooms(self))[function.func.index()];
         let lifetime = Lifetime::new(self, function);
         let decide = |(allocator, mut moved): (Allocator, Move)| {
             let call: Inst = moved.call;
@@ -133,26 +119,6 @@ impl<'a> Finder<'a> {
         };
         (is_small && asked.is_power_of_two() && call.bundles.is_empty())
             .then_some((allocator, moved))
-    }
-
-    /// By how many bytes the frame may grow, and what to say when that is too little.
-    fn room_in(&self, function: FunctionFacts<'_>) -> (u64, Obstacle) {
-        let (module, func) = (function.analysis.module(), function.func);
-        let may_call_back = |call: Call<'_>| {
-            self.effects.call_behaviour(func, &call).hazards.contains(Hazards::CALLS_BACK)
-                && LibraryKind::of_call(module, func, &call).is_none()
-                && !self.is_of_runtime(&call)
-        };
-        let mut calls = function.live_insts().filter_map(|inst| function.body.call(inst));
-        if self.in_recursion.contains(func) {
-            (0, "recursion would multiply it")
-        } else if !self.effects.function(func).flags().contains(AttrFlags::NO_RECURSE)
-            && calls.any(may_call_back)
-        {
-            (SMALL, "code out of sight may call this function again, and so multiply it")
-        } else {
-            (LARGE, "the frame has grown enough")
-        }
     }
 
     /// Whether `call` is of a runtime's allocator or of one of its tame functions. Flang's library has

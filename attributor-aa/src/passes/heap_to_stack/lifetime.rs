@@ -2,17 +2,18 @@
 //!
 //! Either it does not escape, and only this function frees it. Or this function frees it on every
 //! path, before anything can run that might leave the frame or ask the allocator about it. Then
-//! nothing else frees it, since that would be the second time, and the address may go anywhere.
+//! nothing else frees it, and the address may go anywhere.
 
 use std::collections::BTreeMap;
 
 use attributor_ir::{
-    Block, CastOp, ConstKind, Detail, Inst, IntPredicate, Loops, Module, Opcode, Value,
+    Block, CastOp, ConstKind, Detail, Func, Inst, IntPredicate, Loops, Module, Opcode, Value,
 };
 use hashbrown::HashSet;
 
 use super::candidates::{Finder, Move, Obstacle};
 use crate::aliases::clients::loops_of;
+use crate::graph::Op;
 use crate::pointers::{Object, Use};
 use crate::semantics::{Allocator, Hazards, LibraryKind, PointerUse};
 use crate::{Equalities, FunctionFacts, Node};
@@ -135,7 +136,7 @@ impl<'a> Lifetime<'a> {
                 }
                 if steps > MAX_STEPS
                     || inst == call
-                    || until == Until::Leaving && !self.is_tame(inst)
+                    || until == Until::Leaving && !self.is_tame(inst, call)
                 {
                     return None;
                 }
@@ -150,8 +151,9 @@ impl<'a> Lifetime<'a> {
         (until == Until::NextAllocation || !frees.is_empty()).then_some(frees)
     }
 
-    /// Whether `inst` stays in this frame and this thread, and runs nothing that is unknown.
-    fn is_tame(&self, inst: Inst) -> bool {
+    /// Whether `inst` stays in this frame and this thread, and runs nothing that is unknown, and
+    /// does not free what `allocation` gave.
+    fn is_tame(&self, inst: Inst, allocation: Inst) -> bool {
         let (function, data) = (self.function, self.function.body.inst(inst));
         let Some(call) = function.body.call(inst) else {
             return match data.detail {
@@ -164,13 +166,16 @@ impl<'a> Lifetime<'a> {
         };
         let unknown =
             Hazards::CALLS_BACK | Hazards::UNWINDS | Hazards::SYNCHRONISES | Hazards::FREES;
-        let is_allocator =
-            |callee| matches!(&*self.module.function_name(callee), "malloc" | "calloc" | "free");
+        let is_harmless = |callee: Func| match &*self.module.function_name(callee) {
+            "malloc" | "calloc" => true,
+            "free" => self.is_other_object(call.arguments[0], allocation),
+            _ => false,
+        };
         function.call_may_return(inst)
             && match LibraryKind::of_call(self.module, function.func, &call) {
                 Some(kind) => {
                     kind == LibraryKind::Computing
-                        || self.module.callee(&call).is_some_and(is_allocator)
+                        || self.module.callee(&call).is_some_and(is_harmless)
                 }
                 None => {
                     self.finder.is_of_runtime(&call)
@@ -182,6 +187,14 @@ impl<'a> Lifetime<'a> {
                             .intersects(unknown)
                 }
             }
+    }
+
+    fn is_other_object(&self, pointer: Value, allocation: Inst) -> bool {
+        let (function, node) = (self.function, self.equalities.leader(self.function.node(pointer)));
+        let source: Inst = function.graph.node(node).inst;
+        matches!(function.graph.node(node).op, Op::Call(..))
+            && source != allocation
+            && self.finder.pass.allocator_of(function, source).is_some()
     }
 
     /// The index of the successor that `block` takes for a slot, if it tests the result of `call`

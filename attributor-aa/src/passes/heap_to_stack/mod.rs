@@ -1,11 +1,12 @@
 //! Moves small heap objects to the stack.
 //!
-//! `candidates` decides which objects may move and how large a frame may grow, and `lifetime` proves
+//! `candidates` decides which objects may move, `room` how large a frame may grow, and `lifetime` proves
 //! that an object is dead before the frame is. Each becomes one slot in the entry block, which all
 //! iterations of a loop share.
 
 mod candidates;
 mod lifetime;
+mod room;
 
 use attributor_core::{
     Claims, Edits, Facts, Location, Pass, Position, Remark, Round, Stage, Subject, Topic,
@@ -13,6 +14,7 @@ use attributor_core::{
 use attributor_ir::{CastOp, Func, InstFlags, Module, Operand, Patch, Type, TypeData, Value};
 
 pub(super) use self::candidates::{Finder, Move};
+use super::signatures::has_loop;
 use crate::semantics::Allocator;
 use crate::{Effects, FunctionFacts};
 
@@ -103,12 +105,16 @@ fn forget_tail_calls(function: FunctionFacts<'_>, patch: &mut Patch) {
 
 fn replace(function: FunctionFacts<'_>, moved: &Move, patch: &mut Patch) {
     let (module, ty) = (function.analysis.module(), function.body.inst(moved.call).ty);
+    let has_cycle: bool = has_loop(function.analysis.program(), function.func);
     // Zeros are stored as the array's elements, so fewer are better.
     let array: Type = patch.ty(match moved.size % 8 {
         0 => TypeData::Array { length: moved.size / 8, element: Type::I64 },
         _ => TypeData::Array { length: moved.size, element: Type::I8 },
     });
     let slot: Operand = patch.at_entry().alloca(array, None, Some(moved.alignment));
+    if has_cycle {
+        start_lifetime(module, slot, moved, patch);
+    }
     let mut code = patch.before(moved.call);
     if moved.is_zeroed {
         code.aligned_store(Operand::Null(array), slot, moved.alignment);
@@ -124,4 +130,24 @@ fn replace(function: FunctionFacts<'_>, moved: &Move, patch: &mut Patch) {
     for &call in moved.frees.iter().chain([&moved.call]) {
         patch.delete(call);
     }
+}
+
+/// Tells LLVM that the slot holds a new object. Each iteration may use it for other types, whose
+/// accesses LLVM could otherwise reorder.
+fn start_lifetime(module: &Module, slot: Operand, moved: &Move, patch: &mut Patch) {
+    let space: u32 = module.alloca_address_space();
+    let (name, pointer): (String, String) = match module.dialect().typed_pointers {
+        true => (format!("llvm.lifetime.start.p{space}i8"), format!("i8 addrspace({space})*")),
+        false => (format!("llvm.lifetime.start.p{space}"), format!("ptr addrspace({space})")),
+    };
+    let takes_size: bool = match module.find_function(&name) {
+        Some(declared) => module.function(declared).parameters.len() == 2,
+        None => module.dialect().version < 22,
+    };
+    let signature: String = format!("void ({}{pointer})", if takes_size { "i64, " } else { "" });
+    let marker: Func = patch.declare(&name, &signature);
+    let mut code = patch.before(moved.call);
+    let arguments: [Operand; 2] =
+        [Operand::Int(Type::I64, moved.size.into()), code.pointer_cast(slot, Type::I8)];
+    code.call(marker, &arguments[usize::from(!takes_size)..]);
 }

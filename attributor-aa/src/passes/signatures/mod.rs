@@ -52,7 +52,7 @@ fn may_change(program: &Program<'_>, func: Func) -> bool {
         && graph.callers(func).iter().all(is_ordinary)
 }
 
-fn has_loop(program: &Program<'_>, func: Func) -> bool {
+pub(super) fn has_loop(program: &Program<'_>, func: Func) -> bool {
     program.body(func).is_some_and(|(_, flow)| flow.cfg.has_cycle())
 }
 

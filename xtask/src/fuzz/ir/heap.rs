@@ -57,7 +57,11 @@ impl Builder<'_> {
             self.test_alignment(&place, 64);
         }
         self.scope.places.push(place.clone());
-        self.statements(1 + self.dice.below(3));
+        match self.dice.below(6) {
+            0 => self.access_either(),
+            1 if self.dice.percent(60) => self.scoped(Self::use_object),
+            _ => self.statements(1 + self.dice.below(3)),
+        }
         let value: Int = self.load_from(&place);
         self.observe(&value);
         let free: String = format!("call void {}", free.replace('%', &name));

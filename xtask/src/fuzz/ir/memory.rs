@@ -24,7 +24,7 @@ impl Place {
 
 impl Builder<'_> {
     pub(super) fn use_memory(&mut self) {
-        let choices: [Action<Self>; 10] = [
+        let choices: [Action<Self>; 11] = [
             (3, |this| drop(this.new_local(4))),
             (9, Self::load),
             (8, Self::store),
@@ -34,6 +34,7 @@ impl Builder<'_> {
             (1, Self::compare_pointers),
             (1, Self::use_stash),
             (3, Self::use_record),
+            (1, Self::access_either),
             (1, |this| {
                 let place: Place = this.place(4, Effect::Reads);
                 this.test_alignment(&place, this.dice.pick(&[2, 4, 8]));
@@ -269,6 +270,25 @@ impl Builder<'_> {
             }
         };
         self.scope.places.push(derived);
+    }
+
+    /// Reads or writes through a choice between the last two places, which has no other use.
+    pub(super) fn access_either(&mut self) {
+        let mut places = self.scope.places.iter().rev().filter(|it| it.is_local && it.is_writable);
+        let Some((first, second)) = places.next().cloned().zip(places.next().cloned()) else {
+            return;
+        };
+        let condition: Int = self.condition();
+        let either: String =
+            self.assign(format!("select {condition}, ptr {}, ptr {}", first.name, second.name));
+        let value: Int = if self.dice.percent(50) {
+            self.define(32, 1, format!("load i32, ptr {either}, align 1"))
+        } else {
+            let stored: Int = self.int(32);
+            self.emit(format!("store {stored}, ptr {either}, align 1"));
+            self.define(32, 1, format!("load i32, ptr {}, align 1", first.name))
+        };
+        self.observe(&value);
     }
 
     fn compare_pointers(&mut self) {
