@@ -136,6 +136,7 @@ impl Pipeline {
         if self.shallow_wrappers {
             schedule.add(ShallowWrappers);
         }
+        schedule.add(values::OwnAlwaysInline);
         schedule.add(PrivateCopies::default().with_client(CopiesForAccessors));
         schedule.add(RewriteAccessors);
         if self.openmp {

@@ -13,6 +13,7 @@
 //! ```
 
 mod alias_scopes;
+mod always_inline;
 mod annotatable;
 mod annotate;
 mod annotate_calls;
@@ -44,6 +45,7 @@ use attributor_core::Schedule;
 use crate::properties::{Align, FloatClasses};
 
 pub use alias_scopes::SeparateObjects;
+pub use always_inline::OwnAlwaysInline;
 pub use annotate::AnnotateFunctions;
 pub use annotate_calls::AnnotateCalls;
 pub use annotate_dereferenceable::AnnotateDereferenceable;
@@ -76,6 +78,7 @@ pub const ATTRIBUTES: &str = "attributes";
 /// This crate's usual passes, on their own.
 pub fn schedule() -> Schedule {
     let mut schedule = Schedule::default();
+    schedule.add(OwnAlwaysInline);
     schedule.add(PrivateCopies::default());
     add_rounds(&mut schedule);
     schedule.add(MoveToStack::default());

@@ -6,8 +6,8 @@
 
 use attributor_core::{Bounded, Change, Lattice};
 use attributor_ir::{
-    AttrFlags, AttrSet, ConstKind, Exactness, Func, GlobalKind, InstFlags, IrAttribute, Linkage,
-    Module, Opcode, Type, Value,
+    AttrFlags, AttrSet, ConstKind, Exactness, Func, GlobalKind, IrAttribute, Linkage, Module,
+    Opcode, Type, Value,
 };
 
 use super::no_undef::may_poison;
@@ -27,13 +27,15 @@ pub struct Dereferenceable {
     /// Until the function that has it returns.
     pub(crate) lasting: u32,
     forever: u32,
+    /// What `now` is if it is not 0. An access further on shows that, since an object has no holes.
+    reach: u32,
     pub(crate) may_be_null: bool,
 }
 
 impl Dereferenceable {
     fn momentary(bytes: u64) -> Self {
         let now = u32::try_from(bytes).unwrap_or(u32::MAX - 1);
-        Self { now, may_be_null: now == 0, ..Self::worst() }
+        Self { now, reach: now, may_be_null: now == 0, ..Self::worst() }
     }
 
     fn in_frame(bytes: u64) -> Self {
@@ -47,7 +49,7 @@ impl Dereferenceable {
     }
 
     fn with_counts(self, [now, lasting, forever]: [u32; 3]) -> Self {
-        Self { now, lasting, forever, may_be_null: self.may_be_null || now == 0 }
+        Self { now, lasting, forever, reach: now, may_be_null: self.may_be_null || now == 0 }
     }
 
     fn counts(self) -> [u32; 3] {
@@ -55,7 +57,8 @@ impl Dereferenceable {
     }
 
     fn combined(self, other: Self, choose: fn(u32, u32) -> u32) -> Self {
-        self.with_counts([0, 1, 2].map(|index| choose(self.counts()[index], other.counts()[index])))
+        let counts = [0, 1, 2].map(|index| choose(self.counts()[index], other.counts()[index]));
+        Self { reach: choose(self.reach, other.reach), ..self.with_counts(counts) }
     }
 
     /// The attribute for `bytes` of these. A pointer that is only ever null has none.
@@ -79,11 +82,17 @@ impl Lattice for Dereferenceable {
 
 impl Bounded for Dereferenceable {
     fn best() -> Self {
-        Self { now: u32::MAX, lasting: u32::MAX, forever: u32::MAX, may_be_null: false }
+        Self {
+            now: u32::MAX,
+            lasting: u32::MAX,
+            forever: u32::MAX,
+            reach: u32::MAX,
+            may_be_null: false,
+        }
     }
 
     fn worst() -> Self {
-        Self { now: 0, lasting: 0, forever: 0, may_be_null: true }
+        Self { now: 0, lasting: 0, forever: 0, reach: 0, may_be_null: true }
     }
 }
 
@@ -128,7 +137,9 @@ impl ValueProperty for Dereferenceable {
     }
 
     fn both(a: &Self, b: &Self) -> Self {
-        Self { may_be_null: a.may_be_null && b.may_be_null, ..*a }.combined(*b, u32::max)
+        let both =
+            Self { may_be_null: a.may_be_null && b.may_be_null, ..*a }.combined(*b, u32::max);
+        if both.may_be_null { both } else { Self { now: both.reach, ..both } }
     }
 
     fn attribute(state: &Self) -> Option<IrAttribute> {
@@ -153,30 +164,30 @@ impl ValueProperty for Dereferenceable {
         Self::momentary(used.accessed_bytes().max(stated).unwrap_or(0))
     }
 
-    /// Only a step forwards that is in bounds shows that both ends are in one object.
     #[inline]
     fn offset(at: &ValueAt<'_>) -> Option<Offset> {
-        let offset: Offset = at.offset()?;
-        let bytes: i32 = offset.constant()?;
-        let is_in_bounds: bool = at.inst()?.flags.contains(InstFlags::INBOUNDS);
+        let offset: Offset = at.offset().filter(|it| it.constant().is_some())?;
         // Any other index could make the result poison, even if the sum is right.
         let goes_forwards = |index: &Value| matches!(*index, Value::Const(it) if at.module().signed_integer(it) >= Some(0));
-        (at.operands()[1..].iter().all(goes_forwards) && (bytes == 0 || is_in_bounds))
-            .then_some(offset)
+        at.operands()[1..].iter().all(goes_forwards).then_some(offset)
     }
 
     fn at_offset(base: &Self, offset: Offset) -> Self {
         match offset.constant() {
-            Some(bytes) if !base.may_be_null => base.with_counts(
+            Some(bytes @ 0..) if !base.may_be_null => base.with_counts(
                 base.counts().map(|it| it.saturating_sub(bytes as u32).min(MOST_AFTER_OFFSET)),
             ),
             _ => Self::worst(),
         }
     }
 
+    /// Only a step that is in bounds shows that both ends are in one object.
     fn at_base(derived: &Self, offset: Offset) -> Self {
-        let end = offset.constant().map(|bytes| bytes as u64 + u64::from(derived.now));
-        Self::momentary(end.unwrap_or(0))
+        let Some(bytes @ 0..) = offset.constant().filter(|_| derived.now > 0) else {
+            return Self::worst();
+        };
+        let state = Self::momentary(bytes as u64 + u64::from(derived.now));
+        if offset.is_in_bounds { state } else { Self { reach: state.now, ..Self::worst() } }
     }
 
     fn across(state: Self, boundary: Boundary, attrs: &AttrSet) -> Self {

@@ -163,7 +163,7 @@ impl<'a> ValueAt<'a> {
         match (inst.opcode, inst.detail) {
             _ if !module.is_pointer(inst.ty) => None,
             (Opcode::GetElementPtr, Detail::Indexed(source)) => {
-                Offset::of_gep(module, source, self.operands().get(1..)?)
+                Offset::of_gep(module, source, self.operands().get(1..)?, inst.flags)
             }
             (Opcode::Cast(CastOp::BitCast), _) => Some(Offset::ZERO),
             _ => None,

@@ -12,7 +12,7 @@
 use hashbrown::HashSet;
 
 use crate::semantics::belongs_to_toolchain;
-use crate::{Edited, Global, GlobalKind, Linkage, Module, Name, Visibility};
+use crate::{Edited, Func, Global, GlobalKind, Linkage, Module, Name, Visibility};
 
 impl Module {
     /// Gives internal linkage to each definition that only the program itself could use, except
@@ -54,6 +54,22 @@ impl Module {
         changed
     }
 
+    /// Those of `functions` that every other module defines for itself, and that share no comdat.
+    pub fn discardable_alone(&self, mut functions: Vec<Func>) -> Vec<Func> {
+        if !functions.is_empty() {
+            let comdats = self.globals().filter_map(|global| self.global(global).comdat);
+            let mut seen = HashSet::new();
+            let shared: HashSet<_> = comdats.filter(|&comdat| !seen.insert(comdat)).collect();
+            functions.retain(|&func| {
+                let symbol = self.symbol_of(func);
+                symbol.linkage == Linkage::LinkOnceOdr
+                    && self.can_be_local(self.function(func).global)
+                    && symbol.comdat.is_none_or(|comdat| !shared.contains(&comdat))
+            });
+        }
+        functions
+    }
+
     fn can_be_local(&self, global: Global) -> bool {
         let data = self.global(global);
         let is_plain_definition = match &data.kind {
@@ -84,7 +100,8 @@ impl Module {
             && !data.named_by_opaque_text
     }
 
-    fn make_local(&mut self, global: Global) {
+    /// Gives a definition internal linkage. No other module may need it, or the rest of its comdat.
+    pub fn make_local(&mut self, global: Global) {
         let func = self.as_function(global);
         let data = &mut self.globals[global.index()];
         if !data.linkage.is_local() {

@@ -1,6 +1,6 @@
 //! Changes of signatures, at direct calls and through brokers.
 
-use attributor_ir::ParameterChange::{Drop, Expand, Keep, Retype};
+use attributor_ir::ParameterChange::{Drop, Expand, Keep, Promote, Retype};
 use attributor_ir::{
     CallGraph, Module, ParameterChange, Part, Refusal, SignatureChange, Type, VariadicBroker,
 };
@@ -167,4 +167,25 @@ fn what_fixes_a_signature_refuses_its_change() {
     assert_refused(f, &[word_at(6, Type::I32)], Refusal::BadType);
     assert_refused(f, &[Retype(Type::VOID)], Refusal::BadType);
     assert_refused(f, &[], Refusal::BadType);
+}
+
+#[test]
+fn a_promoted_pointer_is_loaded_by_the_caller() {
+    let mut module = parse(&format!(
+        "{LAYOUT}define internal i32 @f(ptr %p) {{
+          %x = load i32, ptr %p
+          ret i32 %x
+        }}
+        define i32 @g(ptr %q) {{
+          %r = call i32 @f(ptr %q)
+          ret i32 %r
+        }}"
+    ));
+    let load = module.function(module.find_function("f").unwrap()).body().unwrap().insts().next();
+    let parts = vec![Part { offset: 0, ty: Type::I32, passed_as: Type::I32 }];
+    let change =
+        change(&module, "f", &[Promote { align: 4, parts, loads: vec![(load.unwrap(), 0)] }]);
+    assert_eq!(apply(&mut module, &[change]), [Ok(())]);
+    assert_contains(&module, "@f(i32 %0) { ret i32 %0 }");
+    assert_contains(&module, "%1 = load i32, ptr %q, align 4 %r = call i32 @f(i32 %1)");
 }

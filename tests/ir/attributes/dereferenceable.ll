@@ -85,3 +85,29 @@ end:
   store i8 1, ptr %p
   ret ptr %p
 }
+
+; Without `inbounds`, only an access of the first byte puts the pointer in the object.
+; CHECK-LABEL: @wrapping_steps(ptr dereferenceable(12) %anchored, ptr %loose)
+define void @wrapping_steps(ptr %anchored, ptr %loose) {
+  %a = getelementptr i8, ptr %anchored, i64 8
+  %b = getelementptr i8, ptr %loose, i64 8
+  store i32 0, ptr %a
+  store i32 0, ptr %b
+  store i8 0, ptr %anchored
+  ret void
+}
+
+; LLVM may move the load above the store and the branch.
+; CHECK-LABEL: @read_after_a_store(ptr dereferenceable(4) %p, i1 %c)
+define i32 @read_after_a_store(ptr %p, i1 %c) {
+  store i64 0, ptr %p
+  call void @may_free()
+  br i1 %c, label %again, label %end
+again:
+  store i32 0, ptr %p
+  %field = getelementptr inbounds i8, ptr %p, i64 4
+  %value = load i32, ptr %field
+  ret i32 %value
+end:
+  ret i32 0
+}
