@@ -7,7 +7,7 @@
 use std::cell::OnceCell;
 
 use attributor_core::Position;
-use attributor_ir::{Const, ConstKind, Func, Global, Inst, Opcode, Value};
+use attributor_ir::{Const, ConstKind, Exactness, Func, Global, Inst, Opcode, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::{Analysis, FunctionFacts};
@@ -24,6 +24,7 @@ const MAX_STEPS: usize = 200;
 pub(crate) struct Callees<'a> {
     analysis: &'a Analysis<'a>,
     stores: OnceCell<Option<Stores>>,
+    ambiguous: OnceCell<HashSet<Global>>,
 }
 
 /// The live nodes that are stored in each cell of a global.
@@ -31,7 +32,7 @@ type Stores = HashMap<(Global, u8), Vec<(Func, Node)>>;
 
 impl<'a> Callees<'a> {
     pub(crate) fn new(analysis: &'a Analysis<'a>) -> Self {
-        Self { analysis, stores: OnceCell::new() }
+        Self { analysis, stores: OnceCell::new(), ambiguous: OnceCell::new() }
     }
 
     /// The functions that the live call `inst` may run, in the order of their ids, if its callee is no
@@ -50,7 +51,30 @@ impl<'a> Callees<'a> {
             }
         }
         trace.found.sort_unstable();
-        (!trace.found.is_empty()).then_some(trace.found)
+        let can_be_told_apart = |found: &[Func]| found.iter().all(|&it| self.has_one_address(it));
+        (trace.found.len() == 1 || trace.found.len() > 1 && can_be_told_apart(&trace.found))
+            .then_some(trace.found)
+    }
+
+    /// Whether `func` is in no variable that another shared library may supply. That one would hold
+    /// the library's own copy of a hidden function.
+    fn has_one_address(&self, func: Func) -> bool {
+        let module = self.analysis.module();
+        let ambiguous = self.ambiguous.get_or_init(|| {
+            let mut found: HashSet<Global> = HashSet::new();
+            for global in
+                module.globals().filter(|&it| module.exactness(it) == Exactness::Equivalent)
+            {
+                if let GlobalKind::Variable(variable) = &module.global(global).kind
+                    && let Some(initializer) = variable.initializer
+                    && !module.global(global).dso_local
+                {
+                    module.visit_globals(initializer, &mut |it| found.extend([it]));
+                }
+            }
+            found
+        });
+        !ambiguous.contains(&module.function(func).global)
     }
 
     /// `None` if some function that may run has not been solved.

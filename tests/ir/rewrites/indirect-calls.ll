@@ -77,3 +77,18 @@ define i32 @without_effects(i1 %c) {
   %r = call i32 %callee()
   ret i32 %r
 }
+
+; Another shared library may supply the table, with its own copies of the functions.
+@inline_table = linkonce_odr constant [2 x ptr] [ptr @hidden_a, ptr @hidden_b]
+
+declare hidden void @hidden_a()
+declare hidden void @hidden_b()
+
+; CHECK-LABEL: @from_a_shared_table(
+; CHECK: call void %callee
+define void @from_a_shared_table(i64 %index) {
+  %entry = getelementptr ptr, ptr @inline_table, i64 %index
+  %callee = load ptr, ptr %entry
+  call void %callee()
+  ret void
+}

@@ -84,3 +84,23 @@ define void @caller(i64 %bits, i1 %c) {
   call void @padded(ptr byval({ i8, i32 }) %pair)
   ret void
 }
+
+; CHECK-LABEL: @wide(ptr %p)
+define internal void @wide(ptr %p) {
+  %value = load <16 x float>, ptr %p
+  store <16 x float> %value, ptr @sink
+  ret void
+}
+
+; CHECK-LABEL: @allocates(i32 %unused, i64 %size)
+define internal ptr @allocates(i32 %unused, i64 %size) allocsize(1) {
+  ret ptr @sink
+}
+
+define ptr @more_calls(<16 x float> %value) {
+  %slot = alloca <16 x float>
+  store <16 x float> %value, ptr %slot
+  call void @wide(ptr %slot)
+  %new = call ptr @allocates(i32 0, i64 4)
+  ret ptr %new
+}

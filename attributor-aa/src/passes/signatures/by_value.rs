@@ -300,10 +300,16 @@ impl<'a> Promotions<'a> {
                     == module.string_attribute(callee.attrs, key)
             })
         };
+        let has_x87_abi: bool =
+            ["i386", "i486", "i586", "i686"].iter().any(|it| module.triple().starts_with(it));
         let fits = |part: &mut Part| match *module.ty(part.ty) {
             TypeData::Pointer { .. } => {
                 !site.is_callback() && !self.hides_restrict(site.caller, origin)
             }
+            // The x87 makes a signalling NaN quiet, and the bits may be those of a union's integer.
+            TypeData::Float(_) if has_x87_abi => false,
+            // How a wider vector is passed depends on what LLVM inlines later.
+            TypeData::Vector { .. } if module.store_size(part.ty) > Some(16) => false,
             TypeData::Integer(..=64) | TypeData::Float(_) if site.is_callback() => {
                 part.passed_as = Type::I64;
                 module.store_size(part.ty) <= Some(8)

@@ -36,6 +36,7 @@ pub fn add_signature_passes(schedule: &mut Schedule, brokers: FindBrokers) {
 }
 
 /// Whether `func` is called, only from known places, and by a convention that has no fixed parameters.
+/// `_FORTIFY_SOURCE` needs the `allocsize` of an allocator, which names parameters by position.
 fn may_change(program: &Program<'_>, func: Func) -> bool {
     let (module, graph) = (program.module(), program.call_graph());
     let convention = module.function(func).convention.map(|it| module.text(it));
@@ -49,6 +50,7 @@ fn may_change(program: &Program<'_>, func: Func) -> bool {
         && !graph.callers(func).is_empty()
         && matches!(convention, None | Some(b"fastcc" | b"coldcc" | b"spir_func"))
         && may_rewrite(module, func)
+        && !module.has_keyword(module.function(func).attrs, "allocsize")
         && graph.callers(func).iter().all(is_ordinary)
 }
 
