@@ -67,8 +67,8 @@ pub use journal::{Journal, Location, Note, Remark, RemarkKind, Topic};
 pub use lattice::{Bounded, Change, Flat, Holds, Lattice};
 pub use pass::{Pass, Stage, Turn};
 pub use plugin::{
-    Bracket, Broker, CallSimplifier, Callee, Destination, HiddenState, Properties, Read, Scope,
-    Simplification, Simplifiers, Spawn, StartUp, Status, Term, Touch, Write,
+    Bracket, Broker, CallSimplifier, Callee, Destination, HiddenState, KeyPart, Properties, Read,
+    Scope, Simplification, Simplifiers, Spawn, StartUp, Status, Term, Touch, Write,
 };
 pub use position::{CallContext, Position};
 pub use program::{Arena, ControlFlow, Program};

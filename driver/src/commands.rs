@@ -38,6 +38,7 @@ pub(crate) fn optimize(options: &Optimize, session: &Session<'_>) -> Result<()> 
     let before = options.diff.then(|| (source.name.clone(), source.text.clone()));
 
     let mut unit = read(source, &options.inputs, session, started)?;
+    unit.note_models(options.inputs.whole_program || session.settings.reporting.remarks.is_some());
     unit.optimize(Linking::default(), Turn::Only);
     unit.show_remarks();
 

@@ -63,6 +63,9 @@ pub(crate) fn optimize(
             }
             turn => turn,
         };
+        if turn != Turn::AfterInlining {
+            unit.note_models(false);
+        }
         unit.optimize(subject.linking, turn);
         if turn == Turn::AfterInlining {
             mark_edited_functions(&mut unit.module);

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use attributor_core::HiddenState;
+use attributor_core::{Journal, Location, Remark, RemarkKind, Topic};
+use attributor_ir::Module;
 use attributor_openmp::model::{Model, ModelError, Models};
 
 use crate::cli::ModelCommand;
@@ -11,13 +12,60 @@ use crate::excerpt::Excerpt;
 use crate::printable::printable;
 use crate::{input, output};
 
-/// The plugins that the values of `--model` stand for.
-pub(crate) fn load(names: &[PathBuf]) -> Result<Vec<Box<dyn HiddenState>>> {
-    let mut models = Models::default();
-    for name in names {
-        add(&mut models, name, &text_of(name)?)?;
+/// The topics of the remarks that say whether a module declares any function of a model. Their message
+/// starts with the model's name and [`AFTER_NAME`].
+pub(crate) const USED: Topic = Topic::new("hidden-state", "model-used").routine();
+pub(crate) const UNUSED: Topic = Topic::new("hidden-state", "model-unused").routine();
+pub(crate) const AFTER_NAME: &str = " describes ";
+
+/// The models that `--model` names.
+pub(crate) struct Loaded {
+    /// Each with its name as it was given.
+    pub(crate) files: Vec<(PathBuf, Model)>,
+    pub(crate) together: Models,
+}
+
+/// Loads `names`, and the shipped models that they add to. Their order does not matter.
+pub(crate) fn load(names: &[PathBuf]) -> Result<Loaded> {
+    let mut loaded = Loaded { files: Vec::new(), together: Models::default() };
+    let mut pending: Vec<(&PathBuf, String)> =
+        names.iter().map(|it| Ok((it, text_of(it)?))).collect::<Result<_>>()?;
+    while !pending.is_empty() {
+        let ready: usize =
+            pending.iter().position(|(_, text)| loaded.together.parse(text).is_ok()).unwrap_or(0);
+        let (name, text) = pending.remove(ready);
+        loaded.files.push((name.clone(), add(&mut loaded.together, name, &text)?));
     }
-    Ok(models.into_states())
+    for (name, text) in Model::shipped() {
+        let mut borrowed = loaded.files.iter().flat_map(|(_, model)| model.borrowed_states());
+        if borrowed.any(|(owner, _)| owner == name)
+            && !loaded.files.iter().any(|(_, it)| it.name() == Some(name))
+        {
+            add(&mut loaded.together, Path::new(name), text)?;
+        }
+    }
+    Ok(loaded)
+}
+
+/// Records whether `module` uses each of `models`, and returns a warning for each that it does not.
+pub(crate) fn note_uses(
+    models: &[(PathBuf, Model)],
+    module: &Module,
+    journal: &mut Journal,
+) -> Vec<String> {
+    let mut warnings: Vec<String> = Vec::new();
+    for (name, model) in models {
+        let (topic, what) = if model.matches(module) { (USED, "a") } else { (UNUSED, "no") };
+        let message: String =
+            format!("the model {}{AFTER_NAME}{what} function that is called here", name.display());
+        warnings.extend((topic == UNUSED).then(|| message.clone()));
+        if let Some(func) = module.functions().next() {
+            journal.remark(|| {
+                Remark::new(RemarkKind::Analysis, topic, Location::new(module, func, None), message)
+            });
+        }
+    }
+    warnings
 }
 
 pub(crate) fn run(command: &ModelCommand) -> Result<()> {
@@ -29,20 +77,37 @@ pub(crate) fn run(command: &ModelCommand) -> Result<()> {
                 report += &format!("{name:8}{}\n", model.description().unwrap_or_default());
             }
         }
+        ModelCommand::Show { name } => {
+            let text = Model::shipped().find(|(shipped, _)| shipped == name).map(|(_, text)| text);
+            report += text.ok_or_else(|| {
+                Error::Usage(format!("`{name}` is no shipped model ({})", shipped_names()))
+            })?;
+        }
         ModelCommand::Check { files } => {
-            let mut together = Models::default();
-            for file in files {
-                let model = add(&mut together, file, &text_of(file)?)?;
-                let states = model.states().collect::<Vec<_>>().join(", ");
-                let functions = model.functions().count();
+            for (file, model) in load(files)?.files {
                 let file = file.display();
-                report +=
-                    &printable(&format!("{file}: ok; state: {states}; functions: {functions}"));
-                report.push('\n');
+                let borrowed =
+                    model.borrowed_states().map(|(owner, state)| format!("{owner}.{state}"));
+                let states: Vec<String> =
+                    model.states().map(str::to_owned).chain(borrowed).collect();
+                let summary = format!(
+                    "{file}: ok; state: {}; functions: {}",
+                    states.join(", "),
+                    model.functions().count()
+                );
+                let doubts = model
+                    .doubts()
+                    .map(|it| format!("{file}:{}:{}: warning: {}", it.line, it.column, it.message));
+                report
+                    .extend(doubts.chain([summary]).map(|line| format!("{}\n", printable(&line))));
             }
         }
     }
     output::write(None, |out| out.write_all(report.as_bytes()))
+}
+
+fn shipped_names() -> String {
+    Model::shipped().map(|(name, _)| name).collect::<Vec<&str>>().join(", ")
 }
 
 pub(crate) fn is_shipped(name: &Path) -> bool {
@@ -55,11 +120,10 @@ fn text_of(name: &Path) -> Result<String> {
         return Ok(text.to_owned());
     }
     if !name.exists() && name.extension().is_none() && name.components().count() == 1 {
-        let shipped: Vec<_> = Model::shipped().map(|(name, _)| name).collect();
         return Err(Error::Usage(format!(
             "`{}` is neither a file nor a shipped model ({})",
             name.display(),
-            shipped.join(", ")
+            shipped_names()
         )));
     }
     String::from_utf8(input::read(name)?)
@@ -80,7 +144,7 @@ fn add(models: &mut Models, file: &Path, text: &str) -> Result<Model> {
         };
         Error::Syntax { message: error.message, at: Box::new(at) }
     };
-    let model = Model::parse(text).map_err(located)?;
+    let model = models.parse(text).map_err(located)?;
     models.add(model.clone()).map_err(located)?;
     Ok(model)
 }

@@ -12,8 +12,10 @@ use attributor_core::{
     Stage, StepLimit, Turn,
 };
 use attributor_ir::Module;
+use attributor_openmp::model::{annotated_states, has_annotated_states};
 use attributor_openmp::passes::accessors::{
-    CopiesForAccessors, ExplainGetters, PrintsValues, RepeatForState, ReportState, RewriteAccessors,
+    CopiesForAccessors, ExplainGetters, InlineAccessorHelpers, PrintsValues, RepeatForState,
+    ReportState, RewriteAccessors, SpareCallsInLoops,
 };
 use attributor_openmp::passes::{self as openmp, Linking};
 use attributor_openmp::{IcvSemantics, Registry, icv_states, regions};
@@ -115,7 +117,7 @@ impl Pipeline {
     pub fn run(&self, module: &mut Module, journal: &mut Journal) -> Report {
         if self.check_facts {
             // The groups say whose rewrites are checked. The checks themselves always go in.
-            return self.checks().run(module, &self.settings().with(Groups::All), journal);
+            return self.checks(module).run(module, &self.settings().with(Groups::All), journal);
         }
         self.schedule().run(module, &self.settings(), journal)
     }
@@ -137,6 +139,7 @@ impl Pipeline {
             schedule.add(ShallowWrappers);
         }
         schedule.add(values::OwnAlwaysInline);
+        schedule.add(InlineAccessorHelpers);
         schedule.add(PrivateCopies::default().with_client(CopiesForAccessors));
         schedule.add(RewriteAccessors);
         if self.openmp {
@@ -149,6 +152,7 @@ impl Pipeline {
         schedule.add(self.move_to_stack());
         schedule.add(RepeatForState);
         schedule.add(ReportState);
+        schedule.add(SpareCallsInLoops);
         schedule.add(ExplainGetters);
         if self.openmp {
             schedule.add(openmp::HintDivisors);
@@ -178,9 +182,10 @@ impl Pipeline {
     }
 
     /// What runs instead of [`Pipeline::schedule`] when facts are checked.
-    fn checks(&self) -> Schedule {
+    fn checks(&self, module: &Module) -> Schedule {
         let mut pass = CheckFacts::new(self.schedule(), self.groups.clone());
         pass.add(Arc::new(openmp::CountAccessorChecks));
+        pass.add(Arc::new(openmp::CheckStates));
         if self.openmp {
             pass.add(Arc::new(openmp::CheckDomains));
             pass.check_moves(openmp::move_to_stack());
@@ -188,6 +193,14 @@ impl Pipeline {
         }
         self.added_checks.iter().for_each(|check| pass.add(Arc::clone(check)));
         let mut schedule = Schedule::default();
+        // These are right under any model, and let the checks see what the rewrites would.
+        if !self.plugins.is_empty() || has_annotated_states(module) {
+            schedule.add(values::OwnAlwaysInline);
+            schedule.add(InlineAccessorHelpers);
+            schedule.add(PrivateCopies::default().with_client(CopiesForAccessors));
+            schedule.add(openmp::DeclareGetters);
+            schedule.add(openmp::AddStateTable);
+        }
         schedule.add(pass);
         schedule
     }
@@ -211,6 +224,7 @@ impl Pipeline {
             registry.add_states(icv_states);
             registry.follow_for(openmp::OPENMP);
         }
+        registry.add_states(annotated_states);
         registry.extend(&self.plugins);
         registry.install(&mut settings);
         settings

@@ -15,7 +15,7 @@ use crate::printable::printable;
 use crate::report::figures::Figures;
 use crate::report::{remarks, warnings, yaml};
 use crate::session::Session;
-use crate::{FactsFormat, Linking, Pipeline, Turn, threads};
+use crate::{FactsFormat, Linking, Pipeline, Turn, models, threads};
 
 /// A module that has been read, and the record of what happens to it.
 pub(crate) struct Unit<'a> {
@@ -68,6 +68,13 @@ impl<'a> Unit<'a> {
         {
             self.session.console.warning(&advice);
         }
+    }
+
+    /// Notes which models the module uses. Only if it `is_all` that is built is an unused one a mistake.
+    pub(crate) fn note_models(&mut self, is_all: bool) {
+        let warnings: Vec<String> =
+            models::note_uses(&self.session.models, &self.module, &mut self.journal);
+        warnings.iter().filter(|_| is_all).for_each(|it| self.session.console.warning(it));
     }
 
     pub(crate) fn optimize(&mut self, linking: Linking, turn: Turn) {

@@ -7,7 +7,7 @@
 use std::cell::OnceCell;
 
 use attributor_core::Position;
-use attributor_ir::{Const, ConstKind, Exactness, Func, Global, Inst, Opcode, Value};
+use attributor_ir::{Const, ConstKind, Exactness, Func, Global, GlobalKind, Inst, Opcode, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::{Analysis, FunctionFacts};

@@ -2,7 +2,7 @@
 
 use attributor_ir::{Func, Module, Type, TypeData};
 
-use super::{Broker, Term};
+use super::{Broker, KeyPart, Term};
 
 /// One piece of state that a runtime keeps where the IR cannot see it.
 ///
@@ -61,6 +61,13 @@ pub trait HiddenState: Send + Sync {
     /// Whether a call runs a function that it is given, and what state that function finds.
     fn spawns(&self, callee: &Callee<'_>) -> Option<Spawn> {
         let _ = callee;
+        None
+    }
+
+    /// The name and the signature of a getter that `--check-facts` may call in a module that has only
+    /// setters.
+    fn getter_for_checks(&self, module: &Module) -> Option<(String, String)> {
+        let _ = module;
         None
     }
 
@@ -144,8 +151,8 @@ pub enum Touch {
 pub struct Write {
     /// The state after the call.
     pub value: Term,
-    /// For keyed state, the argument that is the key.
-    pub key: Option<u32>,
+    /// For keyed state, the parts of the key.
+    pub keys: Vec<KeyPart>,
     /// What the call returns, such as a status.
     pub result: Option<Term>,
     /// Not 0 when the call does nothing else, so that it may go if the write is not needed.
@@ -155,7 +162,7 @@ pub struct Write {
 impl Write {
     /// A call that sets the state to `value` and does nothing else.
     pub fn new(value: Term) -> Self {
-        Self { value, key: None, result: None, removable: Term::Constant(1) }
+        Self { value, keys: Vec::new(), result: None, removable: Term::Constant(1) }
     }
 
     /// The call may go only where `condition` is not 0.
@@ -170,7 +177,13 @@ impl Write {
 
     /// The call sets only the entry for the argument with index `key`.
     pub fn keyed_by(self, key: u32) -> Self {
-        Self { key: Some(key), ..self }
+        self.with_key(KeyPart::Argument(key))
+    }
+
+    /// The key has one more part.
+    pub fn with_key(mut self, key: KeyPart) -> Self {
+        self.keys.push(key);
+        self
     }
 }
 
@@ -182,10 +195,15 @@ pub struct Read {
     pub value: Term,
     /// Where it puts the value.
     pub destination: Destination,
-    /// For keyed state, the argument that is the key.
-    pub key: Option<u32>,
+    /// For keyed state, the parts of the key.
+    pub keys: Vec<KeyPart>,
     /// What it returns when the value goes elsewhere.
     pub status: Status,
+    /// The pointer argument through which it stores that status as an `i32`, in place of returning it.
+    pub status_pointer: Option<u32>,
+    /// For keyed state: not 0 for the keys whose entries are state at all. With any other key the call
+    /// may give a new answer each time, and it stays.
+    pub stable: Term,
     /// Whether it does nothing else, so that it may go once its value is known or unused.
     pub removable: bool,
     /// Whether it may also run where the program would not have run it.
@@ -221,8 +239,10 @@ impl Default for Read {
         Self {
             value: Term::Current,
             destination: Destination::Result,
-            key: None,
+            keys: Vec::new(),
             status: Status::Unspecified,
+            status_pointer: None,
+            stable: Term::Constant(1),
             removable: true,
             speculatable: false,
             starts_runtime: false,
@@ -244,7 +264,13 @@ impl Read {
 
     /// The call reads the entry for the argument with index `key`.
     pub fn keyed_by(self, key: u32) -> Self {
-        Self { key: Some(key), ..self }
+        self.with_key(KeyPart::Argument(key))
+    }
+
+    /// The key has one more part.
+    pub fn with_key(mut self, key: KeyPart) -> Self {
+        self.keys.push(key);
+        self
     }
 
     /// The call may run where the program would not have run it.
@@ -322,6 +348,11 @@ pub struct Properties {
     pub obeys_memory_attributes: bool,
     /// Whether floating-point instructions read it.
     pub read_by_floating_point: bool,
+    /// Whether those read it that round, which comparisons and negations do not.
+    pub read_by_rounding: bool,
+    /// Whether its calls are rewritten only where a proof allows. Otherwise their helpers are inlined,
+    /// and loops skip them by run-time tests.
+    pub only_static_rewrites: bool,
     /// Whether any call that the plugin does not know leaves it as it found it.
     pub restored_by_calls: bool,
     /// What a call does with it if the call or its callee has this assumption or string attribute.

@@ -6,6 +6,7 @@
 //! | what a call returns, as a [`Term`] of its arguments | [`CallSimplifier`] |
 
 mod hidden_state;
+mod key;
 mod simplifier;
 mod term;
 mod transfer;
@@ -14,6 +15,7 @@ pub use hidden_state::{
     Bracket, Callee, Destination, HiddenState, Properties, Read, Scope, Spawn, StartUp, Status,
     Touch, Write,
 };
+pub use key::KeyPart;
 pub use simplifier::{CallSimplifier, Simplification, Simplifiers};
 pub use term::Term;
 pub use transfer::{

@@ -75,6 +75,11 @@ pub(crate) enum Command {
 pub(crate) enum ModelCommand {
     /// List the models that --model knows by name
     List,
+    /// Print a shipped model
+    Show {
+        /// Its name
+        name: String,
+    },
     /// Validate model files
     Check {
         /// The files

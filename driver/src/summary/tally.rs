@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::Serialize;
 
 use super::records::{Kind, Record};
+use crate::models::{AFTER_NAME, UNUSED, USED};
 use crate::report::names;
 use crate::report::selection::{Likeness, once_for_each_place};
 use crate::report::yaml::{OPTIMIZED, OUTCOME_PASS, PASSED_THROUGH, WARNING, key};
@@ -80,6 +81,8 @@ pub(super) struct Tally {
     done: BTreeMap<(String, String), u64>,
     warnings: Vec<Finding>,
     misses: Vec<Finding>,
+    /// For each model, the warning that it is unused; `None` once some file uses it.
+    unused_models: BTreeMap<String, Option<Finding>>,
 }
 
 impl Tally {
@@ -96,10 +99,26 @@ impl Tally {
                 *self.done.entry((record.pass, record.name)).or_default() += 1;
             } else if record.kind == Kind::Missed {
                 self.misses.push(self.finding(record));
+            } else if [USED.name, UNUSED.name].contains(&record.name.as_str()) {
+                self.note_model(self.finding(record));
             } else if record.argument(key::SEVERITY) == Some(WARNING) {
                 self.warnings.push(self.finding(record));
             }
         }
+    }
+
+    fn note_model(&mut self, finding: Finding) {
+        let model: String =
+            finding.message.rsplit_once(AFTER_NAME).unwrap_or_default().0.to_owned();
+        if finding.name == USED.name {
+            self.unused_models.insert(model, None);
+            return;
+        }
+        let message: String =
+            format!("{model}{AFTER_NAME}no function that is called in this build");
+        let advice: Option<String> =
+            Some("compare its names with the `declare` lines of the IR".to_owned());
+        self.unused_models.entry(model).or_insert(Some(Finding { message, advice, ..finding }));
     }
 
     pub(super) fn add_foreign(&mut self) {
@@ -142,6 +161,7 @@ impl Tally {
         } else {
             self.files.extend(self.empty_files.into_iter().map(Outcome::unrecorded));
         }
+        self.warnings.extend(self.unused_models.into_values().flatten());
         let mut done: Vec<Rewrites> = self
             .done
             .into_iter()

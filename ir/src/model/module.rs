@@ -1,6 +1,7 @@
 //! A module, and the questions that span its tables.
 
 use std::borrow::Cow;
+use std::ffi::CStr;
 use std::ops::Deref;
 
 use hashbrown::HashMap;
@@ -184,6 +185,26 @@ impl Module {
                 _ => return None,
             }
         }
+    }
+
+    /// The C string that `pointer` points to the start of, without its 0, if that can never change.
+    pub fn constant_text(&self, mut pointer: Const) -> Option<&[u8]> {
+        // Among typed pointers, the first element of an array is not the array.
+        if let ConstKind::Expression(step) = &self.constant(pointer).kind
+            && let (Opcode::GetElementPtr, [base, indices @ ..]) = (step.opcode, &*step.operands)
+            && indices.iter().all(|&index| self.integer(index) == Some(0))
+        {
+            pointer = *base;
+        }
+        let global: Global = self.addressed_global(pointer)?;
+        let GlobalKind::Variable(variable) = &self.global(global).kind else { return None };
+        let ConstKind::Bytes(bytes) = self.constant(variable.initializer?).kind else {
+            return None;
+        };
+        let is_fixed: bool = variable.is_constant
+            && !variable.externally_initialized
+            && self.exactness(global) != Exactness::Unknown;
+        is_fixed.then(|| Some(CStr::from_bytes_until_nul(self.text(bytes)).ok()?.to_bytes()))?
     }
 
     /// The function that `call` calls, if it is direct and agrees with it on type and convention.

@@ -66,7 +66,12 @@ impl Answers {
 
     /// The names of the other states that the answers depend on.
     pub(super) fn other_states(&self) -> impl Iterator<Item = &str> {
-        let terms = self.write.iter().map(|write| &write.value);
+        let of_write = self
+            .write
+            .iter()
+            .flat_map(|it| [&it.value, &it.removable].into_iter().chain(&it.result));
+        let of_read = self.read.iter().flat_map(|it| [&it.value, &it.stable]);
+        let terms = of_write.chain(of_read).chain(self.spawn.iter().map(|it| &it.entry));
         let mentioned = terms.flat_map(Term::walk).filter_map(|term| match term {
             Term::State(name) => Some(name),
             _ => None,

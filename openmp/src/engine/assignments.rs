@@ -1,7 +1,7 @@
 //! Spells the getters and setters of a declaration as the assignments of a transfer.
 
 use attributor_core::internals::{Assignment, Target, Variable};
-use attributor_core::{Destination, Status, Term};
+use attributor_core::{Destination, KeyPart, Status, Term};
 
 use super::declaration::Description;
 
@@ -14,15 +14,14 @@ pub(super) fn assignments(description: &Description) -> Vec<Assignment> {
     };
     for &(variable, ref write) in &description.setters {
         // For keyed state a version stands for the whole table, and equals no value.
-        if write.key.is_some() {
+        if !write.keys.is_empty() {
             assign(Target::Variable, variable, Term::Unknown);
             assign(Target::Note, variable, write.value.clone());
         } else {
             assign(Target::Variable, variable, write.value.clone());
         }
-        assign(Target::Probe, variable, write.removable.clone());
         if let Some(result) = &write.result
-            && (write.key.is_none() || !result.mentions(&Term::Current))
+            && (write.keys.is_empty() || !result.mentions(&Term::Current))
         {
             assign(Target::Result, variable, result.clone());
         }
@@ -31,13 +30,15 @@ pub(super) fn assignments(description: &Description) -> Vec<Assignment> {
         assign(Target::Variable, *variable, stage.clone());
     }
     for &(variable, ref read) in &description.getters {
-        let value = if read.key.is_some() { Term::Unknown } else { read.value.clone() };
+        let value = if !read.keys.is_empty() { Term::Unknown } else { read.value.clone() };
         match (read.destination, read.status) {
-            (Destination::Result, _) if read.key.is_some() && read.value != Term::Current => {}
+            (Destination::Result, _) if !read.keys.is_empty() && read.value != Term::Current => {}
             (Destination::Result, _) => assign(Target::Result, variable, value),
             (Destination::Pointee(pointer), Status::Always(status)) => {
                 assign(Target::Pointee(pointer), variable, value);
-                assign(Target::Result, variable, status.into());
+                if read.status_pointer.is_none() {
+                    assign(Target::Result, variable, status.into());
+                }
             }
             (Destination::Pointee(pointer), Status::Unspecified) => {
                 assign(Target::Pointee(pointer), variable, value)
@@ -48,6 +49,27 @@ pub(super) fn assignments(description: &Description) -> Vec<Assignment> {
                 untyped.push(Assignment::new(Target::Pointee(pointer), None, Term::Unknown));
             }
             _ => {}
+        }
+        untyped.extend(
+            read.status_pointer.map(|it| Assignment::new(Target::Pointee(it), None, Term::Unknown)),
+        );
+    }
+    for variable in (description.gets() | description.sets()).iter() {
+        let (read, write) = (description.getter_of(variable), description.setter_of(variable));
+        let stable: Option<&Term> =
+            read.map(|it| &it.stable).filter(|&it| *it != Term::Constant(1));
+        match (stable.cloned(), write.map(|it| it.removable.clone())) {
+            (Some(stable), Some(removable)) => {
+                assign(Target::Probe, variable, stable.select(removable, 0))
+            }
+            (Some(only), None) | (None, Some(only)) => assign(Target::Probe, variable, only),
+            (None, None) => {}
+        }
+        // These come after the note of the value, which is found by its target alone.
+        for key in read.iter().flat_map(|it| &it.keys).chain(write.iter().flat_map(|it| &it.keys)) {
+            if let KeyPart::Pointee(index, _) = *key {
+                assign(Target::Note, variable, Term::Pointee(index));
+            }
         }
     }
     for &(variable, ref spawn) in &description.spawns {

@@ -5,8 +5,8 @@ use attributor_aa::internals::{has_effectful_bundle, returns_twice};
 use attributor_core::internals::VariableSet;
 use attributor_core::{Scope, Touch};
 use attributor_ir::{
-    AttrFlags, Attrs, Body, Call, CastOp, Detail, Func, Inst, InstFlags, MemoryEffects, Module,
-    Opcode, TypeData,
+    AttrFlags, Attrs, Body, Call, CastOp, Detail, FloatOp, Func, Inst, InstFlags, MemoryEffects,
+    Module, Opcode, TypeData,
 };
 
 use super::descriptions::Descriptions;
@@ -23,6 +23,7 @@ pub(crate) struct Classifier<'a> {
     changed_by_signals: VariableSet,
     in_memory: VariableSet,
     read_by_floats: VariableSet,
+    read_by_rounding: VariableSet,
     /// Whether the module spells any assumption that a plugin knows.
     has_assumptions: bool,
 }
@@ -43,6 +44,8 @@ impl<'a> Classifier<'a> {
             changed_by_signals: variables.those(|state| state.changed_by_signals),
             in_memory: variables.those(|state| state.obeys_memory_attributes),
             read_by_floats: variables.those(|state| state.read_by_floating_point),
+            read_by_rounding: variables
+                .those(|state| state.read_by_floating_point || state.read_by_rounding),
         }
     }
 
@@ -76,14 +79,19 @@ impl<'a> Classifier<'a> {
         if matches!(data.detail, Detail::Access(access) if access.ordering.is_some()) {
             writes |= self.shared;
         }
-        let computes_floats = match data.opcode {
-            Opcode::Float(_)
-            | Opcode::FCmp(_)
-            | Opcode::Cast(FpExt | FpToSi | FpToUi | FpTrunc | SiToFp | UiToFp) => true,
-            Opcode::AtomicRmw(_) => !matches!(self.module.ty(data.ty), TypeData::Integer(_)),
-            _ => false,
+        let read_by_it: VariableSet = match data.opcode {
+            Opcode::Float(FloatOp::FNeg) | Opcode::FCmp(_) | Opcode::Cast(FpExt) => {
+                self.read_by_floats
+            }
+            Opcode::Float(_) | Opcode::Cast(FpToSi | FpToUi | FpTrunc | SiToFp | UiToFp) => {
+                self.read_by_rounding
+            }
+            Opcode::AtomicRmw(_) if !matches!(self.module.ty(data.ty), TypeData::Integer(_)) => {
+                self.read_by_rounding
+            }
+            _ => VariableSet::EMPTY,
         };
-        let reads = if computes_floats { writes | self.read_by_floats } else { writes };
+        let reads = writes | read_by_it;
         ModRef { reads, writes, ..ModRef::default() }
     }
 

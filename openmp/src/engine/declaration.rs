@@ -18,7 +18,9 @@ pub(crate) struct Description {
     /// Whether it has a name of the C library's, which under `nobuiltin` may mean anything.
     pub(super) has_library_name: bool,
     /// The other states that its getters and setters depend on.
-    pub(super) consults: VariableSet,
+    pub(crate) consults: VariableSet,
+    /// Those of them that its getters compute their values from.
+    pub(super) derives_from: VariableSet,
     /// The stage of start-up that its getters may bring about.
     pub(crate) start_up: Option<StartUpStage>,
     /// Its writes of the variables that count stages.
@@ -28,6 +30,8 @@ pub(crate) struct Description {
     pub(crate) brackets: Vec<(Variable, Bracket)>,
     pub(crate) spawns: Vec<(Variable, Spawn)>,
     pub(super) broker: Option<Broker>,
+    /// Whether a getter depends on a state that has no variable.
+    pub(super) has_hidden_input: bool,
     /// Whether its getters and setters are all that it does.
     pub(crate) is_removable: bool,
 }
@@ -55,6 +59,13 @@ impl Description {
         }
         let consulted = |name: &str| variables.consulted(name);
         self.consults |= answers.other_states().filter_map(consulted).collect();
+        for term in answers.read.iter().flat_map(|read| read.value.walk()) {
+            if let Term::State(name) = term {
+                // Two calls can be compared only by a state that is followed.
+                self.derives_from |= consulted(name).into_iter().collect();
+                self.has_hidden_input |= consulted(name).is_none();
+            }
+        }
         if let Some(start_up) = answers.read.as_ref().and_then(|read| read.start_up.as_ref()) {
             let counters = start_up.states.iter().filter_map(|name| consulted(name)).collect();
             let stage = StartUpStage::new(counters, start_up.stage);
@@ -81,11 +92,22 @@ impl Description {
     pub(crate) fn never_fails(&self) -> bool {
         self.is_removable
             && self.setters.iter().all(|(_, write)| write.removable == Term::Constant(1))
-            && self.getters.iter().all(|(_, read)| read.speculatable)
+            && self
+                .getters
+                .iter()
+                .all(|(_, read)| read.speculatable && read.stable == Term::Constant(1))
     }
 
     pub(crate) fn gets(&self) -> VariableSet {
-        self.getters.iter().map(|(variable, _)| *variable).collect()
+        self.derives_from | self.getters.iter().map(|(variable, _)| *variable).collect()
+    }
+
+    pub(crate) fn getter_of(&self, variable: Variable) -> Option<&Read> {
+        self.getters.iter().find(|(read, _)| *read == variable).map(|(_, read)| read)
+    }
+
+    pub(crate) fn setter_of(&self, variable: Variable) -> Option<&Write> {
+        self.setters.iter().find(|(written, _)| *written == variable).map(|(_, write)| write)
     }
 
     pub(crate) fn sets(&self) -> VariableSet {

@@ -20,6 +20,8 @@ pub(crate) struct Descriptions {
     pub(crate) variables: Variables,
     declarations: SecondaryMap<Func, Option<Arc<Description>>>,
     warnings: Vec<String>,
+    /// The name and the signature of a getter for each state that has one.
+    pub(crate) getters_for_checks: Vec<(String, String)>,
 }
 
 /// The entry of the descriptions in [`Facts`].
@@ -48,6 +50,9 @@ impl Descriptions {
             module.functions().filter_map(|func| Callee::new(module, func)).collect();
         let (variables, followed) = Variables::choose(states, module, &callees);
         let mut descriptions = Self { variables, ..Self::default() };
+        let followed_states = states.iter().zip(&followed).filter(|(_, it)| it.is_some());
+        descriptions.getters_for_checks =
+            followed_states.filter_map(|(state, _)| state.getter_for_checks(module)).collect();
         descriptions.declarations.resize(module.function_count());
         for callee in &callees {
             let description = descriptions.describe(states, &followed, callee);
@@ -88,7 +93,8 @@ impl Descriptions {
             must_stay |= !properties.counts_start_up && answers.keep_call(true);
             description.add(&self.variables, variable, answers, class.touch(properties));
         }
-        description.is_removable = description.is_accessor() && !must_stay;
+        description.is_removable =
+            description.is_accessor() && !must_stay && !description.has_hidden_input;
         description
     }
 

@@ -14,6 +14,7 @@
 //! | `brackets` | pairs the calls that open and close a scope |
 //! | `assignments`, `tracking` | the transfers |
 //! | `start_up` | whether a getter may be the call that starts the runtime |
+//! | `term_writer` | the code that computes a term at run time |
 //! | `view` | what any pass may ask about a state |
 
 mod answers;
@@ -28,13 +29,16 @@ mod registry;
 mod simplifier;
 mod start_up;
 mod summaries;
+mod term_writer;
 mod tracking;
 mod variables;
 mod view;
 
+pub(crate) use declaration::Description;
 pub(crate) use descriptions::Descriptions;
 pub(crate) use mod_ref::{InstModRef, ModRef};
 pub use registry::{HIDDEN_STATE, Registry};
 pub(crate) use start_up::StartUpStage;
+pub(crate) use term_writer::{Computed, FALSE, TRUE, TermWriter, zero};
 pub(crate) use tracking::{Step, Tracker};
 pub use view::{StateUse, StateView};

@@ -24,6 +24,11 @@ impl ModRef {
         unwind_writes: VariableSet::ALL,
         accesses: VariableSet::EMPTY,
     };
+
+    /// All that it reads or writes in any way.
+    pub(crate) fn touches(self) -> VariableSet {
+        self.reads | self.writes | self.unwind_writes | self.accesses
+    }
 }
 
 impl Lattice for ModRef {

@@ -37,6 +37,11 @@ impl Registry {
         self.client_groups.push(group);
     }
 
+    /// Whether it has no plugin.
+    pub fn is_empty(&self) -> bool {
+        self.sources.is_empty()
+    }
+
     /// Adds the plugins and the groups of `other`.
     pub fn extend(&mut self, other: &Self) {
         self.sources.extend(other.sources.iter().cloned());

@@ -43,6 +43,12 @@ impl Step {
         !self.mod_ref.accesses.is_empty()
     }
 
+    /// The variables that it may read or write other than by its getters and setters.
+    pub(crate) fn touches_besides(&self) -> VariableSet {
+        let Some(it) = self.description() else { return self.mod_ref.touches() };
+        (self.mod_ref.touches() - it.gets() - it.sets()) | it.reads | it.consults
+    }
+
     /// The index of the assignment that gives `target` a value for `variable`.
     pub(crate) fn assignment(&self, target: Target, variable: Variable) -> Option<usize> {
         self.transfer

@@ -121,6 +121,11 @@ impl Variables {
         self.consultable.get(name).copied()
     }
 
+    /// The variables whose helpers may be inlined, and whose calls may be put behind run-time tests.
+    pub(crate) fn dynamic(&self) -> VariableSet {
+        self.those(|state| !state.only_static_rewrites)
+    }
+
     /// The variables whose properties pass `test`.
     pub(crate) fn those(&self, test: impl Fn(&Properties) -> bool) -> VariableSet {
         self.iter().filter(|&variable| test(self.properties(variable))).collect()

@@ -300,6 +300,8 @@ impl HiddenState for IcvState {
         properties.range = row.range;
         (properties.library_calls, properties.intrinsics) = (Touch::No, Touch::No);
         properties.obeys_memory_attributes = true;
+        // LLVM moves these getters itself, once they are annotated.
+        properties.only_static_rewrites = true;
         // On the host, a call may switch fibers and return on another thread.
         let keeps_thread = !self.is_strict() || module.is_for_gpu();
         properties.restored_by_calls =

@@ -124,6 +124,7 @@ impl HiddenState for Counter {
         properties.ty = Some(Type::I8);
         properties.range = Some((0, Stage::Bound as i128));
         properties.counts_start_up = true;
+        properties.only_static_rewrites = true;
         (properties.library_calls, properties.intrinsics) = (Touch::No, Touch::No);
         properties.distrusts_library_hooks = true;
         properties.obeys_memory_attributes = true;

@@ -3,10 +3,14 @@
 use attributor_core::{Bracket, Properties, Read, Spawn, Term, Touch, Write};
 use hashbrown::HashMap;
 
+use super::document::Problem;
+use super::names;
 use super::signature::{Signature, ValueType};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Description {
+    /// The name of the model.
+    pub(super) name: Option<String>,
     /// Patterns for the target triples that this applies to.
     pub(super) triples: Vec<String>,
     pub(super) states: Vec<State>,
@@ -15,6 +19,8 @@ pub(super) struct Description {
     pub(super) names: Vec<FunctionName>,
     /// The index in `entries` for each of `names`.
     pub(super) entry_by_name: HashMap<String, usize>,
+    /// What is allowed, but may not be meant.
+    pub(super) doubts: Vec<Problem>,
 }
 
 #[derive(Clone, Debug)]
@@ -22,14 +28,17 @@ pub(super) struct State {
     pub(super) properties: Properties,
     /// Declared, or inferred once all functions have been read.
     pub(super) ty: Option<ValueType>,
-    /// Whether its getters and setters take a key. The first of them decides.
-    pub(super) keyed: Option<bool>,
+    /// How many parts the key of its getters and setters has. The first of them decides.
+    pub(super) key_parts: Option<usize>,
+    /// The name of the model that it belongs to, if that is another.
+    pub(super) owner: Option<String>,
     /// Where its `range` is in the file.
     pub(super) range_offset: usize,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct FunctionName {
+    /// [Normalized](names::normalized).
     pub(super) text: String,
     pub(super) offset: usize,
 }
@@ -60,6 +69,21 @@ pub(super) struct Effect {
 impl Effect {
     pub(super) fn gets_or_sets(&self) -> bool {
         self.write.is_some() || self.read.is_some()
+    }
+
+    /// Whether the entry names the state at all.
+    pub(super) fn is_stated(&self) -> bool {
+        self.touch.is_some()
+            || self.gets_or_sets()
+            || self.bracket.is_some()
+            || self.spawn.is_some()
+    }
+}
+
+impl State {
+    /// What the file calls it.
+    pub(super) fn name(&self) -> String {
+        self.owner.iter().chain([&self.properties.name]).cloned().collect::<Vec<String>>().join(".")
     }
 }
 
@@ -98,15 +122,25 @@ impl Description {
         self.triples.iter().any(|pattern| matches_pattern(pattern, triple))
     }
 
-    /// The entry with exactly this name, or else the one with the longest pattern that matches.
-    pub(super) fn entry_for(&self, name: &str) -> Option<&Entry> {
+    /// The entry with exactly this name, or else the one with the longest pattern that matches. The
+    /// number is higher for a closer match.
+    pub(super) fn entry_for(&self, symbol: &str) -> Option<(&Entry, usize)> {
+        let has_cpp_names: bool =
+            symbol.starts_with("_Z") && self.names.iter().any(|it| names::is_cpp(&it.text));
+        let in_source: Vec<String> =
+            if has_cpp_names { names::in_source(symbol) } else { Vec::new() };
+        let spellings = || [symbol].into_iter().chain(in_source.iter().map(String::as_str));
         let by_pattern = || {
-            let patterns = self.names.iter().map(|listed| listed.text.as_str());
-            let matching = patterns
-                .filter(|text| text.strip_suffix('*').is_some_and(|stem| name.starts_with(stem)));
-            self.entry_by_name.get(matching.max_by_key(|text| text.len())?)
+            let matches = |text: &&String| {
+                text.strip_suffix('*')
+                    .is_some_and(|stem| spellings().any(|it| it.starts_with(stem)))
+            };
+            let longest: &String =
+                self.names.iter().map(|it| &it.text).filter(matches).max_by_key(|it| it.len())?;
+            Some((self.entry_by_name.get(longest)?, longest.len()))
         };
-        self.entry_by_name.get(name).or_else(by_pattern).map(|&index| &self.entries[index])
+        let exact = spellings().find_map(|it| Some((self.entry_by_name.get(it)?, usize::MAX)));
+        exact.or_else(by_pattern).map(|(&index, closeness)| (&self.entries[index], closeness))
     }
 
     /// The first name in both descriptions that one owns while the other says it touches its state.
@@ -115,9 +149,35 @@ impl Description {
             let ours = &self.entries[self.entry_by_name[&name.text]];
             other.entry_by_name.get(&name.text).is_some_and(|&index| {
                 let theirs = &other.entries[index];
-                (ours.owns() && theirs.touches()) || (theirs.owns() && ours.touches())
+                self.shares_a_state(ours, other, theirs)
+                    || (ours.owns() && theirs.touches())
+                    || (theirs.owns() && ours.touches())
             })
         })
+    }
+
+    /// Whether two entries for one function both speak of a state that one model has from the other.
+    fn shares_a_state(&self, ours: &Entry, other: &Self, theirs: &Entry) -> bool {
+        let stated = |description: &Self, entry: &Entry| -> Vec<(Option<String>, String)> {
+            let states = description
+                .states
+                .iter()
+                .zip(&entry.effects)
+                .filter(|(_, effect)| effect.is_stated());
+            states
+                .map(|(state, _)| {
+                    (
+                        state.owner.clone().or(description.name.clone()),
+                        state.properties.name.clone(),
+                    )
+                })
+                .collect()
+        };
+        let borrows: bool = self.states.iter().chain(&other.states).any(|it| it.owner.is_some());
+        borrows
+            && stated(self, ours)
+                .iter()
+                .any(|it| it.0.is_some() && stated(other, theirs).contains(it))
     }
 }
 

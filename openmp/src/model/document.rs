@@ -7,7 +7,7 @@ use toml::Spanned;
 use toml::de::DeValue;
 
 /// What is wrong at a byte offset of the file.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Problem {
     pub(super) offset: usize,
     pub(super) message: String,
@@ -105,6 +105,19 @@ impl<'d> Node<'d> {
     pub(super) fn one_or_more(self) -> Checked<Vec<Self>> {
         let nodes = Some(self.one_or_many()).filter(|nodes| !nodes.is_empty());
         nodes.ok_or_else(|| self.problem(format!("`{}` must not be empty", self.key)))
+    }
+
+    /// Every string and every key in this value, at any depth.
+    pub(super) fn words(self) -> Vec<&'d str> {
+        let (mut words, mut pending): (Vec<&str>, Vec<Self>) = (Vec::new(), vec![self]);
+        while let Some(node) = pending.pop() {
+            words.extend([node.key].into_iter().chain(node.as_string()));
+            match node.value.get_ref().is_array() {
+                true => pending.extend(node.one_or_many()),
+                false => pending.extend(node.members().unwrap_or_default()),
+            }
+        }
+        words
     }
 
     /// The members of a table whose keys the author chooses, in the order of the file.

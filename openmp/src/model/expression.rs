@@ -4,6 +4,7 @@ use attributor_core::Term;
 use attributor_ir::{BinaryOp, IntPredicate};
 use hashbrown::HashMap;
 
+use super::description::State;
 use super::document::{Checked, Node, Problem};
 
 /// The named constants of one target.
@@ -40,12 +41,16 @@ const OPERATORS: [(&str, u8, Operator); 16] = [
 ];
 
 /// Reads an integer, or a string that holds an expression.
-pub(super) fn read(node: Node<'_>, constants: &Constants<'_>) -> Checked<Term> {
+pub(super) fn read_with_states(
+    node: Node<'_>,
+    constants: &Constants<'_>,
+    states: &[State],
+) -> Checked<Term> {
     if node.is_integer() {
         return node.integer().map(Term::Constant);
     }
     let text = node.as_string().ok_or_else(|| node.expected("an expression in quotes"))?;
-    let mut parser = Parser { node, constants, text, rest: text.trim_start(), taken: 0 };
+    let mut parser = Parser { node, constants, states, text, rest: text.trim_start(), taken: 0 };
     let term = parser.conditional()?;
     match parser.peek() {
         "" => Ok(term),
@@ -55,7 +60,7 @@ pub(super) fn read(node: Node<'_>, constants: &Constants<'_>) -> Checked<Term> {
 
 /// Reads an integer, or a string that names one.
 pub(super) fn read_constant(node: Node<'_>, constants: &Constants<'_>) -> Checked<i128> {
-    match read(node, constants)? {
+    match read_with_states(node, constants, &[])? {
         Term::Constant(value) => Ok(value),
         _ => Err(node.problem(format!("`{}` must be a number or a constant's name", node.key))),
     }
@@ -97,6 +102,7 @@ pub(super) fn truth(term: Term) -> Term {
 struct Parser<'p> {
     node: Node<'p>,
     constants: &'p Constants<'p>,
+    states: &'p [State],
     text: &'p str,
     /// What is left of `text`. It starts at a token.
     rest: &'p str,
@@ -201,15 +207,18 @@ impl<'p> Parser<'p> {
                 let inner = self.conditional()?;
                 return self.expect(")").map(|()| inner);
             }
-            "when_made" => {
+            // A constant may be called `is_saved` or `state`, and then wins.
+            "when_made" | "is_saved" if !self.constants.contains_key(token) => {
                 self.advance()?;
                 self.expect("(")?;
                 let Some(Term::Argument(index)) = built_in(self.peek()) else {
                     return Err(self.unexpected("an argument"));
                 };
                 self.advance()?;
-                return self.expect(")").map(|()| Term::WhenMade(index));
+                let make = if token == "is_saved" { Term::IsSaved } else { Term::WhenMade };
+                return self.expect(")").map(|()| make(index));
             }
+            "state" if !self.constants.contains_key(token) => return self.other_state(),
             "min" | "max" => {
                 self.advance()?;
                 self.expect("(")?;
@@ -225,6 +234,26 @@ impl<'p> Parser<'p> {
             _ => return Err(self.unexpected("a value")),
         };
         self.advance().map(|()| term)
+    }
+
+    /// Reads `state(NAME)`.
+    fn other_state(&mut self) -> Checked<Term> {
+        self.advance()?;
+        self.expect("(")?;
+        let (name, _) =
+            self.rest.split_once(')').ok_or_else(|| self.unexpected("a state and `)`"))?;
+        let state: &State = self
+            .states
+            .iter()
+            .find(|it| it.name() == name.trim())
+            .ok_or_else(|| self.problem(format!("undefined state `{}`", name.trim())))?;
+        if self.states.iter().filter(|it| it.properties.name == state.properties.name).count() > 1 {
+            return Err(
+                self.problem(format!("two states here are called `{}`", state.properties.name))
+            );
+        }
+        self.rest = &self.rest[name.len()..];
+        self.expect(")").map(|()| Term::State(state.properties.name.clone()))
     }
 
     fn name(&self, word: &str) -> Checked<Term> {

@@ -30,22 +30,27 @@
 //! # Ok::<(), attributor_openmp::model::ModelError>(())
 //! ```
 
+mod annotations;
 mod description;
 mod document;
 mod expression;
+mod names;
 mod plugin;
 mod read_file;
 mod read_function;
+mod read_keys;
 mod signature;
 mod typing;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use attributor_core::HiddenState;
+use attributor_ir::{Func, Module};
 
+pub use annotations::{annotated_states, has_annotated_states};
 use description::Description;
 use document::Problem;
-use plugin::ModelledState;
+use plugin::{ModelledState, Part};
 
 /// What is wrong with a model file, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -83,10 +88,9 @@ pub struct Model {
 }
 
 impl Model {
-    /// Reads and checks a model file.
+    /// Reads and checks a model file. It may name the states of the shipped models.
     pub fn parse(text: &str) -> Result<Self, ModelError> {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        read_file::read(text).map_err(|problem| ModelError::new(text, problem))
+        Models::default().parse(text)
     }
 
     /// The name and the text of each model that comes with this crate.
@@ -95,6 +99,8 @@ impl Model {
             ("cuda", include_str!("../../models/cuda.toml")),
             ("fenv", include_str!("../../models/fenv.toml")),
             ("mpi", include_str!("../../models/mpi.toml")),
+            ("pthread", include_str!("../../models/pthread.toml")),
+            ("tbb", include_str!("../../models/tbb.toml")),
         ]
         .into_iter()
     }
@@ -109,9 +115,28 @@ impl Model {
         self.description.as_deref()
     }
 
-    /// The names of its pieces of state, in the order of the file.
+    /// The names of its own pieces of state, in the order of the file.
     pub fn states(&self) -> impl Iterator<Item = &str> {
-        self.any_target().states.iter().map(|state| state.properties.name.as_str())
+        let own = self.any_target().states.iter().filter(|state| state.owner.is_none());
+        own.map(|state| state.properties.name.as_str())
+    }
+
+    /// The other models' states that it speaks of, each as the name of the model and of the state.
+    pub fn borrowed_states(&self) -> impl Iterator<Item = (&str, &str)> {
+        let states = self.any_target().states.iter();
+        states.filter_map(|state| Some((state.owner.as_deref()?, state.properties.name.as_str())))
+    }
+
+    /// What the file is allowed to say, but may not mean.
+    pub fn doubts(&self) -> impl Iterator<Item = ModelError> {
+        self.any_target().doubts.iter().map(|doubt| ModelError::new(&self.text, doubt.clone()))
+    }
+
+    /// Whether `module` declares one of its functions.
+    pub fn matches(&self, module: &Module) -> bool {
+        let is_listed =
+            |func: Func| self.any_target().entry_for(&module.function_name(func)).is_some();
+        module.functions().filter(|&func| module.function(func).is_declaration()).any(is_listed)
     }
 
     /// The names of its functions, in the order of the file. A pattern ends in `*`.
@@ -132,6 +157,20 @@ pub struct Models {
 }
 
 impl Models {
+    /// Reads and checks a model file, which may name the states of these models and of the shipped ones.
+    pub fn parse(&self, text: &str) -> Result<Model, ModelError> {
+        static SHIPPED: LazyLock<Vec<Model>> = LazyLock::new(|| {
+            let read = |(_, text)| read_file::read(text, &[]).expect("a shipped model is valid");
+            Model::shipped().map(read).collect()
+        });
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let names_shipped: bool =
+            Model::shipped().any(|(name, _)| text.contains(&format!("{name}.")));
+        let shipped: &[Model] = if names_shipped { &SHIPPED } else { &[] };
+        let others: Vec<&Model> = self.models.iter().chain(shipped).collect();
+        read_file::read(text, &others).map_err(|problem| ModelError::new(text, problem))
+    }
+
     /// Adds a model. Adding the same text again does nothing.
     ///
     /// It is an error, placed in `model`, if one model owns a function and another says that the
@@ -160,12 +199,20 @@ impl Models {
 
     /// One plugin for each piece of state of each model.
     pub fn into_states(self) -> Vec<Box<dyn HiddenState>> {
-        let mut states: Vec<Box<dyn HiddenState>> = Vec::new();
+        let mut parts: Vec<Part> = Vec::new();
         for model in self.models.into_iter().map(Arc::new) {
-            for index in 0..model.any_target().states.len() {
-                states.push(Box::new(ModelledState { model: Arc::clone(&model), index }));
-            }
+            let indices = 0..model.any_target().states.len();
+            parts.extend(indices.map(|index| Part { model: Arc::clone(&model), index }));
         }
-        states
+        let state_of = |part: &Part| {
+            let state = &part.model.any_target().states[part.index];
+            (state.owner.clone(), state.properties.name.clone())
+        };
+        let with_additions = |own: &Part| -> Box<dyn HiddenState> {
+            let wanted = (own.model.name.clone(), state_of(own).1);
+            let additions = parts.iter().filter(|it| wanted.0.is_some() && state_of(it) == wanted);
+            Box::new(ModelledState { own: own.clone(), additions: additions.cloned().collect() })
+        };
+        parts.iter().filter(|it| state_of(it).0.is_none()).map(with_additions).collect()
     }
 }

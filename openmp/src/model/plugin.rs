@@ -6,50 +6,69 @@ use attributor_core::{Bracket, Callee, HiddenState, Properties, Read, Spawn, Ter
 use attributor_ir::Module;
 
 use super::Model;
-use super::description::{Description, Effect, Entry};
+use super::description::{Description, Effect, Entry, State};
 use super::document::listing;
+use super::names::is_cpp;
 
 /// The state with this index in a model.
-pub(super) struct ModelledState {
+#[derive(Clone)]
+pub(super) struct Part {
     pub(super) model: Arc<Model>,
     pub(super) index: usize,
+}
+
+/// A state as its own model describes it, and as those do that add functions to it.
+pub(super) struct ModelledState {
+    pub(super) own: Part,
+    pub(super) additions: Vec<Part>,
 }
 
 /// How a declaration relates to a model.
 enum Binding<'m> {
     Unlisted,
-    Bound(&'m Entry),
+    Bound(&'m Entry, &'m Effect),
     OtherSignature(&'m Entry),
     OtherTarget(&'m Entry),
 }
 
-impl ModelledState {
+impl Part {
     fn target(&self, module: &Module) -> Option<&Description> {
         self.model.targets.iter().find(|target| target.applies_to(module.triple()))
     }
 
-    fn bind(&self, callee: &Callee<'_>) -> Binding<'_> {
-        let name = callee.name();
-        let Some(target) = self.target(callee.module()) else {
-            let entry = self.model.any_target().entry_for(name);
-            return entry.map_or(Binding::Unlisted, Binding::OtherTarget);
+    /// Also says how closely the name matches.
+    fn bind(&self, callee: &Callee<'_>) -> Option<(Binding<'_>, usize)> {
+        let target: Option<&Description> = self.target(callee.module());
+        let (entry, closeness) =
+            target.unwrap_or(self.model.any_target()).entry_for(callee.name())?;
+        let effect: &Effect = &entry.effects[self.index];
+        let is_own: bool = self.model.any_target().states[self.index].owner.is_none();
+        let matches: bool = entry.signatures.iter().any(|it| callee.is(callee.name(), &it.text));
+        let binding = match target {
+            None => Binding::OtherTarget(entry),
+            Some(_) if matches || entry.signatures.is_empty() => Binding::Bound(entry, effect),
+            Some(_) => Binding::OtherSignature(entry),
         };
-        let Some(entry) = target.entry_for(name) else { return Binding::Unlisted };
-        let matches = entry.signatures.iter().any(|signature| callee.is(name, &signature.text));
-        if matches || entry.signatures.is_empty() {
-            Binding::Bound(entry)
-        } else {
-            Binding::OtherSignature(entry)
-        }
+        (is_own || effect.is_stated()).then_some((binding, closeness))
+    }
+}
+
+impl ModelledState {
+    fn bind(&self, callee: &Callee<'_>) -> Binding<'_> {
+        // Without a target the state has no meaning that others could add to.
+        let additions =
+            self.additions.iter().filter(|_| self.own.target(callee.module()).is_some());
+        let bindings = additions.chain([&self.own]).filter_map(|part| part.bind(callee));
+        bindings.max_by_key(|&(_, closeness)| closeness).map_or(Binding::Unlisted, |(it, _)| it)
     }
 
-    fn is_restored_by_calls(&self) -> bool {
-        self.model.any_target().states[self.index].properties.restored_by_calls
+    fn state(&self) -> &State {
+        &self.own.model.any_target().states[self.own.index]
     }
 
     fn effect(&self, callee: &Callee<'_>) -> Option<&Effect> {
-        let Binding::Bound(entry) = self.bind(callee) else { return None };
-        Some(&entry.effects[self.index])
+        let Binding::Bound(_, effect) = self.bind(callee) else { return None };
+        Some(effect)
     }
 }
 
@@ -58,13 +77,15 @@ impl HiddenState for ModelledState {
         match self.bind(callee) {
             Binding::Unlisted => Touch::Unknown,
             Binding::OtherSignature(_) | Binding::OtherTarget(_) => Touch::ReadsAndWrites,
-            Binding::Bound(entry) => match &entry.effects[self.index] {
+            Binding::Bound(entry, effect) => match effect {
                 Effect { touch: Some(touch), .. } => *touch,
                 effect if effect.gets_or_sets() => Touch::Unknown,
                 Effect { bracket: Some(Bracket::Close(_)), .. } => Touch::Unknown,
                 _ if entry.self_contained => Touch::No,
                 // To name a write here would keep the call from being deleted.
-                _ if entry.may_be_removed() && !self.is_restored_by_calls() => Touch::Unknown,
+                _ if entry.may_be_removed() && !self.state().properties.restored_by_calls => {
+                    Touch::Unknown
+                }
                 _ if entry.is_always_removable() => Touch::Unknown,
                 // The exemptions are for strangers, and this function is the runtime's own.
                 _ => Touch::ReadsAndWrites,
@@ -84,16 +105,16 @@ impl HiddenState for ModelledState {
     }
 
     fn properties(&self, module: &Module) -> Properties {
-        if let Some(target) = self.target(module) {
-            return target.states[self.index].properties.clone();
+        if let Some(target) = self.own.target(module) {
+            return target.states[self.own.index].properties.clone();
         }
         let mut nothing_known = Properties::default();
-        nothing_known.name = self.model.any_target().states[self.index].properties.name.clone();
+        nothing_known.name = self.state().properties.name.clone();
         nothing_known
     }
 
     fn is_self_contained(&self, callee: &Callee<'_>) -> bool {
-        matches!(self.bind(callee), Binding::Bound(entry) if entry.self_contained)
+        matches!(self.bind(callee), Binding::Bound(entry, _) if entry.self_contained)
     }
 
     fn bracket(&self, callee: &Callee<'_>) -> Option<Bracket> {
@@ -104,11 +125,21 @@ impl HiddenState for ModelledState {
         self.effect(callee)?.spawn.clone()
     }
 
+    fn getter_for_checks(&self, module: &Module) -> Option<(String, String)> {
+        let target: &Description =
+            self.own.target(module).filter(|_| !module.dialect().typed_pointers)?;
+        target.names.iter().find_map(|name| {
+            let entry: &Entry = &target.entries[target.entry_by_name[&name.text]];
+            let [signature] = &entry.signatures[..] else { return None };
+            let only_gets: bool =
+                entry.is_always_removable() && entry.effects.iter().all(|it| it.write.is_none());
+            let is_symbol: bool = !is_cpp(&name.text) && !name.text.ends_with('*');
+            (only_gets && is_symbol && entry.effects[self.own.index].read.is_some())
+                .then(|| (name.text.clone(), signature.text.clone()))
+        })
+    }
+
     fn warning(&self, callee: &Callee<'_>) -> Option<String> {
-        // The first state speaks for the model, so that the user hears it once.
-        if self.index != 0 {
-            return None;
-        }
         let name = callee.name();
         match self.bind(callee) {
             Binding::OtherSignature(entry) => Some(format!(
@@ -124,7 +155,7 @@ impl HiddenState for ModelledState {
                     callee.module().triple(),
                 ))
             }
-            Binding::Unlisted | Binding::Bound(_) | Binding::OtherTarget(_) => None,
+            Binding::Unlisted | Binding::Bound(..) | Binding::OtherTarget(_) => None,
         }
     }
 }

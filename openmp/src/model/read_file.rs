@@ -17,7 +17,7 @@ const VERSION: i128 = 1;
 const FILE_KEYS: [&str; 7] =
     ["version", "name", "description", "constants", "target", "state", "function"];
 
-const STATE_KEYS: [&str; 10] = [
+const STATE_KEYS: [&str; 14] = [
     "scope",
     "type",
     "range",
@@ -28,6 +28,10 @@ const STATE_KEYS: [&str; 10] = [
     "read_by_floating_point",
     "restored_by_calls",
     "assumptions",
+    "read_by_rounding",
+    "changed_by_signals",
+    "counts_start_up",
+    "only_static_rewrites",
 ];
 
 const SCOPES: [(&str, Scope); 3] =
@@ -36,17 +40,8 @@ const SCOPES: [(&str, Scope); 3] =
 const TOUCHES: [(&str, Touch); 3] =
     [("preserve", Touch::No), ("read", Touch::Reads), ("clobber", Touch::ReadsAndWrites)];
 
-/// The width of each integer type that a state can be declared with.
-const TYPES: [(&str, Option<u32>); 6] = [
-    ("i1", Some(1)),
-    ("i8", Some(8)),
-    ("i16", Some(16)),
-    ("i32", Some(32)),
-    ("i64", Some(64)),
-    ("ptr", None),
-];
-
-pub(super) fn read(text: &str) -> Checked<Model> {
+/// `others` are the models whose states the file may name.
+pub(super) fn read(text: &str, others: &[&Model]) -> Checked<Model> {
     let document = DeTable::parse(text).map_err(|error| Problem {
         offset: error.span().map_or(0, |span| span.start),
         message: error.message().to_owned(),
@@ -66,10 +61,10 @@ pub(super) fn read(text: &str) -> Checked<Model> {
         add_constants(&target, &mut constants)?;
         let patterns = target.require("triple")?.one_or_more()?.into_iter();
         let triples = patterns.map(|node| node.string().map(str::to_owned)).collect::<Checked<_>>();
-        targets.push(describe(&file, triples?, &constants)?);
+        targets.push(describe(&file, triples?, &constants, others)?);
     }
     if targets.is_empty() {
-        targets.push(describe(&file, vec!["*".to_owned()], &shared)?);
+        targets.push(describe(&file, vec!["*".to_owned()], &shared, others)?);
     }
     Ok(Model {
         text: text.to_owned(),
@@ -105,18 +100,39 @@ fn describe<'d>(
     file: &Table<'d>,
     triples: Vec<String>,
     constants: &Constants<'d>,
+    others: &[&Model],
 ) -> Checked<Description> {
     let nodes = file.members("state")?;
-    if nodes.is_empty() {
-        return Err(file.node.problem("a model needs at least one `[state.NAME]`"));
-    }
     if let Some(excess) = nodes.get(VariableSet::CAPACITY) {
         let limit = VariableSet::CAPACITY;
         return Err(excess.key_problem(format!("a model has at most {limit} states")));
     }
-    let states =
+    let mut states: Vec<State> =
         nodes.into_iter().map(|node| read_state(node, constants)).collect::<Checked<_>>()?;
-    let description = Description { triples, states, ..Description::default() };
+    let words: Vec<&str> = file.get("function").map(Node::words).unwrap_or_default();
+    for other in others {
+        let named = other
+            .any_target()
+            .states
+            .iter()
+            .filter(|it| it.owner.is_none() && other.name.is_some());
+        for state in named.map(|it| State { owner: other.name.clone(), ..it.clone() }) {
+            let name: String = state.name();
+            if words.iter().any(|word| word.contains(&name))
+                && !states.iter().any(|it| it.name() == name)
+            {
+                states.push(state);
+            }
+        }
+    }
+    // A name with a dot is reported where it stands.
+    if states.is_empty() && !words.iter().any(|word| word.contains('.')) {
+        return Err(file
+            .node
+            .problem("a model needs at least one `[state.NAME]`, or names that of another model"));
+    }
+    let name: Option<String> = file.string("name")?.map(str::to_owned);
+    let description = Description { name, triples, states, ..Description::default() };
     read_function::read_all(description, &file.list("function"), constants)
 }
 
@@ -137,14 +153,18 @@ fn read_state(node: Node<'_>, constants: &Constants<'_>) -> Checked<State> {
     properties.obeys_memory_attributes = table.flag("obeys_memory_attributes")?;
     properties.read_by_floating_point = table.flag("read_by_floating_point")?;
     properties.restored_by_calls = table.flag("restored_by_calls")?;
+    properties.read_by_rounding = table.flag("read_by_rounding")?;
+    properties.changed_by_signals = table.flag("changed_by_signals")?;
+    properties.counts_start_up = table.flag("counts_start_up")?;
+    properties.only_static_rewrites = table.flag("only_static_rewrites")?;
     for assumption in table.members("assumptions")? {
         properties.assumptions.push((assumption.key.to_owned(), assumption.choice(&TOUCHES)?));
     }
-    let width = table.get("type").map(|node| node.choice(&TYPES)).transpose()?;
     Ok(State {
         properties,
-        ty: width.map(|width| width.map_or(ValueType::Pointer, ValueType::Integer)),
-        keyed: None,
+        ty: table.get("type").map(ValueType::read).transpose()?,
+        key_parts: None,
+        owner: None,
         range_offset: range.unwrap_or(node).offset(),
     })
 }

@@ -1,12 +1,16 @@
 //! Reads the `[[function]]` entries of a model file.
 
-use attributor_core::{Bracket, Broker, Destination, Read, Spawn, Status, Term, Touch, Write};
+use attributor_core::{
+    Bracket, Broker, Destination, KeyPart, Read, Spawn, StartUp, Status, Term, Touch, Write,
+};
 use attributor_ir::Callback;
 
-use super::description::{Description, Effect, Entry, FunctionName};
+use super::description::{Description, Effect, Entry, FunctionName, State};
 use super::document::{Checked, Node, Table, listing};
 use super::expression::{self, Constants};
-use super::signature::{Signature, ValueType};
+use super::names::{is_cpp, normalized};
+use super::read_keys;
+use super::signature::Signature;
 use super::typing::{self, Obligation, Role};
 
 const FUNCTION_KEYS: [&str; 12] = [
@@ -24,7 +28,7 @@ const FUNCTION_KEYS: [&str; 12] = [
     "spawns",
 ];
 const WRITE_KEYS: [&str; 6] = ["state", "arg", "value", "key", "result", "removable"];
-const READ_KEYS: [&str; 9] = [
+const READ_KEYS: [&str; 12] = [
     "state",
     "value",
     "out",
@@ -34,6 +38,9 @@ const READ_KEYS: [&str; 9] = [
     "removable",
     "speculatable",
     "starts_runtime",
+    "start_up",
+    "status_out",
+    "stable",
 ];
 const SPAWN_KEYS: [&str; 6] =
     ["function", "arguments", "forwards_variadic", "waits", "entry", "entry_pointer"];
@@ -119,23 +126,32 @@ impl<'d> Reader<'_, 'd> {
         let text = node.string()?;
         let stem = text.strip_suffix('*').unwrap_or(text);
         let is_stray = |c: char| c.is_whitespace() || "*(,".contains(c);
-        if stem.is_empty() || stem.starts_with('@') || stem.contains(is_stray) {
+        if stem.is_empty() || stem.starts_with('@') || stem.contains(is_stray) && !is_cpp(stem) {
             return Err(node.problem("expected a function's name without `@`, or a prefix and `*`"));
         }
         let Description { entries, names, entry_by_name, .. } = &mut self.description;
-        if entry_by_name.insert(text.to_owned(), entries.len()).is_some() {
+        if entry_by_name.insert(normalized(text), entries.len()).is_some() {
             return Err(node.problem(format!("`{text}` is described twice")));
         }
-        names.push(FunctionName { text: text.to_owned(), offset: node.offset() });
+        names.push(FunctionName { text: normalized(text), offset: node.offset() });
         Ok(())
     }
 
     fn find_state(&self, name: &str) -> Result<usize, String> {
-        let mut names = self.description.states.iter().map(|state| state.properties.name.as_str());
-        let all = names.clone();
-        names
-            .position(|known| known == name)
-            .ok_or_else(|| format!("undefined state `{name}`; expected {}", listing(all)))
+        let names: Vec<String> = self.description.states.iter().map(State::name).collect();
+        names.iter().position(|known| known == name).ok_or_else(|| match name.split_once('.') {
+            Some((model, state)) => {
+                format!("no model `{model}` with a state `{state}` is shipped or was given")
+            }
+            None => format!(
+                "undefined state `{name}`; expected {}",
+                listing(names.iter().map(String::as_str))
+            ),
+        })
+    }
+
+    fn expression(&self, node: Node<'_>) -> Checked<Term> {
+        expression::read_with_states(node, self.constants, &self.description.states)
     }
 
     fn state(&self, node: Node<'_>) -> Checked<usize> {
@@ -188,7 +204,7 @@ impl<'d> Reader<'_, 'd> {
     }
 
     fn term(&mut self, node: Node<'_>, role: Role, state: usize, entry: &Entry) -> Checked<Term> {
-        let term = expression::read(node, self.constants)?;
+        let term = self.expression(node)?;
         if term.mentions(&Term::Result) && !(node.key == "value" && role == Role::State) {
             return Err(node.problem("only the `value` of a write can depend on `result`"));
         }
@@ -202,17 +218,22 @@ impl<'d> Reader<'_, 'd> {
         key: Option<Node<'_>>,
         state: Node<'_>,
         entry: &Entry,
-    ) -> Checked<Option<u32>> {
+    ) -> Checked<Vec<KeyPart>> {
         let index = self.state(state)?;
-        if *self.description.states[index].keyed.get_or_insert(key.is_some()) != key.is_some() {
-            let message = "either every getter and setter of a state has a `key`, or none has";
+        let parts: usize = key.map_or(0, |it| it.one_or_many().len());
+        let expected: usize = *self.description.states[index].key_parts.get_or_insert(parts);
+        if parts != expected {
+            let message = match parts.min(expected) {
+                0 => {
+                    "either every getter and setter of a state has a `key`, or none has".to_owned()
+                }
+                _ => format!("the other keys of this state are lists of {expected}"),
+            };
             return Err(key.unwrap_or(state).problem(message));
         }
-        let comparable = |signature: &Signature, index| match signature.parameter(index)? {
-            ValueType::Integer(_) | ValueType::Pointer => Ok(()),
-            ty => Err(format!("a key is an integer or a pointer, not `{ty}`")),
-        };
-        key.map(|node| argument(node, entry, comparable)).transpose()
+        key.map_or(Ok(Vec::new()), |node| {
+            read_keys::read(node, entry, self.constants, &mut self.description.doubts)
+        })
     }
 
     fn write(
@@ -233,7 +254,7 @@ impl<'d> Reader<'_, 'd> {
             (None, Some(node)) => self.term(node, Role::State, state, entry)?,
             (None, None) => return Err(table.node.problem("a write needs `arg` or `value`")),
         });
-        write.key = self.key(table.get("key"), named, entry)?;
+        write.keys = self.key(table.get("key"), named, entry)?;
         if let Some(node) = table.get("result") {
             write.result = Some(self.term(node, Role::Result, state, entry)?);
         }
@@ -262,18 +283,18 @@ impl<'d> Reader<'_, 'd> {
         let get = |key| table.as_ref().and_then(|table| table.get(key));
 
         let mut read = Read::default();
-        read.key = self.key(get("key"), named, entry)?;
+        read.keys = self.key(get("key"), named, entry)?;
         read.removable = does_more.is_none();
         if let Some(out) = get("out") {
             read = read
                 .through(argument(out, entry, Signature::require_pointer)?, Status::Unspecified);
         }
         if let Some(value) = get("value") {
-            read.value = expression::read(value, self.constants)?;
+            read.value = self.expression(value)?;
             if read.value.mentions(&Term::Result) {
                 return Err(value.problem("only the `value` of a write can depend on `result`"));
             }
-            if read.key.is_some() && read.value != Term::Current {
+            if !read.keys.is_empty() && read.value != Term::Current {
                 return Err(value.problem("a getter with a `key` hands back the state unchanged"));
             }
         }
@@ -281,6 +302,15 @@ impl<'d> Reader<'_, 'd> {
         self.oblige(get("value").unwrap_or(named), &read.value, role, state, entry);
         if let Some(table) = &table {
             read.status = self.status(table, state, entry)?;
+            read.status_pointer = status_pointer(table, &read, entry)?;
+            read.start_up = table.get("start_up").map(|it| self.start_up(it)).transpose()?;
+            if let Some(stable) = table.get("stable") {
+                table
+                    .get("key")
+                    .ok_or_else(|| stable.key_problem("`stable` is for a getter with a `key`"))?;
+                read.stable =
+                    expression::truth(self.term(stable, Role::Condition, state, entry)?);
+            }
             read.removable = table.boolean("removable")?.unwrap_or(read.removable);
             read.speculatable = table.flag("speculatable")?;
             read.starts_runtime = table.flag("starts_runtime")?;
@@ -303,8 +333,31 @@ impl<'d> Reader<'_, 'd> {
             return Err(node.key_problem(format!("`{}` is for a getter with `out`", node.key)));
         }
         let value = expression::read_constant(node, self.constants)?;
-        self.oblige(node, &Term::Constant(value), Role::Result, state, entry);
+        if table.get("status_out").is_none() {
+            self.oblige(node, &Term::Constant(value), Role::Result, state, entry);
+        } else if i32::try_from(value).is_err() {
+            return Err(node.problem(format!("{value} is not a value of type `i32`")));
+        }
         Ok(if node.key == "status" { Status::Always(value) } else { Status::SuccessIs(value) })
+    }
+
+    fn start_up(&self, node: Node<'_>) -> Checked<StartUp> {
+        let table = node.table(&["state", "stage"])?;
+        let counter =
+            |named: Node<'_>| match &self.description.states[self.state(named)?].properties {
+                it if it.counts_start_up => Ok(it.name.clone()),
+                _ => Err(named.problem("this state needs `counts_start_up`")),
+            };
+        let states = table
+            .require("state")?
+            .one_or_more()?
+            .into_iter()
+            .map(counter)
+            .collect::<Checked<_>>()?;
+        Ok(StartUp::new(
+            states,
+            expression::read_constant(table.require("stage")?, self.constants)?,
+        ))
     }
 
     fn bracket(
@@ -368,7 +421,7 @@ impl<'d> Reader<'_, 'd> {
         let mut spawns = vec![Spawn::new(broker, Term::Unknown); entry.effects.len()];
         for node in table.members("entry")? {
             let state = self.find_state(node.key).map_err(|message| node.key_problem(message))?;
-            if expression::read(node, self.constants)?.mentions(&Term::Result) {
+            if self.expression(node)?.mentions(&Term::Result) {
                 return Err(node.problem("only the `value` of a write can depend on `result`"));
             }
             spawns[state].entry = self.term(node, Role::State, state, entry)?;
@@ -384,13 +437,24 @@ impl<'d> Reader<'_, 'd> {
     }
 }
 
+fn status_pointer(table: &Table<'_>, read: &Read, entry: &Entry) -> Checked<Option<u32>> {
+    let Some(node) = table.get("status_out") else { return Ok(None) };
+    let index: u32 = argument(node, entry, Signature::require_pointer)?;
+    match read.destination {
+        Destination::Pointee(out) if out != index => Ok(Some(index)),
+        _ => {
+            Err(node.key_problem("`status_out` is for a getter with another argument as its `out`"))
+        }
+    }
+}
+
 fn index(node: Node<'_>) -> Checked<u32> {
     let value = node.integer()?;
     u32::try_from(value).map_err(|_| node.problem(format!("{value} is not an argument's index")))
 }
 
 /// The index of an argument that passes `check` in every signature.
-fn argument(
+pub(super) fn argument(
     node: Node<'_>,
     entry: &Entry,
     check: impl Fn(&Signature, u32) -> Result<(), String>,

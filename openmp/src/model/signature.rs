@@ -19,6 +19,19 @@ pub(super) enum ValueType {
 const FLOATS: [&str; 7] = ["half", "bfloat", "float", "double", "x86_fp80", "fp128", "ppc_fp128"];
 
 impl ValueType {
+    /// Reads one of the types that a state or a key can be declared with.
+    pub(super) fn read(node: Node<'_>) -> Checked<Self> {
+        const WIDTHS: [(&str, Option<u32>); 6] = [
+            ("i1", Some(1)),
+            ("i8", Some(8)),
+            ("i16", Some(16)),
+            ("i32", Some(32)),
+            ("i64", Some(64)),
+            ("ptr", None),
+        ];
+        Ok(node.choice(&WIDTHS)?.map_or(Self::Pointer, Self::Integer))
+    }
+
     fn parse(text: &str) -> Result<Self, String> {
         let width = text.strip_prefix('i').and_then(|digits| digits.parse().ok());
         match (text, width) {

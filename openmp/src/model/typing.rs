@@ -54,7 +54,7 @@ pub(super) fn check(states: &mut [State], obligations: &[Obligation]) -> Checked
         }
     }
     obligations.iter().try_for_each(|obligation| {
-        let checked = obligation.check(&states[obligation.state]);
+        let checked = obligation.check(states);
         checked.map_err(|message| Problem { offset: obligation.offset, message })
     })
 }
@@ -66,14 +66,17 @@ impl Obligation {
 
     fn implied_state_type(&self) -> Option<&ValueType> {
         match (self.role, &self.term) {
-            (Role::State, term) => Scope { signature: &self.signature, state: None }.type_of(term),
+            (Role::State, term) => {
+                Scope { signature: &self.signature, state: None, all: &[] }.type_of(term)
+            }
             (Role::Result, Term::Current) => self.signature.returned().ok(),
             _ => None,
         }
     }
 
-    fn check(&self, state: &State) -> Result<(), String> {
-        let scope = Scope { signature: &self.signature, state: Some(state) };
+    fn check(&self, all: &[State]) -> Result<(), String> {
+        let state: &State = &all[self.state];
+        let scope = Scope { signature: &self.signature, state: Some(state), all };
         let expected = match self.role {
             Role::State | Role::Stored => state.ty.as_ref(),
             Role::Result => Some(self.signature.returned()?),
@@ -88,6 +91,7 @@ impl Obligation {
 struct Scope<'s> {
     signature: &'s Signature,
     state: Option<&'s State>,
+    all: &'s [State],
 }
 
 impl<'s> Scope<'s> {
@@ -97,7 +101,10 @@ impl<'s> Scope<'s> {
             Term::Current | Term::Pointee(_) | Term::WhenMade(_) => self.state?.ty.as_ref(),
             Term::Argument(index) => self.signature.parameter(*index).ok(),
             Term::Result => self.signature.returned().ok(),
-            Term::Compare(..) => None,
+            Term::State(name) => {
+                self.all.iter().find(|it| it.properties.name == *name)?.ty.as_ref()
+            }
+            Term::Compare(..) | Term::IsSaved(_) => None,
             Term::Select(parts) => self.common_type(&parts[1..]),
             _ => self.common_type(term.operands()),
         }
@@ -132,6 +139,18 @@ impl<'s> Scope<'s> {
             }
             Term::Current => {
                 format!("the state `{}`", self.state.map_or("", |state| &state.properties.name))
+            }
+            Term::State(name)
+                if self
+                    .all
+                    .iter()
+                    .any(|it| it.properties.name == *name && it.key_parts > Some(0)) =>
+            {
+                return Err(format!("`{name}` has a key, and so no single value"));
+            }
+            Term::State(name) => format!("the state `{name}`"),
+            Term::IsSaved(index) => {
+                return self.signature.parameter(*index).and(require_integer(expected));
             }
             Term::Pointee(index) => {
                 self.signature.require_pointer(*index).map(|()| format!("`*arg{index}`"))?

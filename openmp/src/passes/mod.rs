@@ -6,6 +6,7 @@
 pub mod accessors;
 mod anchor_regions;
 mod annotate_getters;
+mod check_states;
 mod delete_regions;
 mod domain_remarks;
 mod fact_checks;
@@ -24,6 +25,7 @@ use attributor_core::{Facts, Settings};
 
 pub use anchor_regions::AnchorRegions;
 pub use annotate_getters::{AnnotateGetters, Linking};
+pub use check_states::{AddStateTable, CheckStates, DeclareGetters};
 pub use delete_regions::DeleteRegions;
 pub use fact_checks::{CheckDomains, CountAccessorChecks};
 pub use fold_thread_numbers::FoldThreadNumbers;

@@ -16,6 +16,7 @@ use attributor_ir::{Func, Module};
 
 pub use self::barriers::DeleteBarriers;
 pub use self::captures::LoadCapturesOnce;
+pub(crate) use self::merge::total_frame_size;
 pub use self::partitions::RememberPartitions;
 pub use self::reductions::FreeReductionVariables;
 pub use self::runtime_attributes::AnnotateRuntime;

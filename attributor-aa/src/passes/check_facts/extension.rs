@@ -1,7 +1,9 @@
 //! How other crates have their own facts checked.
 
 use attributor_core::{Facts, Journal, Position};
-use attributor_ir::{Block, Builder, Func, Inst, Module, NewConst, Operand, Type, TypeData, Value};
+use attributor_ir::{
+    Block, Builder, Func, Inst, Module, NewConst, Operand, Patch, Type, TypeData, Value,
+};
 
 use super::plan::{Action, Place, Plan};
 
@@ -31,6 +33,9 @@ pub trait FactCheck: Send + Sync {
     /// Adds checks at the start of a live block.
     fn check_block(&self, facts: &Facts<'_>, func: Func, block: Block, site: &mut CheckSite<'_>) {}
 
+    /// Adds checks before a live instruction, and with [`CheckSite::move_after`] behind it.
+    fn check_inst(&self, facts: &Facts<'_>, func: Func, inst: Inst, site: &mut CheckSite<'_>) {}
+
     /// Adds checks of `value`, which is the argument, instruction or returned value at `at`. It is not
     /// called for a value that may be undef or poison in a correct run.
     fn check_value(&self, facts: &Facts<'_>, at: Position, value: Value, site: &mut CheckSite<'_>) {
@@ -53,12 +58,24 @@ pub struct CheckSite<'a> {
     pub(super) plan: &'a mut Plan,
     pub(super) journal: &'a mut Journal,
     pub(super) place: Place,
+    /// Where the instruction that this is before has finished.
+    pub(super) after: Option<Place>,
 }
 
 impl CheckSite<'_> {
     /// Adds instructions here. They all run before any check of this place can fail.
     pub fn code(&mut self) -> Builder<'_> {
         self.plan.patch.before(self.place.before)
+    }
+
+    /// The edits of the function, for constants and stack slots.
+    pub fn patch(&mut self) -> &mut Patch {
+        &mut self.plan.patch
+    }
+
+    /// Goes on behind the instruction of [`FactCheck::check_inst`], and says whether there is room.
+    pub fn move_after(&mut self) -> bool {
+        self.after.take().inspect(|&place| self.place = place).is_some()
     }
 
     /// Calls the function `name` without arguments, and declares it if need be. `None` if the name

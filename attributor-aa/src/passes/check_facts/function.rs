@@ -129,7 +129,13 @@ impl Checker<'_, '_> {
     }
 
     fn site(&mut self, place: Place) -> CheckSite<'_> {
-        CheckSite { module: self.module, plan: &mut self.plan, journal: self.journal, place }
+        CheckSite {
+            module: self.module,
+            plan: &mut self.plan,
+            journal: self.journal,
+            place,
+            after: None,
+        }
     }
 
     /// Makes the program fail if it gets to `place`.
@@ -207,7 +213,12 @@ impl Checker<'_, '_> {
     }
 
     fn check_inst(&mut self, values: &FunctionFacts<'_>, inst: Inst) {
-        let data = self.body.inst(inst);
+        let (data, known, func) = (self.body.inst(inst), self.known, self.func);
+        for extension in known.extensions {
+            let after: Option<Place> = self.after(inst);
+            let mut site = CheckSite { after, ..self.site(Place { before: inst, about: inst }) };
+            extension.check_inst(known.facts, func, inst, &mut site);
+        }
         if data.opcode == Opcode::Ret
             && let &[value] = self.body.operands(inst)
         {

@@ -73,7 +73,13 @@ struct Checker<'a> {
 impl Checker<'_> {
     fn before(&mut self, inst: Inst) -> CheckSite<'_> {
         let place = Place { before: inst, about: inst };
-        CheckSite { module: self.module, plan: self.plan, journal: self.journal, place }
+        CheckSite {
+            module: self.module,
+            plan: self.plan,
+            journal: self.journal,
+            place,
+            after: None,
+        }
     }
 
     fn check_callees(&mut self, finder: &Callees<'_>) {

@@ -12,6 +12,8 @@ use attributor_ir::{CallSite, Exactness, Func, Inst, Value};
 use hashbrown::HashSet;
 
 use super::changes::Changes;
+use super::findings::Findings;
+use super::in_loops::calls_to_trust;
 use super::rewrite::dry_run;
 use crate::engine::{Descriptions, HIDDEN_STATE, Tracker};
 
@@ -48,21 +50,31 @@ impl CopyClient for CopiesForAccessors {
             let Some(facts) = analysis.function(func) else { continue };
             let Some(step) = tracker.step_at(func, inst) else { continue };
             let limit = MAX_SEARCHED.min(allowance);
-            let mut search = Search {
-                tracker,
-                analysis: &analysis,
-                changes: &changes,
-                variables: step.mod_ref.accesses - start_up,
-                walk: PathWalk::backward(limit),
-                calls: Vec::new(),
-                callees: HashSet::new(),
-            };
+            let variables: VariableSet = step.mod_ref.accesses - start_up;
+            let mut search = Search::new(tracker, &analysis, &changes, variables, limit);
             if search.run(facts, inst).is_ok() {
                 for &(caller, call) in &search.calls {
                     planner.want_call(caller, call);
                 }
             }
             allowance -= limit - search.walk.steps_left();
+        }
+        if !tracker.descriptions.variables.dynamic().is_empty() {
+            want_copies_in_loops(&Findings::new(tracker, &analysis), &changes, planner);
+        }
+    }
+}
+
+/// Each call gets its own allowance, so one that is too costly does not keep the others from their copies.
+fn want_copies_in_loops(findings: &Findings<'_>, changes: &Changes, planner: &mut CopyPlanner<'_>) {
+    let Findings { tracker, analysis, .. } = *findings;
+    for facts in analysis.functions() {
+        for inst in calls_to_trust(findings, facts) {
+            let mut search =
+                Search::new(tracker, analysis, changes, VariableSet::EMPTY, MAX_SEARCHED);
+            if search.trust_call(facts.func(), inst).is_ok() {
+                search.calls.iter().for_each(|&(caller, call)| planner.want_call(caller, call));
+            }
         }
     }
 }
@@ -90,6 +102,25 @@ impl From<TooLong> for TooCostly {
 }
 
 impl<'s> Search<'s> {
+    fn new(
+        tracker: &'s Tracker,
+        analysis: &'s Analysis<'s>,
+        changes: &'s Changes,
+        variables: VariableSet,
+        limit: usize,
+    ) -> Self {
+        let walk = PathWalk::backward(limit);
+        Self {
+            tracker,
+            analysis,
+            changes,
+            variables,
+            walk,
+            calls: Vec::new(),
+            callees: HashSet::new(),
+        }
+    }
+
     /// Walks back from the rewritten call `start` to wherever its value comes from.
     fn run(&mut self, facts: FunctionFacts<'s>, start: Inst) -> Result<(), TooCostly> {
         self.trust_call(facts.func(), start)?;

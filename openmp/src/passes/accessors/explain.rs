@@ -3,12 +3,16 @@
 use attributor_aa::internals::{Definition, Equalities, Node};
 use attributor_aa::{Analysis, FunctionFacts, Trust};
 use attributor_core::internals::Variable;
-use attributor_core::{Edits, Facts, Journal, Location, Pass, Remark, RemarkKind, Stage, Topic};
-use attributor_ir::{Func, Inst, Loops};
+use attributor_core::{
+    Edits, Facts, Journal, KeyPart, Location, Pass, Remark, RemarkKind, Stage, Topic,
+};
+use attributor_ir::{Body, Func, Inst, Loops, Module};
 use hashbrown::HashSet;
 
+use super::explain_setters;
 use super::findings::Findings;
 use super::getters::{self, Getter, is_pinned};
+use super::keys::Keys;
 use crate::engine::{Descriptions, HIDDEN_STATE, Step};
 use crate::icv::TABLE;
 use crate::passes::trial_settings;
@@ -17,11 +21,12 @@ const KEPT: Topic = Topic::new(HIDDEN_STATE, "getter-kept");
 const NEEDED: Topic = Topic::new(HIDDEN_STATE, "getter-needed").routine();
 
 /// The topics of the rewrites that give a call's uses another value.
-const REPLACEMENTS: [&str; 6] = [
+const REPLACEMENTS: [&str; 7] = [
     "getters-folded",
     "getters-forwarded",
     "getters-hoisted",
     "getters-merged",
+    "getters-remembered",
     "values-folded",
     "values-forwarded",
 ];
@@ -75,6 +80,7 @@ fn explain(findings: &Findings<'_>, journal: &mut Journal) {
         let Some(classes) = findings.equalities.get(&facts.func()) else { continue };
         let Some((body, flow)) = analysis.program().body(facts.func()) else { continue };
         let loops = Loops::new(body, &flow.cfg, &flow.dominators);
+        explain_setters::explain(findings, &facts, &loops, journal);
         for getter in getters::find(findings, &facts) {
             let Some(description) =
                 getter.step.description().filter(|description| description.is_removable)
@@ -85,8 +91,7 @@ fn explain(findings: &Findings<'_>, journal: &mut Journal) {
                 continue;
             }
             if let Some(variable) = description.gets().iter().next() {
-                let is_in_loop = loops.depth(body.inst(getter.inst).block) > 0;
-                let kept = Kept { getter: &getter, variable, is_in_loop };
+                let kept = Kept { getter: &getter, variable, loops: &loops };
                 journal.remark(|| describe(findings, &facts, classes, &kept));
             }
         }
@@ -98,31 +103,31 @@ struct Kept<'a> {
     getter: &'a Getter<'a>,
     /// What it reads.
     variable: Variable,
-    /// Whether a loop of its own function is round it.
-    is_in_loop: bool,
+    /// Those of its function.
+    loops: &'a Loops,
 }
 
 fn describe(
     findings: &Findings<'_>,
     facts: &FunctionFacts<'_>,
     classes: &Equalities,
-    &Kept { getter, variable, is_in_loop }: &Kept<'_>,
+    &Kept { getter, variable, loops }: &Kept<'_>,
 ) -> Remark {
     let Findings { analysis, tracker, .. } = findings;
     let module = analysis.module();
     let func = facts.func();
     let state = tracker.descriptions.variables.name(variable);
-    let name_of = |inst: Inst| {
-        let callee = facts.body().call(inst).map(|call| module.callee(&call));
-        match callee {
-            Some(Some(callee)) => format!("the call of {}", module.function_name(callee)),
-            Some(None) => "an indirect call".to_owned(),
-            None => "synchronisation with another thread".to_owned(),
-        }
-    };
+    let name_of = |inst: Inst| name_of(module, facts.body(), inst);
+    let header = loops.innermost(facts.body().inst(getter.inst).block);
+    let is_in_loop: bool = header.is_some();
     let blocker = facts
         .version_before(getter.inst, variable)
-        .and_then(|version| find_blocker(facts, classes, version));
+        .and_then(|version| find_blocker(facts, classes, version))
+        // What comes before the loop does not keep a call in it.
+        .filter(|&it| {
+            !is_modelled(state)
+                || header.is_none_or(|header| loops.contains(header, facts.body().inst(it).block))
+        });
     let place = Location::new(module, func, Some(getter.inst));
     let stays = |reason: &str| format!("{} stays: {reason}", name_of(getter.inst));
     let missed = |reason: &str| Remark::missed(KEPT, place.clone(), stays(reason));
@@ -132,6 +137,13 @@ fn describe(
         .is_some_and(|callee| module.function_name(callee).starts_with("__kmpc_"));
     let may_run_early = (getter.step.description())
         .is_some_and(|it| it.getters.iter().all(|(_, read)| read.speculatable));
+    let key: &[KeyPart] =
+        getter.step.description().and_then(|it| it.getter_of(variable)).map_or(&[], |it| &it.keys);
+    let has_nameless_key: bool = Keys::new(findings, *facts).of_call(getter.step, key).is_none();
+    let is_variable = |index: u32| {
+        facts.argument(getter.inst, index as usize).is_some_and(|it| facts.constant(it).is_none())
+    };
+    let has_key: bool = key.iter().filter_map(|it| it.argument()).any(is_variable);
     match blocker {
         // The programmer did not write this call, and cannot move it.
         _ if is_generated => {
@@ -145,9 +157,28 @@ fn describe(
                 .blocked_by("a getter that is convergent or nomerge")
                 .with_advice(in_variable)
         }
+        _ if getter.accessor.is_none()
+            && getter.step.description().is_some_and(|it| it.setters.is_empty()) =>
+        {
+            missed("its model does not say that it is stable for this key")
+                .blocked_by("a key that is not stable")
+        }
+        _ if has_nameless_key => missed("its key is a text that may change")
+            .blocked_by("a key that is no constant text")
+            .with_advice(in_variable),
+        None if is_in_loop && has_key && is_modelled(state) => {
+            missed("its key may differ in each iteration")
+                .blocked_by("a key that changes in the loop")
+        }
         Some(inst) => missed(&format!("{} may change {state}", name_of(inst)))
             .blocked_by(name_of(inst))
-            .with_advice(advice(findings, facts, inst, variable))
+            .with_advice(advice(
+                findings,
+                facts,
+                inst,
+                variable,
+                "ask once before it, and keep the result in a variable",
+            ))
             .with_note(
                 Location::new(module, func, Some(inst)),
                 format!("{state} is not known after this"),
@@ -188,6 +219,15 @@ fn describe(
     }
 }
 
+/// What a remark calls `inst`, which touches a state.
+pub(super) fn name_of(module: &Module, body: &Body, inst: Inst) -> String {
+    match body.call(inst).map(|call| module.callee(&call)) {
+        Some(Some(callee)) => format!("the call of {}", module.function_name(callee)),
+        Some(None) => "an indirect call".to_owned(),
+        None => "synchronisation with another thread".to_owned(),
+    }
+}
+
 /// Whether the user can describe what calls do to `state`. A model cannot speak of OpenMP's.
 fn is_modelled(state: &str) -> bool {
     TABLE.values().all(|icv| icv.name != state)
@@ -206,12 +246,13 @@ fn is_callback(analysis: &Analysis<'_>, func: Func) -> bool {
     !callers.is_empty() && callers.iter().all(|site| site.is_callback())
 }
 
-/// What the user can do about `blocker`, after which `variable` is not known.
-fn advice(
+/// What the user can do about `blocker`, after which `variable` is not known. `by_hand` is the last resort.
+pub(super) fn advice(
     findings: &Findings<'_>,
     facts: &FunctionFacts<'_>,
     blocker: Inst,
     variable: Variable,
+    by_hand: &str,
 ) -> String {
     let Findings { analysis, tracker, .. } = findings;
     let step = tracker.step_at(facts.func(), blocker).filter(|step| step.callee.is_none());
@@ -229,7 +270,7 @@ fn advice(
         (Some(_), None) if is_modelled(state) => {
             "if it does not, describe it in a model file".to_owned()
         }
-        _ => "if it does not, ask once before it, and keep the result in a variable".to_owned(),
+        _ => format!("if it does not, {by_hand}"),
     }
 }
 

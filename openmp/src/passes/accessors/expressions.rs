@@ -2,6 +2,8 @@
 
 use attributor_aa::FunctionFacts;
 use attributor_aa::internals::{Definition, Equalities, Node};
+use attributor_core::Term;
+use attributor_core::internals::Variable;
 use attributor_ir::{Inst, Type};
 
 /// How many operators deep an expression is taken apart.
@@ -20,9 +22,12 @@ impl Expressions<'_> {
         self.are_same_within(a, b, MAX_DEPTH)
     }
 
-    /// Whether the version `new`, which `setter` makes, owes nothing to the version `old`.
-    pub(super) fn is_independent(self, setter: Inst, old: Node, new: Node) -> bool {
-        self.is_independent_within(setter, self.classes.leader(old), new, MAX_DEPTH)
+    /// Whether `setter`, which gives `variable` the `value`, leaves nothing of the old one.
+    pub(super) fn overwrites(self, setter: Inst, variable: Variable, value: &Term) -> bool {
+        let Some(old) = self.facts.version_before(setter, variable) else { return false };
+        let Some(new) = self.facts.version_after(setter, variable) else { return false };
+        let may_keep = value.mentions(&Term::Current) || value.mentions(&Term::Unknown);
+        !may_keep || self.is_independent_within(setter, self.classes.leader(old), new, MAX_DEPTH)
     }
 
     fn are_same_within(self, a: Node, b: Node, depth: u32) -> bool {

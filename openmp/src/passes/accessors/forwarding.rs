@@ -10,6 +10,7 @@ use super::available::Available;
 use super::changes::Changes;
 use super::findings::Findings;
 use super::getters::{self, FORWARDED, Getter, Getters, is_pinned};
+use super::keys::Keys;
 use super::materializer::Materializer;
 use super::wrappers::Accessor;
 use crate::engine::HIDDEN_STATE;
@@ -52,6 +53,7 @@ pub(super) fn rewrite_getters(
         module,
         facts,
         classes,
+        keys: Keys::new(findings, facts),
         flow,
         available,
         materializer,
@@ -108,7 +110,7 @@ impl<'f> Getters<'f, '_> {
             return false;
         }
         let node = match reads {
-            [(variable, read)] if read.key.is_some() => self.keyed_value(getter, *variable),
+            [(variable, read)] if !read.keys.is_empty() => self.keyed_value(getter, *variable),
             _ => Some(self.facts.node(Value::Inst(getter.inst))),
         };
         let Some(value) =

@@ -1,26 +1,25 @@
 //! The getters of one function, and what their rewrites have in common.
 
 use attributor_aa::FunctionFacts;
-use attributor_aa::internals::{Definition, Equalities, Node};
-use attributor_core::internals::{Target, Variable};
+use attributor_aa::internals::{Equalities, Node};
+use attributor_core::internals::Variable;
 use attributor_core::{ControlFlow, Journal, Location, Term, Topic};
-use attributor_ir::{AttrFlags, Call, Inst, Module, Operand, Patch, Value};
+use attributor_ir::{AttrFlags, Call, Func, Inst, Module, Operand, Patch, Value};
 
 use super::available::Available;
 use super::changes::Changes;
 use super::findings::Findings;
+use super::keys::Keys;
 use super::materializer::Materializer;
 use super::wrappers::Accessor;
 use crate::engine::{HIDDEN_STATE, Step};
 
 pub(super) const FORWARDED: Topic = Topic::new(HIDDEN_STATE, "getters-forwarded");
 
-/// How many keyed writes a keyed read looks back through.
-const MAX_KEYED_WRITES: usize = 32;
-
 /// A live call that hands back hidden state.
 #[derive(Clone, Copy)]
 pub(super) struct Getter<'f> {
+    pub(super) func: Func,
     pub(super) inst: Inst,
     pub(super) call: Call<'f>,
     pub(super) step: &'f Step,
@@ -28,11 +27,15 @@ pub(super) struct Getter<'f> {
     pub(super) accessor: Option<Accessor>,
 }
 
-/// Names a value so that equal names mean equal values.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Identity {
-    Constant(Operand),
-    Class(Node),
+impl Getter<'_> {
+    /// Whether the argument with this index is part of the answer, and not just of a key.
+    pub(super) fn uses_argument(&self, index: usize) -> bool {
+        let Some(description) = self.step.description() else { return true };
+        description
+            .getters
+            .iter()
+            .any(|(_, read)| read.value.mentions(&Term::Argument(index as u32)))
+    }
 }
 
 /// The rewriting of one function's getters.
@@ -41,6 +44,7 @@ pub(super) struct Getters<'f, 'e> {
     pub(super) module: &'f Module,
     pub(super) facts: FunctionFacts<'f>,
     pub(super) classes: &'f Equalities,
+    pub(super) keys: Keys<'f>,
     pub(super) flow: &'f ControlFlow,
     pub(super) available: &'f Available<'f>,
     pub(super) materializer: Materializer<'f>,
@@ -65,7 +69,7 @@ pub(super) fn find<'f>(findings: &'f Findings<'f>, facts: &FunctionFacts<'f>) ->
         };
         let accessor = any_accessor.filter(|accessor| accessor.sets.is_empty());
         if !gets.is_empty() && (step.callee.is_none() || accessor.is_some()) {
-            getters.push(Getter { inst: step.inst, call, step, accessor });
+            getters.push(Getter { func: facts.func(), inst: step.inst, call, step, accessor });
         }
     }
     getters
@@ -100,45 +104,13 @@ impl Getters<'_, '_> {
         }
     }
 
-    pub(super) fn identity(&self, node: Node) -> Identity {
-        let leader = self.classes.leader(node);
-        self.facts
-            .constant(node)
-            .or(self.facts.constant(leader))
-            .map_or(Identity::Class(leader), Identity::Constant)
-    }
-
     /// What the last write with the same key stored, if all the writes since have other keys.
     pub(super) fn keyed_value(&self, getter: &Getter<'_>, variable: Variable) -> Option<Node> {
-        let reads = &getter.step.description()?.getters;
-        let (_, read) = reads.iter().find(|(read_from, _)| *read_from == variable)?;
-        if read.value != Term::Current {
+        let read = getter.step.description()?.getter_of(variable)?;
+        let is_stable: bool = getter.accessor.is_some() || read.stable == Term::Constant(1);
+        if read.value != Term::Current || !is_stable {
             return None;
         }
-        let key = self.identity(self.facts.argument(getter.inst, read.key? as usize)?);
-        let mut version = self.facts.version_before(getter.inst, variable)?;
-        for _ in 0..MAX_KEYED_WRITES {
-            version = self.classes.leader(version);
-            let Definition::Other(inst) = self.facts.definition(version) else { return None };
-            let step = self.findings.tracker.step_at(self.facts.func(), inst)?;
-            let (_, write) =
-                step.description()?.setters.iter().find(|(written, _)| *written == variable)?;
-            // The other version that this call makes is the one for its unwind edge.
-            if self.facts.version_after(inst, variable)? != version {
-                return None;
-            }
-            match (self.identity(self.facts.argument(inst, write.key? as usize)?), key) {
-                (written, _) if written == key => {
-                    return self.facts.assigned(inst, step.assignment(Target::Note, variable)?);
-                }
-                (
-                    Identity::Constant(Operand::Int(a, _)),
-                    Identity::Constant(Operand::Int(b, _)),
-                ) if a == b => {}
-                _ => return None,
-            }
-            version = self.facts.version_before(inst, variable)?;
-        }
-        None
+        self.keys.value_before(getter.inst, variable, &self.keys.of_call(getter.step, &read.keys)?)
     }
 }

@@ -204,24 +204,16 @@ impl BlockTransfer<'_> {
                 reads |= variable.into();
             }
         }
+        let classes = &self.findings.equalities[&self.facts.func()];
+        let expressions = Expressions { facts: &self.facts, classes };
         for &(variable, ref write) in &description.setters {
             if write.result.as_ref().is_some_and(looks) || looks(&write.removable) {
                 reads |= variable.into();
             }
-            if write.key.is_none() && self.overwrites(step.inst, variable, &write.value) {
+            if write.keys.is_empty() && expressions.overwrites(step.inst, variable, &write.value) {
                 kills |= variable.into();
             }
         }
         ReadsAndKills { reads, kills }
-    }
-
-    /// Whether `setter`, which gives `variable` the `value`, leaves nothing of the old one.
-    fn overwrites(&self, setter: Inst, variable: Variable, value: &Term) -> bool {
-        let facts = &self.facts;
-        let Some(old) = facts.version_before(setter, variable) else { return false };
-        let Some(new) = facts.version_after(setter, variable) else { return false };
-        let may_keep = value.mentions(&Term::Current) || value.mentions(&Term::Unknown);
-        let expressions = Expressions { facts, classes: &self.findings.equalities[&facts.func()] };
-        !may_keep || expressions.is_independent(setter, old, new)
     }
 }

@@ -1,10 +1,14 @@
 //! Getters that hand back their values through pointers.
 
+use attributor_aa::internals::Definition;
 use attributor_core::internals::{Target, Variable};
 use attributor_core::{Destination, Read, Status};
-use attributor_ir::{ConstKind, Inst, IntPredicate, Opcode, Operand, Type, Value};
+use attributor_ir::{
+    Body, ConstKind, Detail, GlobalKind, Inst, IntPredicate, Opcode, Operand, Type, Value,
+};
 use smallvec::SmallVec;
 
+use super::findings::Findings;
 use super::getters::{FORWARDED, Getter, Getters, is_pinned};
 
 /// What a call of such a getter has handed back.
@@ -21,8 +25,10 @@ pub(super) struct Output<'f> {
     pub(super) index: usize,
     pub(super) pointer: Value,
     pub(super) ty: Type,
+    /// Whether it gets the status, and not the value.
+    pub(super) is_status: bool,
     variable: Variable,
-    read: &'f Read,
+    pub(super) read: &'f Read,
 }
 
 /// Whether no pointer is passed twice. The order of two stores through one is the runtime's secret.
@@ -30,30 +36,75 @@ fn are_apart(outputs: &[Output<'_>]) -> bool {
     outputs.iter().all(|a| outputs.iter().filter(|b| b.pointer == a.pointer).count() == 1)
 }
 
+pub(super) fn outputs<'f>(
+    findings: &Findings<'_>,
+    getter: &Getter<'f>,
+) -> SmallVec<[Output<'f>; 2]> {
+    let mut outputs: SmallVec<[Output<'f>; 2]> = SmallVec::new();
+    for &(variable, ref read) in getter.step.description().into_iter().flat_map(|it| &it.getters) {
+        let Destination::Pointee(index) = read.destination else { continue };
+        let of_value = (index, findings.tracker.descriptions.variables.ty(variable), false);
+        for (index, ty, is_status) in
+            [of_value].into_iter().chain(read.status_pointer.map(|it| (it, Type::I32, true)))
+        {
+            let index = index as usize;
+            let pointer: Option<&Value> = getter.call.arguments.get(index);
+            outputs.extend(pointer.map(|&pointer| Output {
+                index,
+                pointer,
+                ty,
+                is_status,
+                variable,
+                read,
+            }));
+        }
+    }
+    outputs
+}
+
+/// Whether every out-parameter is a variable of its own or a field of a local one, which can be read and
+/// written at will. An integer of another width shows that the model is for another build of the library.
+pub(super) fn has_plain_outputs(findings: &Findings<'_>, body: &Body, getter: &Getter<'_>) -> bool {
+    let (module, outputs) = (findings.analysis.module(), outputs(findings, getter));
+    let is_variable = |output: &Output<'_>| {
+        let fits = |ty: Type| {
+            module.integer_width(ty).is_none()
+                || module.store_size(ty) == module.store_size(output.ty)
+        };
+        match output.pointer {
+            Value::Inst(inst) => match (body.inst(inst).detail, body.operands(inst)) {
+                (Detail::Alloca { ty, .. }, _) => fits(ty),
+                (Detail::Indexed(_), [base, indices @ ..]) if outputs.len() == 1 => {
+                    is_local(findings, body, getter, *base)
+                        && indices.iter().all(|it| matches!(it, Value::Const(_)))
+                }
+                _ => false,
+            },
+            Value::Const(constant) => match module.constant(constant).kind {
+                ConstKind::Global(global) => {
+                    matches!(&module.global(global).kind, GlobalKind::Variable(it) if fits(it.ty))
+                }
+                _ => false,
+            },
+            _ => false,
+        }
+    };
+    outputs.iter().all(is_variable) && are_apart(&outputs)
+}
+
+/// Whether `pointer` is an alloca, or is read from where only one was stored, as `this` is.
+fn is_local(findings: &Findings<'_>, body: &Body, getter: &Getter<'_>, pointer: Value) -> bool {
+    let Some(facts) = findings.analysis.function(getter.func) else { return false };
+    let Value::Inst(_) = pointer else { return false };
+    let leader = findings.equalities[&getter.func].leader(facts.node(pointer));
+    let is_alloca = |inst: Inst| body.inst(inst).opcode == Opcode::Alloca;
+    matches!(pointer, Value::Inst(inst) if is_alloca(inst))
+        || matches!(facts.definition(leader), Definition::Other(inst) if is_alloca(inst))
+}
+
 impl<'f> Getters<'f, '_> {
     pub(super) fn outputs(&self, getter: &Getter<'f>) -> SmallVec<[Output<'f>; 2]> {
-        let reads =
-            getter.step.description().into_iter().flat_map(|description| &description.getters);
-        let output = |&(variable, ref read): &'f (Variable, Read)| {
-            let Destination::Pointee(index) = read.destination else { return None };
-            let ty = self.findings.tracker.descriptions.variables.ty(variable);
-            let pointer = *getter.call.arguments.get(index as usize)?;
-            Some(Output { index: index as usize, pointer, ty, variable, read })
-        };
-        reads.filter_map(output).collect()
-    }
-
-    /// Whether every out-parameter is a variable of its own, which can be read and written at will.
-    pub(super) fn has_plain_outputs(&self, getter: &Getter<'f>) -> bool {
-        let outputs = self.outputs(getter);
-        let is_variable = |pointer: Value| match pointer {
-            Value::Inst(inst) => self.facts.body().inst(inst).opcode == Opcode::Alloca,
-            Value::Const(constant) => {
-                matches!(self.module.constant(constant).kind, ConstKind::Global(_))
-            }
-            _ => false,
-        };
-        outputs.iter().all(|output| is_variable(output.pointer)) && are_apart(&outputs)
+        outputs(self.findings, getter)
     }
 
     /// Replaces `getter` by stores of values that are known or already there. Says whether it did.
@@ -77,7 +128,12 @@ impl<'f> Getters<'f, '_> {
             let node = match output.read.status {
                 // Knowing the state does not say that the read succeeds.
                 Status::SuccessIs(_) => return None,
-                _ if output.read.key.is_some() => self.keyed_value(getter, output.variable)?,
+                Status::Always(status) if output.is_status => {
+                    answer.values.push(Operand::Int(output.ty, u128::from(status as u32)));
+                    continue;
+                }
+                _ if output.is_status => return None,
+                _ if !output.read.keys.is_empty() => self.keyed_value(getter, output.variable)?,
                 _ => {
                     let index = getter
                         .step
@@ -109,16 +165,18 @@ impl<'f> Getters<'f, '_> {
 
     /// Makes the place of `getter` do what the call would, given what an equal call handed back.
     pub(super) fn hand_over(&mut self, getter: &Getter<'f>, answer: &Answer) {
-        let result_type = self.facts.body().inst(getter.inst).ty;
-        for (output, &value) in self.outputs(getter).iter().zip(&answer.values) {
+        let outputs = self.outputs(getter);
+        let stored = outputs.iter().zip(&answer.values).find(|(output, _)| output.is_status);
+        let status: Option<(Operand, Type)> = match stored {
+            Some((output, &value)) => Some((value, output.ty)),
+            None => answer.result.map(|it| (it, self.facts.body().inst(getter.inst).ty)),
+        };
+        for (output, &value) in outputs.iter().zip(&answer.values) {
             let mut builder = self.patch.before(getter.inst);
-            let value = match (output.read.status, answer.result) {
-                (Status::SuccessIs(success), Some(status)) => {
-                    let succeeded = builder.icmp(
-                        IntPredicate::Eq,
-                        status,
-                        Operand::Int(result_type, success as u128),
-                    );
+            let value = match (output.read.status, status) {
+                (Status::SuccessIs(success), Some((status, ty))) if !output.is_status => {
+                    let succeeded =
+                        builder.icmp(IntPredicate::Eq, status, Operand::Int(ty, success as u128));
                     let old = builder.load(output.ty, output.pointer.into());
                     builder.select(succeeded, value, old)
                 }

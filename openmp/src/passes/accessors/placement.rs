@@ -7,7 +7,7 @@
 use attributor_aa::ConstantRange;
 use attributor_aa::internals::Definition;
 use attributor_core::internals::VariableSet;
-use attributor_core::{Term, Topic};
+use attributor_core::{KeyPart, Term, Topic};
 use attributor_ir::{
     Block, Body, ConstKind, Detail, Func, GlobalKind, Inst, IntPredicate, IntrinsicKind, Loops,
     Opcode, Operand, Type, Value,
@@ -15,8 +15,9 @@ use attributor_ir::{
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::getters::{Getter, Getters, Identity};
-use super::out_parameters::Answer;
+use super::getters::{Getter, Getters};
+use super::keys::Identity;
+use super::out_parameters::{Answer, has_plain_outputs};
 use super::wrappers::Accessor;
 use crate::engine::HIDDEN_STATE;
 
@@ -45,7 +46,10 @@ impl<'f> Getters<'f, '_> {
     pub(super) fn merge_and_hoist(&mut self, getters: &[Getter<'f>]) {
         let mut numbered: Vec<(usize, &Getter<'f>)> = Vec::with_capacity(getters.len());
         let mut numbers: HashMap<Question, usize> = HashMap::new();
-        for getter in getters.iter().filter(|getter| self.has_plain_outputs(getter)) {
+        for getter in getters
+            .iter()
+            .filter(|getter| has_plain_outputs(self.findings, self.facts.body(), getter))
+        {
             let Some(question) = self.question(getter) else { continue };
             let next = numbers.len();
             numbered.push((*numbers.entry(question).or_insert(next), getter));
@@ -68,21 +72,17 @@ impl<'f> Getters<'f, '_> {
                 self.classes.leader(self.facts.version_before(getter.inst, variable)?),
             ));
         }
-        for index in (0..getter.call.arguments.len()).filter(|&index| is_key(getter, index)) {
-            inputs.push(self.identity(self.facts.argument(getter.inst, index)?));
+        for index in (0..getter.call.arguments.len()).filter(|&it| getter.uses_argument(it)) {
+            inputs.push(self.keys.identity(self.facts.argument(getter.inst, index)?));
+        }
+        for (_, read) in getter.step.description().into_iter().flat_map(|it| &it.getters) {
+            if read.value.walk().any(|term| matches!(term, Term::Pointee(_))) {
+                return None;
+            }
+            inputs.extend(self.keys.of_call(getter.step, &read.keys)?);
         }
         Some(Question { callee: self.module.callee(&getter.call)?, inputs })
     }
-}
-
-/// Whether the answer may depend on the argument with this index.
-fn is_key(getter: &Getter<'_>, index: usize) -> bool {
-    let Some(description) = getter.step.description() else { return true };
-    let mentions = |term: &Term| term.mentions(&Term::Argument(index as u32));
-    description
-        .getters
-        .iter()
-        .any(|(_, read)| read.key == Some(index as u32) || mentions(&read.value))
 }
 
 impl<'f> Placer<'_, 'f, '_> {
@@ -158,7 +158,11 @@ impl<'f> Placer<'_, 'f, '_> {
         // A moved call needs stack slots of its own for its out-parameters.
         let is_plain =
             |pointer: Value| self.getters.module.value_type(facts.func(), pointer) == Type::PTR;
+        // What a key points to need not be there yet.
+        let mut reads = first.step.description().into_iter().flat_map(|it| &it.getters);
         facts.is_live(terminator)
+            && !reads
+                .any(|(_, read)| read.keys.iter().any(|key| matches!(key, KeyPart::Pointee(..))))
             && self.getters.outputs(first).iter().all(|output| is_plain(output.pointer))
             && accessor.gets.iter().all(has_version)
             && (self.may_speculate(block, first) || self.is_certain_after(block, group))
@@ -212,10 +216,10 @@ impl<'f> Placer<'_, 'f, '_> {
         let outputs = getters.outputs(getter);
         for (index, &argument) in getter.call.arguments.iter().enumerate() {
             let node = getters.facts.argument(getter.inst, index);
-            arguments.push(match (argument, node.map(|node| getters.identity(node))) {
+            arguments.push(match (argument, node.and_then(|node| getters.keys.constant(node))) {
                 _ if outputs.iter().any(|output| output.index == index) => argument.into(),
                 // A variable may equal this constant only under the branch that the call leaves.
-                (_, Some(Identity::Constant(constant))) => constant,
+                (_, Some(constant)) => constant,
                 (Value::Inst(inst), _) if !getters.available.precedes(inst, at) => {
                     getters.materializer.value(node?, at, getters.patch)?
                 }

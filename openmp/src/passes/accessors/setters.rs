@@ -8,6 +8,7 @@ use attributor_ir::{Inst, Patch, Value};
 use super::changes::Changes;
 use super::expressions::Expressions;
 use super::findings::Findings;
+use super::keyed_setters::KeyedSetter;
 use super::liveness::Liveness;
 use crate::engine::HIDDEN_STATE;
 
@@ -24,15 +25,23 @@ pub(super) fn delete_setters(
         return;
     }
     let mut deleter = Deleter { findings, patches, journal, changes };
-    deleter.delete(REDUNDANT, "sets the value that is already there", |facts, inst, variable| {
-        let expressions = Expressions { facts, classes: &findings.equalities[&facts.func()] };
-        let versions =
-            facts.version_before(inst, variable).zip(facts.version_after(inst, variable));
-        versions.is_some_and(|(before, after)| expressions.are_same(before, after))
-    });
+    deleter.delete(
+        REDUNDANT,
+        "sets the value that is already there",
+        |facts, inst, variable, _| {
+            let expressions = Expressions { facts, classes: &findings.equalities[&facts.func()] };
+            let versions =
+                facts.version_before(inst, variable).zip(facts.version_after(inst, variable));
+            versions.is_some_and(|(before, after)| expressions.are_same(before, after))
+                || KeyedSetter::at(findings, *facts, inst, variable)
+                    .is_some_and(|it| it.is_redundant())
+        },
+    );
     let liveness = Liveness::new(findings, deleter.changes);
-    deleter.delete(DEAD, "sets a value that nothing reads", |facts, inst, variable| {
+    deleter.delete(DEAD, "sets a value that nothing reads", |facts, inst, variable, changes| {
         liveness.is_dead_after(facts.func(), inst, variable)
+            || KeyedSetter::at(findings, *facts, inst, variable)
+                .is_some_and(|it| it.is_overwritten(changes))
     });
 }
 
@@ -49,7 +58,7 @@ impl Deleter<'_, '_> {
         &mut self,
         topic: Topic,
         why: &str,
-        is_needless: impl Fn(&FunctionFacts<'_>, Inst, Variable) -> bool,
+        is_needless: impl Fn(&FunctionFacts<'_>, Inst, Variable, &Changes) -> bool,
     ) {
         let Self { findings, patches, journal, changes } = self;
         let module = findings.analysis.module();
@@ -77,7 +86,10 @@ impl Deleter<'_, '_> {
                     (Location::new(module, func, Some(inst)), message)
                 };
                 if is_candidate
-                    && setter.sets.iter().all(|variable| is_needless(&facts, inst, variable))
+                    && setter
+                        .sets
+                        .iter()
+                        .all(|variable| is_needless(&facts, inst, variable, changes))
                     && journal.permit(topic, describe)
                 {
                     if let Some(result) = result {

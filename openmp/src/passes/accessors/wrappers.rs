@@ -2,7 +2,7 @@
 
 use attributor_aa::{Analysis, FunctionFacts};
 use attributor_core::internals::{Target, Transfers, Variable, VariableSet};
-use attributor_core::{Destination, Status};
+use attributor_core::{Destination, KeyPart, Status};
 use attributor_ir::{
     AttrFlags, BinaryOp, CastOp, Func, Inst, InstFlags, IntrinsicKind, Opcode, Operand, Value,
 };
@@ -24,6 +24,8 @@ pub(crate) struct Accessor {
     pub(crate) is_needed: bool,
     /// Whether it stores through its arguments.
     pub(crate) has_out_parameters: bool,
+    /// Whether it reads through its arguments.
+    pub(crate) reads_memory: bool,
     /// The stage of start-up that it may bring about. It is speculated only where that is reached.
     pub(crate) start_up: Option<StartUpStage>,
     /// Whether that stage may not be reached yet where the call stands. The call then stays, or gives
@@ -94,11 +96,12 @@ impl Wrappers {
     fn declared(facts: &FunctionFacts<'_>, step: &Step) -> Option<Accessor> {
         let description = step.description().filter(|description| description.is_removable)?;
         let is_removable_here = |variable: Variable| {
-            let probe = step.assignment(Target::Probe, variable);
-            let value = probe.and_then(|probe| facts.constant(facts.assigned(step.inst, probe)?));
-            matches!(value, Some(Operand::Int(_, 1)))
+            step.assignment(Target::Probe, variable).is_none_or(|probe| {
+                let value = facts.assigned(step.inst, probe).and_then(|it| facts.constant(it));
+                matches!(value, Some(Operand::Int(_, 1)))
+            })
         };
-        if !description.sets().iter().all(is_removable_here) {
+        if !(description.sets() | description.gets()).iter().all(is_removable_here) {
             return None;
         }
         let reads = || description.getters.iter().map(|(_, read)| read);
@@ -110,6 +113,9 @@ impl Wrappers {
             is_needed: reads()
                 .any(|read| read.starts_runtime || matches!(read.status, Status::SuccessIs(_))),
             has_out_parameters: reads().any(|read| read.destination != Destination::Result),
+            reads_memory: reads()
+                .flat_map(|read| &read.keys)
+                .any(|key| matches!(key, KeyPart::Pointee(..) | KeyPart::Text(_))),
             start_up: description.start_up,
             may_start: false,
         })
@@ -160,7 +166,7 @@ impl Wrappers {
                     let call = body.call(inst)?;
                     let inner = self.accessor(analysis, facts, step)?;
                     let is_convergent = module.call_flags(&call).contains(AttrFlags::CONVERGENT);
-                    if inner.has_out_parameters || is_convergent {
+                    if inner.has_out_parameters || inner.reads_memory || is_convergent {
                         return None;
                     }
                     summary.gets |= inner.gets;

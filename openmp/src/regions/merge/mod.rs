@@ -33,6 +33,7 @@ use self::conduct::Conducts;
 pub(super) use self::helpers::InlineHelpers;
 use self::memory::Memory;
 use self::plan::{Plan, Team};
+pub(crate) use self::slots::total_frame_size;
 use self::steps::{Forker, Step};
 use super::has_constructs;
 use crate::icv::{Entry, Routine, routine};

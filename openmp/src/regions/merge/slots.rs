@@ -93,7 +93,7 @@ pub(super) fn frame_size(module: &Module, body: &Body, inst: Inst) -> Option<u64
 }
 
 /// The size of all allocas of `body` that have a constant one.
-pub(super) fn total_frame_size(module: &Module, body: &Body) -> u64 {
+pub(crate) fn total_frame_size(module: &Module, body: &Body) -> u64 {
     body.insts().filter_map(|inst| frame_size(module, body, inst)).fold(0, u64::saturating_add)
 }
 
