@@ -28,6 +28,9 @@ const PACKAGES: &[&str] = &[
     // The model `mpi`.
     "mpich",
     "libmpich-dev",
+    // The models `tbb` and `fenv` on real libraries.
+    "libtbb-dev",
+    "libboost-dev",
     // Real builds.
     "clang-16",
     "llvm-19",

@@ -22,6 +22,8 @@ const STEPS: &[&str] = &[
     "xtask suites --sample 150 --seed 1",
     "xtask fuzz ir --count 120",
     "xtask fuzz hidden-state --count 48",
+    "xtask fuzz models --count 48 --check-facts",
+    "xtask fuzz wrong-models --count 36",
     "xtask fuzz regions --count 160",
     "xtask fuzz regions --count 40 --without-barriers",
     "xtask fuzz regions --count 40 --without-barriers --sanitize",

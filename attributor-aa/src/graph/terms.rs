@@ -165,6 +165,23 @@ impl Builder<'_> {
         })
     }
 
+    /// Reconsiders each variable that a call sets to a constant if it succeeds, so that a phi further on
+    /// hears of a test of the status.
+    pub(super) fn reconsider_flags(&mut self) {
+        for (position, variable) in (0..).zip(self.graph.tracked().iter()) {
+            let version: Node = self.hidden_version(variable);
+            let op = |node: Node| self.graph.node(node).op;
+            if let (Op::Select, &[condition, then, _]) = (op(version), self.graph.operands(version))
+                && let Some(&status) = self.graph.operands(condition).first()
+                && matches!((op(then), op(status)), (Op::Constant(_), Op::Opaque(_)))
+                && let narrower = self.reconsider(version)
+                && narrower != version
+            {
+                self.names.define(position, narrower);
+            }
+        }
+    }
+
     /// A write that may fail is a select. Once the program has tested what it depends on, such as
     /// the status, the select is made again from the narrower names.
     fn reconsider(&mut self, version: Node) -> Node {

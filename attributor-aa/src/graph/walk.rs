@@ -117,7 +117,10 @@ impl Builder<'_> {
         self.graph.block_start[block] = Node(self.graph.nodes.len() as u32);
         self.emit_phis();
         match self.graph.edges.incoming(block) {
-            &[only] => self.cross(only as usize),
+            &[only] => {
+                self.cross(only as usize);
+                self.reconsider_flags();
+            }
             _ => self.learn_from_join(block),
         }
         for inst in self.body.block_insts(block) {

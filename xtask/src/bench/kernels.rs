@@ -12,9 +12,9 @@ use crate::llvm::CURRENT;
 use crate::process::{Run, SHORT_LIMIT, tool};
 use crate::{native, project};
 
-struct Timing {
-    checksum: String,
-    milliseconds: f64,
+pub(super) struct Timing {
+    pub(super) checksum: String,
+    pub(super) milliseconds: f64,
 }
 
 pub(super) fn print(bench: &Bench) -> Result<()> {
@@ -62,7 +62,7 @@ pub(super) fn print(bench: &Bench) -> Result<()> {
 }
 
 /// Builds `input` at `-O2`, and returns its best run.
-fn time(bench: &Bench, compiler: &mut Command, input: &Path) -> Result<Timing> {
+pub(super) fn time(bench: &Bench, compiler: &mut Command, input: &Path) -> Result<Timing> {
     let program = bench.scratch("kernel");
     compiler.args(["-w", "-O2", "-fopenmp"]).arg(input).arg("-o").arg(&program).succeed()?;
     let mut best = run(&program)?;

@@ -8,6 +8,7 @@ mod chart;
 mod kernels;
 mod launcher;
 pub(crate) mod measure;
+mod models;
 mod parity;
 mod phases;
 mod programs;
@@ -48,6 +49,8 @@ enum Section {
     Size,
     /// Run time of hot loops that query the OpenMP runtime
     Kernels,
+    /// The same for loops on Boost.Interval and oneTBB, under the shipped models
+    Models,
     /// What `attributor cc` adds to the time of a build
     Launcher,
     /// Growth of time and memory on generated modules
@@ -73,7 +76,7 @@ pub(crate) struct Options {
     #[arg(
         value_name = "SECTION",
         default_values = [
-            "speed", "phases", "attributes", "parity", "size", "kernels", "launcher", "shapes",
+            "speed", "phases", "attributes", "parity", "size", "kernels", "models", "launcher", "shapes",
         ],
     )]
     sections: Vec<Section>,
@@ -158,6 +161,7 @@ pub(crate) fn run(options: &Options) -> Result<ExitCode> {
             Section::Parity => parity::print(&bench),
             Section::Size => size::print(&bench),
             Section::Kernels => kernels::print(&bench),
+            Section::Models => models::print(&bench),
             Section::Launcher => launcher::print(&bench),
             Section::Shapes => scaling::print_shapes(&bench),
             Section::Huge => scaling::print_huge(&bench),

@@ -78,7 +78,8 @@ pub(super) struct Harness(PathBuf);
 impl Harness {
     /// Compiles the harness, unless `folder` has it from an earlier run.
     pub(super) fn prepare(folder: &Path) -> Result<Self> {
-        Self::compile_once(folder, "harness", include_str!("harness.cpp")).map(Self)
+        let code: String = [include_str!("harness.cpp"), super::models::RUNTIME].concat();
+        Self::compile_once(folder, "harness", &code).map(Self)
     }
 
     /// The object file of some C++, which `folder` keeps under `name` for later runs.

@@ -10,6 +10,7 @@ mod dice;
 mod execute;
 mod hidden_state;
 mod ir;
+mod models;
 mod outside;
 mod parsers;
 mod regions;
@@ -38,6 +39,10 @@ const MOST_NAMES_SHOWN: usize = 6;
 enum Kind {
     /// OpenMP and fenv programs, run on libomp in several environments
     HiddenState,
+    /// Hidden state from a model file: helpers, guards, exceptions, failing calls and keys in memory
+    Models,
+    /// The same programs under wrong models, which --check-facts must report
+    WrongModels,
     /// Race-free parallel regions in C, C++ and Fortran, through the launcher
     Regions,
     /// IR with integers, memory, calls and every linkage
@@ -104,6 +109,10 @@ impl Options {
 pub(crate) fn run(options: &Options) -> Result<ExitCode> {
     let (generate, batch_size): (fn(u64) -> Result<Case>, usize) = match options.kind {
         Kind::HiddenState => (|seed| hidden_state::generate(seed, Size::Any), 24),
+        Kind::Models => (models::generate, 24),
+        Kind::WrongModels => {
+            return models::wrong::run(&tools(&options.optimizer)?, options.seeds()?);
+        }
         Kind::Ir => (|seed| Ok(ir::generate(seed, Size::Any)), 40),
         Kind::Csmith => (outside::csmith, 12),
         Kind::Stress => (outside::stress, 40),
