@@ -1,7 +1,7 @@
 //! Model files: the hidden state of a runtime, described in TOML.
 //!
 //! A model is one more implementation of [`HiddenState`], so it can do nothing that a plugin written
-//! in Rust cannot. `docs/plugins.md` describes the format.
+//! in Rust cannot. `docs/model-format.md` describes the format.
 //!
 //! ```
 //! use attributor_openmp::model::{Model, Models};

@@ -107,9 +107,9 @@ impl AccessorCheck<'_> {
     ) -> Option<(Func, &Read, Vec<Option<Operand>>)> {
         let description: &Description =
             self.descriptions.of(func).filter(|it| it.is_removable && it.setters.is_empty())?;
-        let read: &Read = description.getter_of(variable).filter(|it| {
-            it.keys.len() == keys.len() && it.start_up.is_none() && !it.starts_runtime
-        })?;
+        let read: &Read = description
+            .getter_of(variable)
+            .filter(|it| it.keys.len() == keys.len() && is_harmless(it))?;
         let own: Vec<(Operand, Type)> = self.arguments();
         let pass = |(parameter, index): (&attributor_ir::Parameter, u32)| {
             if read.destination == Destination::Pointee(index) {
@@ -264,4 +264,12 @@ impl AccessorCheck<'_> {
             _ => None,
         }
     }
+}
+
+/// Whether one more call of a getter changes nothing that the program could notice.
+fn is_harmless(read: &Read) -> bool {
+    read.start_up.is_none()
+        && !read.starts_runtime
+        && read.stable == Term::Constant(1)
+        && !matches!(read.status, Status::SuccessIs(_))
 }

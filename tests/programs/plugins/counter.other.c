@@ -1,0 +1,1 @@
+int counted(void) { return 0; }
