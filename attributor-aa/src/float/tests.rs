@@ -22,7 +22,8 @@ fn samples() -> impl Iterator<Item = f32> {
 
 #[test]
 fn functions_of_one_operand_give_a_class_that_their_rule_allows() {
-    let rules: [(Rule, &[fn(f32) -> f32]); 8] = [
+    type Function = fn(f32) -> f32;
+    let rules: [(Rule, &[Function]); 8] = [
         (Rule::GROW, &[|x| x * 1.0, |x| x * 1024.0]),
         (Rule::SHRINK, &[|x| x * 1.0, |x| x / 1024.0]),
         (Rule::ROUND, &[f32::floor, f32::ceil, f32::trunc, f32::round, f32::round_ties_even]),

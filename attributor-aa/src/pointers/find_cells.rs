@@ -164,7 +164,8 @@ impl Finder<'_> {
         {
             return None;
         }
-        let mut extent: Option<Range<i32>> = Some(i32::MAX..i32::MIN);
+        // Any write widens this empty range.
+        let mut extent: Option<Range<i32>> = Some(Range { start: i32::MAX, end: i32::MIN });
         for found in &self.pointers.of(self.func).uses {
             if found.origin.arguments & parameter_bit(index) == 0
                 || !found.effect.contains(PointerUse::WRITE)

@@ -140,6 +140,10 @@ impl HiddenState for ModelledState {
     }
 
     fn warning(&self, callee: &Callee<'_>) -> Option<String> {
+        // The first state speaks for the model, so that the user hears it once.
+        if self.own.index != 0 && self.additions.is_empty() {
+            return None;
+        }
         let name = callee.name();
         match self.bind(callee) {
             Binding::OtherSignature(entry) => Some(format!(

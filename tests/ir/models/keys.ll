@@ -22,9 +22,7 @@ declare i32 @size()
 declare void @log_cells()
 
 ; CHECK-LABEL: @same_text(
-; CHECK-NEXT: @look_up
-; CHECK-NOT: @look_up
-; CHECK: ret
+; CHECK-NEXT: ret i1 true
 define i1 @same_text() {
   %a = call ptr @look_up(ptr @home)
   %b = call ptr @look_up(ptr @home_again)
