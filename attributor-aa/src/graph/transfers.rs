@@ -65,6 +65,10 @@ impl<'a> Builder<'a> {
                 assignment.variable.map_or(Type::I32, |variable| variables[variable.index()].ty);
             let node = match assignment.target {
                 Target::Result => self.lower(&assignment.term, result_type, bindings),
+                // A constant other than 0 is no pointer.
+                Target::Probe if self.module.is_pointer(variable_type) => {
+                    self.condition(&assignment.term, Type::I32, bindings)
+                }
                 Target::Probe => self.condition(&assignment.term, variable_type, bindings),
                 _ => self.lower(&assignment.term, variable_type, bindings),
             };

@@ -4,7 +4,7 @@ use attributor_aa::FunctionFacts;
 use attributor_aa::internals::{Equalities, Node};
 use attributor_core::internals::Variable;
 use attributor_core::{ControlFlow, Journal, Location, Term, Topic};
-use attributor_ir::{AttrFlags, Call, Func, Inst, Module, Operand, Patch, Value};
+use attributor_ir::{AttrFlags, Call, Inst, Module, Operand, Patch, Value};
 
 use super::available::Available;
 use super::changes::Changes;
@@ -19,7 +19,6 @@ pub(super) const FORWARDED: Topic = Topic::new(HIDDEN_STATE, "getters-forwarded"
 /// A live call that hands back hidden state.
 #[derive(Clone, Copy)]
 pub(super) struct Getter<'f> {
-    pub(super) func: Func,
     pub(super) inst: Inst,
     pub(super) call: Call<'f>,
     pub(super) step: &'f Step,
@@ -69,7 +68,7 @@ pub(super) fn find<'f>(findings: &'f Findings<'f>, facts: &FunctionFacts<'f>) ->
         };
         let accessor = any_accessor.filter(|accessor| accessor.sets.is_empty());
         if !gets.is_empty() && (step.callee.is_none() || accessor.is_some()) {
-            getters.push(Getter { func: facts.func(), inst: step.inst, call, step, accessor });
+            getters.push(Getter { inst: step.inst, call, step, accessor });
         }
     }
     getters

@@ -2,11 +2,10 @@
 
 use attributor_aa::FunctionFacts;
 use attributor_aa::internals::{Definition, Equalities, Node};
-use attributor_core::KeyPart;
 use attributor_core::internals::{Target, Variable};
-use attributor_core::{Destination, Term};
+use attributor_core::{Destination, KeyPart, Term};
 use attributor_ir::{
-    Block, Inst, IntrinsicKind, MemoryEffects, Module, Opcode, Operand, Type, Value,
+    Block, Detail, Inst, IntrinsicKind, MemoryEffects, Module, Opcode, Operand, Type, Value,
 };
 
 use super::findings::Findings;
@@ -16,6 +15,8 @@ use crate::engine::Step;
 const MAX_KEYED_WRITES: usize = 32;
 /// How many instructions before a load are searched for a write.
 const MAX_QUIET: usize = 200;
+/// Through how many variables the address of a field is traced.
+const MAX_FIELD_DEPTH: usize = 4;
 
 /// Names a value so that equal names mean equal values.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -29,9 +30,12 @@ pub(super) enum Identity {
     Loaded(Box<Address>, Type, Quiet),
 }
 
-/// A base, and the type and the constant indices of each step from it.
+/// The type and the constant indices of each `getelementptr`.
+type Steps = Vec<(Type, Vec<Value>)>;
+
+/// A base, and the way from it.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Address(Result<Node, Value>, Vec<(Type, Vec<Value>)>);
+pub(super) struct Address(Result<Node, Value>, Steps);
 
 /// Where a stretch of code without branches into it starts, in which nothing writes some address.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -187,6 +191,21 @@ impl<'f> Keys<'f> {
         (keeps_or_ignores_old(value) || self.constant(node).is_some()).then_some(node)
     }
 
+    /// Whether `pointer` is an alloca or a field of one, also by way of a variable such as `this`.
+    pub(super) fn is_in_frame(&self, mut pointer: Value) -> bool {
+        let body = self.facts.body();
+        let is_alloca = |value: Value| matches!(value, Value::Inst(it) if body.inst(it).opcode == Opcode::Alloca);
+        for _ in 0..MAX_FIELD_DEPTH {
+            let Address(Ok(base), _) = self.address(pointer) else { return false };
+            if is_alloca(self.without_fields(pointer).0) {
+                return true;
+            }
+            let Definition::Other(source) = self.facts.definition(base) else { return false };
+            pointer = Value::Inst(source);
+        }
+        false
+    }
+
     /// What is at `pointer` just before `inst`.
     fn loaded(&self, inst: Inst, pointer: Value, ty: Type) -> Identity {
         let address: Address = self.address(pointer);
@@ -198,11 +217,12 @@ impl<'f> Keys<'f> {
         Identity::Loaded(Box::new(address), ty, self.quiet_since(inst, is_outside))
     }
 
-    fn address(&self, mut pointer: Value) -> Address {
+    /// The base of `pointer`, and the steps with constant indices that lead from there.
+    fn without_fields(&self, mut pointer: Value) -> (Value, Steps) {
         let body = self.facts.body();
-        let mut steps: Vec<(Type, Vec<Value>)> = Vec::new();
+        let mut steps: Steps = Vec::new();
         while let Value::Inst(inst) = pointer
-            && let (Opcode::GetElementPtr, attributor_ir::Detail::Indexed(ty)) =
+            && let (Opcode::GetElementPtr, Detail::Indexed(ty)) =
                 (body.inst(inst).opcode, body.inst(inst).detail)
             && let [base, indices @ ..] = body.operands(inst)
             && indices.iter().all(|it| matches!(it, Value::Const(_)))
@@ -210,6 +230,11 @@ impl<'f> Keys<'f> {
             steps.push((ty, indices.to_vec()));
             pointer = *base;
         }
+        (pointer, steps)
+    }
+
+    fn address(&self, pointer: Value) -> Address {
+        let (pointer, steps) = self.without_fields(pointer);
         match pointer {
             Value::Const(_) => Address(Err(pointer), steps),
             _ => Address(Ok(self.classes.leader(self.facts.node(pointer))), steps),

@@ -1,15 +1,14 @@
 //! Getters that hand back their values through pointers.
 
-use attributor_aa::internals::Definition;
+use attributor_aa::FunctionFacts;
 use attributor_core::internals::{Target, Variable};
 use attributor_core::{Destination, Read, Status};
-use attributor_ir::{
-    Body, ConstKind, Detail, GlobalKind, Inst, IntPredicate, Opcode, Operand, Type, Value,
-};
+use attributor_ir::{ConstKind, Detail, GlobalKind, Inst, IntPredicate, Operand, Type, Value};
 use smallvec::SmallVec;
 
 use super::findings::Findings;
 use super::getters::{FORWARDED, Getter, Getters, is_pinned};
+use super::keys::Keys;
 
 /// What a call of such a getter has handed back.
 #[derive(Clone)]
@@ -64,19 +63,23 @@ pub(super) fn outputs<'f>(
 
 /// Whether every out-parameter is a variable of its own or a field of a local one, which can be read and
 /// written at will. An integer of another width shows that the model is for another build of the library.
-pub(super) fn has_plain_outputs(findings: &Findings<'_>, body: &Body, getter: &Getter<'_>) -> bool {
+pub(super) fn has_plain_outputs(
+    findings: &Findings<'_>,
+    facts: FunctionFacts<'_>,
+    getter: &Getter<'_>,
+) -> bool {
     let (module, outputs) = (findings.analysis.module(), outputs(findings, getter));
+    let body = facts.body();
     let is_variable = |output: &Output<'_>| {
         let fits = |ty: Type| {
             module.integer_width(ty).is_none()
                 || module.store_size(ty) == module.store_size(output.ty)
         };
         match output.pointer {
-            Value::Inst(inst) => match (body.inst(inst).detail, body.operands(inst)) {
-                (Detail::Alloca { ty, .. }, _) => fits(ty),
-                (Detail::Indexed(_), [base, indices @ ..]) if outputs.len() == 1 => {
-                    is_local(findings, body, getter, *base)
-                        && indices.iter().all(|it| matches!(it, Value::Const(_)))
+            Value::Inst(inst) => match body.inst(inst).detail {
+                Detail::Alloca { ty, .. } => fits(ty),
+                Detail::Indexed(_) if outputs.len() == 1 => {
+                    Keys::new(findings, facts).is_in_frame(output.pointer)
                 }
                 _ => false,
             },
@@ -90,16 +93,6 @@ pub(super) fn has_plain_outputs(findings: &Findings<'_>, body: &Body, getter: &G
         }
     };
     outputs.iter().all(is_variable) && are_apart(&outputs)
-}
-
-/// Whether `pointer` is an alloca, or is read from where only one was stored, as `this` is.
-fn is_local(findings: &Findings<'_>, body: &Body, getter: &Getter<'_>, pointer: Value) -> bool {
-    let Some(facts) = findings.analysis.function(getter.func) else { return false };
-    let Value::Inst(_) = pointer else { return false };
-    let leader = findings.equalities[&getter.func].leader(facts.node(pointer));
-    let is_alloca = |inst: Inst| body.inst(inst).opcode == Opcode::Alloca;
-    matches!(pointer, Value::Inst(inst) if is_alloca(inst))
-        || matches!(facts.definition(leader), Definition::Other(inst) if is_alloca(inst))
 }
 
 impl<'f> Getters<'f, '_> {

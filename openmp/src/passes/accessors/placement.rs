@@ -46,9 +46,8 @@ impl<'f> Getters<'f, '_> {
     pub(super) fn merge_and_hoist(&mut self, getters: &[Getter<'f>]) {
         let mut numbered: Vec<(usize, &Getter<'f>)> = Vec::with_capacity(getters.len());
         let mut numbers: HashMap<Question, usize> = HashMap::new();
-        for getter in getters
-            .iter()
-            .filter(|getter| has_plain_outputs(self.findings, self.facts.body(), getter))
+        for getter in
+            getters.iter().filter(|getter| has_plain_outputs(self.findings, self.facts, getter))
         {
             let Some(question) = self.question(getter) else { continue };
             let next = numbers.len();

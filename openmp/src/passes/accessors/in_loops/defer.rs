@@ -5,7 +5,7 @@
 
 use attributor_core::internals::{Variable, VariableSet};
 use attributor_core::{Destination, KeyPart, Term, Write};
-use attributor_ir::{Block, Func, Inst, Opcode, Value};
+use attributor_ir::{Block, Func, Inst, MemoryEffects, Opcode, Value};
 
 use super::super::expressions::Expressions;
 use super::super::getters::is_pinned;
@@ -25,6 +25,8 @@ pub(super) struct Setter<'n> {
     pub(super) description: &'n Description,
     /// Whether it leaves nothing of what an earlier one has set.
     pub(super) overwrites: bool,
+    /// Whether it is never pending, and so is only skipped if it repeats the last call.
+    pub(super) is_eager: bool,
 }
 
 /// The setters in one scope that set the same variables, with the same key.
@@ -68,6 +70,10 @@ impl<'n> Deferral<'n> {
         for deferral in &mut found {
             deferral.getters =
                 nest.steps_in(deferral.scope).filter_map(|it| deferral.as_getter(it)).collect();
+            for index in 0..deferral.setters.len() {
+                deferral.setters[index].is_eager =
+                    deferral.must_stay_in_place(deferral.setters[index].inst);
+            }
         }
         found.retain(|it| it.templates().len() <= MAX_CALLEES && it.gains());
         found
@@ -106,8 +112,13 @@ impl<'n> Deferral<'n> {
                 true => expressions.overwrites(inst, *variable, &write.value),
                 false => !write.value.mentions(&Term::Current),
             });
-        let setters =
-            vec![Setter { inst, callee: nest.module.callee(&call)?, description, overwrites }];
+        let setters = vec![Setter {
+            inst,
+            callee: nest.module.callee(&call)?,
+            description,
+            overwrites,
+            is_eager: false,
+        }];
         can_wait.then(|| Self {
             nest,
             scope,
@@ -191,10 +202,52 @@ impl<'n> Deferral<'n> {
                         && (nest.facts.call_may_unwind(inst) || !nest.facts.call_may_return(inst)))
     }
 
+    /// LLVM moves a floating-point operation as far up as its operands allow, and often only their loads
+    /// keep it behind a setter. So a setter that such operations depend on may not pass those loads.
+    fn must_stay_in_place(&self, setter: Inst) -> bool {
+        let (nest, module) = (self.nest, self.nest.module);
+        let variables = &nest.findings.tracker.descriptions.variables;
+        if (variables.those(|it| it.read_by_floating_point || it.read_by_rounding) & self.variables)
+            .is_empty()
+        {
+            return false;
+        }
+        let is_anchored = |inst: Inst| {
+            nest.body.call(inst).is_some_and(|call| {
+                module.callee(&call).is_some_and(|it| {
+                    module.function(it).is_declaration() && module.intrinsic(it).is_none()
+                }) && module.call_memory(&call) == MemoryEffects::all()
+            })
+        };
+        let judge = |inst: Inst| match self.setter_at(inst) {
+            Some(_) => Verdict::Stop,
+            None if self.is_getter(inst) || !self.may_read(inst) => Verdict::Pass,
+            None if is_anchored(inst) => Verdict::Stop,
+            None => Verdict::Found,
+        };
+        let mut loads: Vec<Inst> = Vec::new();
+        let note_load = |inst: Inst| {
+            loads.extend(nest.may_load_operand(inst).then_some(inst));
+            judge(inst)
+        };
+        if search(nest.facts, &[setter], |it| nest.contains(self.scope, it), note_load)
+            != Some(false)
+        {
+            return true;
+        }
+        // An operation after the loop may use what was loaded in it.
+        let is_outside = |inst: Inst| match nest.contains(self.scope, nest.body.inst(inst).block) {
+            true => judge(inst),
+            false => Verdict::Found,
+        };
+        search(nest.facts, &loads, |_| true, is_outside) != Some(false)
+    }
+
     /// `None` if the scope is too large to search.
     pub(super) fn pending(&self) -> Option<Pending> {
         let mut pending = Pending::default();
-        let starts: Vec<Inst> = self.setters.iter().map(|it| it.inst).collect();
+        let starts: Vec<Inst> =
+            self.setters.iter().filter(|it| !it.is_eager).map(|it| it.inst).collect();
         let may_enter = |block: Block| {
             let is_inside: bool = self.nest.contains(self.scope, block);
             pending.exits.extend(Some(block).filter(|_| !is_inside));

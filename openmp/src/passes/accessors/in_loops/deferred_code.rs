@@ -176,6 +176,9 @@ impl<'n> DeferredCode<'n> {
             code.store(new.value, shadow.value);
             code.store(new.is_known, shadow.is_known);
         }
+        if setter.is_eager {
+            self.flush(inst, preludes);
+        }
         preludes.patch.delete(inst);
     }
 

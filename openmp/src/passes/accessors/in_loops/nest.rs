@@ -112,6 +112,16 @@ impl<'f> Nest<'f> {
         self.body.block_insts(block).find(is_code).expect("a block has a terminator")
     }
 
+    /// Whether `inst` loads a floating-point value or a vector from outside the frame, or is volatile.
+    pub(super) fn may_load_operand(&self, inst: Inst) -> bool {
+        let data = self.body.inst(inst);
+        let is_word: bool =
+            self.module.is_pointer(data.ty) || self.module.integer_width(data.ty).is_some();
+        data.opcode == Opcode::Load
+            && (!data.is_simple_access()
+                || !is_word && !self.keys.is_in_frame(self.body.operands(inst)[0]))
+    }
+
     /// Whether one of `variables` may be different when `step` returns.
     pub(super) fn changes(&self, step: &Step, variables: VariableSet) -> bool {
         let is_kept = |variable: Variable| {

@@ -2,7 +2,7 @@
 //! the state. A call that fails is not remembered.
 
 use attributor_core::internals::VariableSet;
-use attributor_core::{KeyPart, Status, Term};
+use attributor_core::{KeyPart, Scope, Status, Term};
 use attributor_ir::{Block, Func, Inst, IntPredicate, Opcode, Operand, Type};
 
 use super::super::getters::{self, Getter, is_pinned};
@@ -43,7 +43,7 @@ impl<'n> Memo<'n> {
         let is_wanted: bool = (accessor.gets - nest.dynamic).is_empty()
             && !accessor.may_start
             && !is_pinned(nest.module, &getter.call)
-            && has_plain_outputs(nest.findings, nest.body, &getter)
+            && has_plain_outputs(nest.findings, nest.facts, &getter)
             && inputs.iter().all(can_be_compared)
             && nest.comes_round(getter.inst, scope, |step| nest.changes(step, accessor.gets));
         is_wanted.then_some(Self { nest, getter, accessor, scope, inputs })
@@ -75,7 +75,7 @@ impl<'n> Memo<'n> {
             .tracker
             .descriptions
             .variables
-            .those(|it| it.obeys_memory_attributes);
+            .those(|it| it.obeys_memory_attributes && it.scope != Scope::Process);
         let only_reads: bool = self.accessor.is_pure()
             && self.accessor.start_up.is_none()
             && (self.accessor.gets - in_memory).is_empty()
