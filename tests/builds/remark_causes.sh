@@ -14,8 +14,8 @@ inline int &at(int *cells, int i) { return cells[i]; }
 void add(int *cells, int n) { for (int i = 0; i < n; i++) at(cells, i) += rt_level(); }
 END
 launch --remarks --model level.toml clang++-22 -O2 -c a.cpp 2>shown
-has 'mark its `returns` as `speculatable`' shown
-lacks 'may change' shown
+has 'is not speculatable, so it stays in its loop' shown
+lacks getter-kept shown
 sed -i 's|^returns = .*|returns = { state = "level", speculatable = true }|' level.toml
 launch --remarks --model level.toml clang++-22 -O2 -c a.cpp 2>shown
 has getters-hoisted shown

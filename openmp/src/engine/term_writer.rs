@@ -49,6 +49,8 @@ impl TermWriter<'_> {
                 let pointer: Operand = code.pointer_cast(pointer, ty);
                 known(code.load(ty, pointer))
             }
+            // Its condition may be what makes the load safe.
+            (Term::Select(_), _) if term.walk().any(|it| matches!(it, Term::Pointee(_))) => unknown,
             (Term::Select(parts), _) => {
                 let condition: Computed = self.condition(code, &parts[0]);
                 let [yes, no] = [1, 2].map(|arm| self.value(code, &parts[arm], ty));

@@ -18,11 +18,18 @@ const PREFIX: &str = "attributor:";
 const SHARED_KEYS: [&str; 3] = ["state", "constants", "target"];
 
 struct Annotation<'m> {
-    callee: Callee<'m>,
+    /// `None` if the module defines the function.
+    callee: Option<Callee<'m>>,
     library: String,
     keys: String,
     /// The file and the line of the attribute.
     place: String,
+}
+
+impl Annotation<'_> {
+    fn func(&self) -> Option<Func> {
+        self.callee.as_ref().map(Callee::func)
+    }
 }
 
 /// Whether any declaration in `module` describes itself.
@@ -37,6 +44,8 @@ pub fn annotated_states(facts: &Facts<'_>) -> Vec<Box<dyn HiddenState>> {
     for annotation in annotations(facts.module()) {
         libraries.entry(annotation.library.clone()).or_default().push(annotation);
     }
+    // In a part of the library itself, the state is plain memory that any store may change.
+    libraries.retain(|_, annotations| annotations.iter().all(|it| it.callee.is_some()));
     let mut states: Vec<Box<dyn HiddenState>> = Vec::new();
     for (library, annotations) in libraries {
         match models_of(&library, &annotations) {
@@ -66,7 +75,7 @@ fn annotations(module: &Module) -> Vec<Annotation<'_>> {
         let (library, keys) = rest.split_once('\n').unwrap_or((rest, ""));
         let place: String = format!("{}:{}", text(file)?, module.integer(line)?);
         Some(Annotation {
-            callee: Callee::new(module, func)?,
+            callee: Callee::new(module, func),
             library: library.trim().to_owned(),
             keys: keys.to_owned(),
             place,
@@ -83,33 +92,56 @@ fn models_of(library: &str, annotations: &[Annotation<'_>]) -> Result<Models, St
     let mut functions: Vec<(&Annotation<'_>, Value)> = Vec::new();
     for annotation in annotations {
         // Each declaration of a function repeats its annotation.
-        if !functions.iter().any(|(it, _)| {
-            (it.callee.func(), &it.keys) == (annotation.callee.func(), &annotation.keys)
-        }) {
+        if !functions
+            .iter()
+            .any(|(it, _)| (it.func(), &it.keys) == (annotation.func(), &annotation.keys))
+        {
             let function: Table = split_off_function(annotation, &mut shared)
                 .map_err(|why| format!("{}: {why}", annotation.place))?;
             functions.push((annotation, function.into()));
         }
     }
+    replace_lone_brackets(functions.iter_mut().map(|(_, function)| function).collect());
     let parse = |functions: &[(&Annotation<'_>, Value)]| {
         let mut file: Table = shared.clone();
         file.insert(
             "function".to_owned(),
             functions.iter().map(|(_, it)| it.clone()).collect::<Vec<Value>>().into(),
         );
-        Model::parse(&file.to_string())
+        let model: Model = Model::parse(&file.to_string()).map_err(|error| error.message)?;
+        let borrowed: Option<String> =
+            model.borrowed_states().next().map(|(owner, state)| format!("{owner}.{state}"));
+        borrowed.map_or(Ok(model), |state| Err(format!("only a model file can name `{state}`")))
     };
     let mut models = Models::default();
-    if parse(&functions).and_then(|model| models.add(model)).is_ok() {
+    if parse(&functions).is_ok_and(|model| models.add(model).is_ok()) {
         return Ok(models);
     }
     // The fault is in the first annotation with which the model is refused.
     let faults = (1..=functions.len())
         .filter_map(|count| Some((functions[count - 1].0, parse(&functions[..count]).err()?)));
     Err(faults
-        .map(|(annotation, error)| format!("{}: {}", annotation.place, error.message))
+        .map(|(annotation, error)| format!("{}: {}", annotation.place, error))
         .next()
         .unwrap_or_default())
+}
+
+/// A file may use only one end of a bracket. That function then just clobbers.
+fn replace_lone_brackets(functions: Vec<&mut Value>) {
+    let name_at =
+        |function: &Value, end: &str| Some(function.get(end)?.get("bracket")?.as_str()?.to_owned());
+    let names_at =
+        |end: &str| functions.iter().filter_map(|it| name_at(it, end)).collect::<Vec<String>>();
+    let ends: [(&str, Vec<String>); 2] =
+        [("opens", names_at("closes")), ("closes", names_at("opens"))];
+    for function in functions {
+        for (end, partners) in &ends {
+            if name_at(function, end).is_some_and(|name| !partners.contains(&name)) {
+                *function =
+                    Table::from_iter([("name".to_owned(), function["name"].clone())]).into();
+            }
+        }
+    }
 }
 
 /// The `[[function]]` of `annotation`. Its other keys go to `shared`.
@@ -134,9 +166,8 @@ fn split_off_function(annotation: &Annotation<'_>, shared: &mut Table) -> Result
             (None, _) => {}
         }
     }
-    for (key, value) in
-        [("name", annotation.callee.name()), ("signature", annotation.callee.signature())]
-    {
+    let callee: &Callee<'_> = annotation.callee.as_ref().ok_or("the function is defined here")?;
+    for (key, value) in [("name", callee.name()), ("signature", callee.signature())] {
         if function.insert(key.to_owned(), value.into()).is_some() {
             return Err(format!("an annotation takes its `{key}` from the declaration"));
         }

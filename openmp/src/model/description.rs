@@ -125,8 +125,7 @@ impl Description {
     /// The entry with exactly this name, or else the one with the longest pattern that matches. The
     /// number is higher for a closer match.
     pub(super) fn entry_for(&self, symbol: &str) -> Option<(&Entry, usize)> {
-        let has_cpp_names: bool =
-            symbol.starts_with("_Z") && self.names.iter().any(|it| names::is_cpp(&it.text));
+        let has_cpp_names: bool = self.names.iter().any(|it| names::is_cpp(&it.text));
         let in_source: Vec<String> =
             if has_cpp_names { names::in_source(symbol) } else { Vec::new() };
         let spellings = || [symbol].into_iter().chain(in_source.iter().map(String::as_str));

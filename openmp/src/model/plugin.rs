@@ -58,8 +58,11 @@ impl ModelledState {
         // Without a target the state has no meaning that others could add to.
         let additions =
             self.additions.iter().filter(|_| self.own.target(callee.module()).is_some());
-        let bindings = additions.chain([&self.own]).filter_map(|part| part.bind(callee));
-        bindings.max_by_key(|&(_, closeness)| closeness).map_or(Binding::Unlisted, |(it, _)| it)
+        let added = additions.filter_map(|part| part.bind(callee)).max_by_key(|it| it.1);
+        match (self.own.bind(callee), added) {
+            (Some((exact, usize::MAX)), None | Some((_, ..usize::MAX))) => exact,
+            (own, added) => added.or(own).map_or(Binding::Unlisted, |(binding, _)| binding),
+        }
     }
 
     fn state(&self) -> &State {

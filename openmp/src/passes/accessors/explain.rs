@@ -6,13 +6,13 @@ use attributor_core::internals::Variable;
 use attributor_core::{
     Edits, Facts, Journal, KeyPart, Location, Pass, Remark, RemarkKind, Stage, Topic,
 };
-use attributor_ir::{Body, Func, Inst, Loops, Module};
+use attributor_ir::{Body, Call, ConstKind, Func, Inst, Loops, Module, Value};
 use hashbrown::HashSet;
 
 use super::explain_setters;
 use super::findings::Findings;
 use super::getters::{self, Getter, is_pinned};
-use super::keys::Keys;
+use super::keys::{Identity, Keys, Relation};
 use crate::engine::{Descriptions, HIDDEN_STATE, Step};
 use crate::icv::TABLE;
 use crate::passes::trial_settings;
@@ -120,9 +120,21 @@ fn describe(
     let name_of = |inst: Inst| name_of(module, facts.body(), inst);
     let header = loops.innermost(facts.body().inst(getter.inst).block);
     let is_in_loop: bool = header.is_some();
-    let blocker = facts
-        .version_before(getter.inst, variable)
-        .and_then(|version| find_blocker(facts, classes, version))
+    let keys = Keys::new(findings, *facts);
+    let key: &[KeyPart] =
+        getter.step.description().and_then(|it| it.getter_of(variable)).map_or(&[], |it| &it.keys);
+    let entry: Option<Vec<Identity>> = keys.of_call(getter.step, key);
+    let sets_other_entry = |inst: Inst| {
+        let step: &Step = tracker.step_at(func, inst)?;
+        let written: Vec<Identity> =
+            keys.of_call(step, &step.description()?.setter_of(variable)?.keys)?;
+        Some(Relation::of(&written, entry.as_ref()?) == Relation::Different)
+    };
+    let blocker_of =
+        |inst: Inst| find_blocker(facts, classes, facts.version_before(inst, variable)?);
+    let blocker = std::iter::successors(blocker_of(getter.inst), |&it| blocker_of(it))
+        .take(MAX_SEARCHED)
+        .find(|&it| sets_other_entry(it) != Some(true))
         // What comes before the loop does not keep a call in it.
         .filter(|&it| {
             !is_modelled(state)
@@ -137,9 +149,6 @@ fn describe(
         .is_some_and(|callee| module.function_name(callee).starts_with("__kmpc_"));
     let may_run_early = (getter.step.description())
         .is_some_and(|it| it.getters.iter().all(|(_, read)| read.speculatable));
-    let key: &[KeyPart] =
-        getter.step.description().and_then(|it| it.getter_of(variable)).map_or(&[], |it| &it.keys);
-    let has_nameless_key: bool = Keys::new(findings, *facts).of_call(getter.step, key).is_none();
     let is_variable = |index: u32| {
         facts.argument(getter.inst, index as usize).is_some_and(|it| facts.constant(it).is_none())
     };
@@ -163,7 +172,7 @@ fn describe(
             missed("its model does not say that it is stable for this key")
                 .blocked_by("a key that is not stable")
         }
-        _ if has_nameless_key => missed("its key is a text that may change")
+        _ if entry.is_none() => missed("its key is a text that may change")
             .blocked_by("a key that is no constant text")
             .with_advice(in_variable),
         None if is_in_loop && has_key && is_modelled(state) => {
@@ -221,7 +230,9 @@ fn describe(
 
 /// What a remark calls `inst`, which touches a state.
 pub(super) fn name_of(module: &Module, body: &Body, inst: Inst) -> String {
+    let is_assembly = |call: Call<'_>| matches!(call.callee, Value::Const(it) if matches!(module.constant(it).kind, ConstKind::InlineAsm(_)));
     match body.call(inst).map(|call| module.callee(&call)) {
+        _ if body.call(inst).is_some_and(is_assembly) => "inline assembly".to_owned(),
         Some(Some(callee)) => format!("the call of {}", module.function_name(callee)),
         Some(None) => "an indirect call".to_owned(),
         None => "synchronisation with another thread".to_owned(),

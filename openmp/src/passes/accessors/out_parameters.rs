@@ -116,6 +116,12 @@ impl<'f> Getters<'f, '_> {
         {
             return None;
         }
+        // A library may let its callers pass null for the status.
+        if outputs.iter().any(|it| it.is_status)
+            && !has_plain_outputs(self.findings, self.facts, getter)
+        {
+            return None;
+        }
         let mut answer = Answer { result: None, values: SmallVec::new() };
         for output in &outputs {
             let node = match output.read.status {

@@ -5,6 +5,7 @@ use attributor_core::internals::Variable;
 use attributor_core::{Destination, KeyPart, Read, Status, Term};
 use attributor_ir::{
     BinaryOp, Builder, Call, CastOp, Func, Inst, IntPredicate, Module, Operand, Type, Value,
+    sign_extend,
 };
 
 use super::table::{SPREAD, Table, number};
@@ -25,6 +26,8 @@ struct Made {
     callee: Func,
     arguments: Vec<(Operand, Type)>,
     result: Option<(Operand, Type)>,
+    /// What each key by reference pointed to before the call, by the index of its argument.
+    pointees: Vec<(u32, Operand)>,
 }
 
 impl AccessorCheck<'_> {
@@ -36,13 +39,36 @@ impl AccessorCheck<'_> {
             .collect()
     }
 
+    /// Reads the keys by reference, which the call may overwrite with its answer.
+    pub(super) fn read_pointees(&self, site: &mut CheckSite<'_>) -> Vec<(u32, Operand)> {
+        let of_getters = self.description.getters.iter().flat_map(|(_, it)| &it.keys);
+        let keys = of_getters.chain(self.description.setters.iter().flat_map(|(_, it)| &it.keys));
+        self.load_pointees(&mut site.code(), keys, &self.arguments())
+    }
+
+    fn load_pointees<'k>(
+        &self,
+        code: &mut Builder<'_>,
+        keys: impl Iterator<Item = &'k KeyPart>,
+        arguments: &[(Operand, Type)],
+    ) -> Vec<(u32, Operand)> {
+        let load = |key: &KeyPart| match *key {
+            KeyPart::Pointee(index, ty) => {
+                Some((index, self.load(code, arguments.get(index as usize)?.0, ty)))
+            }
+            _ => None,
+        };
+        keys.filter_map(load).collect()
+    }
+
     /// `site` is after the call.
-    pub(super) fn check_and_record(&self, site: &mut CheckSite<'_>) {
+    pub(super) fn check_and_record(&self, pointees: Vec<(u32, Operand)>, site: &mut CheckSite<'_>) {
         let Some(callee) = self.module.callee(&self.call) else { return };
         let ty: Type = self.module.value_type(self.func, Value::Inst(self.inst));
         let made = Made {
             callee,
             arguments: self.arguments(),
+            pointees,
             result: (ty != Type::VOID).then_some((Value::Inst(self.inst).into(), ty)),
         };
         // A call that may also change the state has voided the table, and hands back the old value.
@@ -57,7 +83,7 @@ impl AccessorCheck<'_> {
             self.description.setters.iter().filter(|it| self.table.variables.contains(it.0))
         {
             let mut code = site.code();
-            let recorded = self.key(&mut code, &made, &write.keys).and_then(|key| {
+            let recorded = self.key(&mut code, &made, *variable, &write.keys).and_then(|key| {
                 let writer: TermWriter<'_> = self.writer(&mut code, &made, *variable, key)?;
                 let new: Computed = writer.value(&mut code, &write.value, writer.state_type);
                 let value: Operand = self.to_word(&mut code, (new.value, writer.state_type))?;
@@ -84,16 +110,20 @@ impl AccessorCheck<'_> {
             let Some((callee, read, passed)) = getters.next() else { continue };
             let function = self.module.function(callee);
             let ty: Type = self.descriptions.variables.ty(*variable);
-            let operands: Vec<Operand> = passed
-                .into_iter()
-                .map(|it| it.unwrap_or_else(|| site.patch().stack_slot(ty)))
-                .collect();
+            let mut arguments: Vec<(Operand, Type)> = Vec::new();
+            for ((operand, parameter), index) in
+                passed.into_iter().zip(&function.parameters).zip(0..)
+            {
+                let slot: Type = if read.status_pointer == Some(index) { Type::I32 } else { ty };
+                arguments
+                    .push((operand.unwrap_or_else(|| site.patch().stack_slot(slot)), parameter.ty));
+            }
+            let pointees = self.load_pointees(&mut site.code(), read.keys.iter(), &arguments);
+            let operands: Vec<Operand> = arguments.iter().map(|it| it.0).collect();
             let result: Operand = site.code().call(callee, &operands);
-            let arguments =
-                operands.into_iter().zip(function.parameters.iter().map(|it| it.ty)).collect();
             let result =
                 (function.result_type != Type::VOID).then_some((result, function.result_type));
-            self.check_getter(&Made { callee, arguments, result }, *variable, read, site);
+            self.check_getter(&Made { callee, arguments, result, pointees }, *variable, read, site);
         }
     }
 
@@ -112,7 +142,8 @@ impl AccessorCheck<'_> {
             .filter(|it| it.keys.len() == keys.len() && is_harmless(it))?;
         let own: Vec<(Operand, Type)> = self.arguments();
         let pass = |(parameter, index): (&attributor_ir::Parameter, u32)| {
-            if read.destination == Destination::Pointee(index) {
+            if read.destination == Destination::Pointee(index) || read.status_pointer == Some(index)
+            {
                 return Some(None);
             }
             let (theirs, ours) =
@@ -159,7 +190,7 @@ impl AccessorCheck<'_> {
         variable: Variable,
         read: &Read,
     ) -> Option<Operand> {
-        let key: Operand = self.key(code, made, &read.keys)?;
+        let key: Operand = self.key(code, made, variable, &read.keys)?;
         let writer: TermWriter<'_> = self.writer(code, made, variable, key)?;
         let status = match read.status_pointer {
             Some(index) => {
@@ -223,16 +254,24 @@ impl AccessorCheck<'_> {
     }
 
     /// One word for all parts of a key. `None` for a text that is no constant.
-    fn key(&self, code: &mut Builder<'_>, made: &Made, keys: &[KeyPart]) -> Option<Operand> {
+    fn key(
+        &self,
+        code: &mut Builder<'_>,
+        made: &Made,
+        variable: Variable,
+        keys: &[KeyPart],
+    ) -> Option<Operand> {
         let mut word: Operand = number(0);
-        for &key in keys {
+        for (position, &key) in keys.iter().enumerate() {
             let argument = key.argument().and_then(|it| made.arguments.get(it as usize).copied());
             let part: Operand =
                 match (key, argument) {
-                    (KeyPart::Constant(key), _) => number(key as u64),
+                    (KeyPart::Constant(key), _) => {
+                        number(sign_extend(key as u128, self.key_width(variable, position)) as u64)
+                    }
                     (KeyPart::Argument(_), Some(argument)) => self.to_word(code, argument)?,
-                    (KeyPart::Pointee(_, ty), Some((pointer, _))) => {
-                        let value: Operand = self.load(code, pointer, ty);
+                    (KeyPart::Pointee(index, ty), _) => {
+                        let value: Operand = made.pointees.iter().find(|it| it.0 == index)?.1;
                         self.to_word(code, (value, ty))?
                     }
                     (KeyPart::Text(_), Some((Operand::Value(Value::Const(pointer)), _))) => {
@@ -247,6 +286,22 @@ impl AccessorCheck<'_> {
             word = code.binary(BinaryOp::Add, earlier, part);
         }
         Some(word)
+    }
+
+    /// The bits that the functions of `variable` take for this part of its key.
+    fn key_width(&self, variable: Variable, position: usize) -> u32 {
+        let width_in = |func: Func| {
+            let description: &Description = self.descriptions.of(func)?;
+            let keys = description.getter_of(variable).map(|it| &it.keys);
+            match *keys.or(description.setter_of(variable).map(|it| &it.keys))?.get(position)? {
+                KeyPart::Argument(index) => self
+                    .module
+                    .integer_width(self.module.function(func).parameters.get(index as usize)?.ty),
+                KeyPart::Pointee(_, ty) => self.module.integer_width(ty),
+                _ => None,
+            }
+        };
+        self.module.functions().find_map(width_in).unwrap_or(64)
     }
 
     fn load(&self, code: &mut Builder<'_>, pointer: Operand, ty: Type) -> Operand {

@@ -130,6 +130,7 @@ impl FactCheck for CheckStates {
             local.map_or(ModRef::default(), |it| tracker.mod_ref(it)).writes & table.variables;
         let predicted: VariableSet = description.map_or(VariableSet::EMPTY, |it| it.sets());
         accessor.iter().for_each(|it| it.probe(site));
+        let pointees = accessor.as_ref().map(|it| it.read_pointees(site)).unwrap_or_default();
         let entries: Operand = table.get(&mut site.code(), Table::ENTRIES);
         if !site.move_after() {
             return table.advance(&mut site.code(), writes, number(1));
@@ -140,7 +141,9 @@ impl FactCheck for CheckStates {
         let callbacks: Operand = code.binary(BinaryOp::Sub, now, entries);
         table.advance(&mut code, table.variables, callbacks);
         table.advance(&mut code, writes - predicted, number(1));
-        accessor.iter().for_each(|it| it.check_and_record(site));
+        if let Some(accessor) = accessor {
+            accessor.check_and_record(pointees, site);
+        }
     }
 }
 
