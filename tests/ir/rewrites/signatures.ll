@@ -86,7 +86,7 @@ define void @caller(i64 %bits, i1 %c) {
 }
 
 ; CHECK-LABEL: @wide(ptr %p)
-define internal void @wide(ptr %p) {
+define internal void @wide(ptr %p) "min-legal-vector-width"="0" {
   %value = load <16 x float>, ptr %p
   store <16 x float> %value, ptr @sink
   ret void
@@ -97,7 +97,7 @@ define internal ptr @allocates(i32 %unused, i64 %size) allocsize(1) {
   ret ptr @sink
 }
 
-define ptr @more_calls(<16 x float> %value) {
+define ptr @more_calls(<16 x float> %value) "min-legal-vector-width"="0" {
   %slot = alloca <16 x float>
   store <16 x float> %value, ptr %slot
   call void @wide(ptr %slot)

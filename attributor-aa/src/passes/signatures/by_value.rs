@@ -32,9 +32,10 @@ const MAX_PARTS_WITH_LOOP: usize = 8;
 /// The most parameters of a function that grows.
 const MAX_PARAMETERS: usize = 16;
 
+/// The widest vector that is sure to be passed in one register. Without it there is no limit.
+const VECTOR_WIDTH: &str = "min-legal-vector-width";
 /// These decide in which registers a floating-point value or a vector is passed.
-const ABI_KEYS: [&str; 4] =
-    ["target-cpu", "target-features", "min-legal-vector-width", "use-soft-float"];
+const ABI_KEYS: [&str; 4] = ["target-cpu", "target-features", VECTOR_WIDTH, "use-soft-float"];
 
 pub(super) struct PassByValue {
     pub(super) brokers: FindBrokers,
@@ -302,14 +303,18 @@ impl<'a> Promotions<'a> {
         };
         let has_x87_abi: bool =
             ["i386", "i486", "i586", "i686"].iter().any(|it| module.triple().starts_with(it));
+        let widest_bytes: u64 = match module.string_attribute(callee.attrs, VECTOR_WIDTH) {
+            Some(bits) => (String::from_utf8_lossy(bits).parse().unwrap_or(0) / 8).max(16),
+            None => u64::MAX,
+        };
         let fits = |part: &mut Part| match *module.ty(part.ty) {
             TypeData::Pointer { .. } => {
                 !site.is_callback() && !self.hides_restrict(site.caller, origin)
             }
             // The x87 makes a signalling NaN quiet, and the bits may be those of a union's integer.
             TypeData::Float(_) if has_x87_abi => false,
-            // How a wider vector is passed depends on what LLVM inlines later.
-            TypeData::Vector { .. } if module.store_size(part.ty) > Some(16) => false,
+            // LLVM raises that width as it inlines, and then passes a wider vector differently.
+            TypeData::Vector { .. } if module.store_size(part.ty) > Some(widest_bytes) => false,
             TypeData::Integer(..=64) | TypeData::Float(_) if site.is_callback() => {
                 part.passed_as = Type::I64;
                 module.store_size(part.ty) <= Some(8)
