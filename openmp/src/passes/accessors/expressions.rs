@@ -27,7 +27,17 @@ impl Expressions<'_> {
         let Some(old) = self.facts.version_before(setter, variable) else { return false };
         let Some(new) = self.facts.version_after(setter, variable) else { return false };
         let may_keep = value.mentions(&Term::Current) || value.mentions(&Term::Unknown);
-        !may_keep || self.is_independent_within(setter, self.classes.leader(old), new, MAX_DEPTH)
+        // Under a branch, an old version that is a select may have become one of its arms.
+        let mut olds: Vec<Node> = vec![old];
+        for node in [old, self.classes.leader(old)] {
+            if let Definition::Select([_, a, b]) = self.facts.definition(node) {
+                olds.extend([a, b]);
+            }
+        }
+        let is_independent = |&old: &Node| {
+            self.is_independent_within(setter, self.classes.leader(old), new, MAX_DEPTH)
+        };
+        !may_keep || olds.iter().all(is_independent)
     }
 
     fn are_same_within(self, a: Node, b: Node, depth: u32) -> bool {
