@@ -4,7 +4,7 @@ use attributor_aa::FunctionFacts;
 use attributor_aa::internals::{Definition, Equalities, Node};
 use attributor_core::Term;
 use attributor_core::internals::Variable;
-use attributor_ir::{Inst, Type};
+use attributor_ir::{Inst, Operand, Type};
 
 /// How many operators deep an expression is taken apart.
 const MAX_DEPTH: u32 = 6;
@@ -26,7 +26,8 @@ impl Expressions<'_> {
     pub(super) fn overwrites(self, setter: Inst, variable: Variable, value: &Term) -> bool {
         let Some(old) = self.facts.version_before(setter, variable) else { return false };
         let Some(new) = self.facts.version_after(setter, variable) else { return false };
-        let may_keep = value.mentions(&Term::Current) || value.mentions(&Term::Unknown);
+        let chosen: &Term = self.chosen_arm(value, new).unwrap_or(value);
+        let may_keep = chosen.mentions(&Term::Current) || chosen.mentions(&Term::Unknown);
         // Under a branch, an old version that is a select may have become one of its arms.
         let mut olds: Vec<Node> = vec![old];
         for node in [old, self.classes.leader(old)] {
@@ -38,6 +39,17 @@ impl Expressions<'_> {
             self.is_independent_within(setter, self.classes.leader(old), new, MAX_DEPTH)
         };
         !may_keep || olds.iter().all(is_independent)
+    }
+
+    /// The arm of the select `value` that gives `node`, if the arguments alone decide that.
+    fn chosen_arm(self, value: &Term, node: Node) -> Option<&Term> {
+        let (Term::Select(parts), Definition::Select([condition, ..])) =
+            (value, self.facts.definition(node))
+        else {
+            return None;
+        };
+        let Operand::Int(_, holds) = self.facts.constant(condition)? else { return None };
+        (!parts[0].mentions(&Term::Current)).then(|| &parts[if holds == 0 { 2 } else { 1 }])
     }
 
     fn are_same_within(self, a: Node, b: Node, depth: u32) -> bool {
