@@ -61,6 +61,7 @@ pub mod internals {
     pub use crate::effects::endless_loops;
     pub use crate::graph::{Exit, Node};
     pub use crate::results::{Definition, Equalities};
+    pub use crate::semantics::Beliefs;
     pub use crate::semantics::{
         Allocator, LibraryKind, has_effectful_bundle, is_builtin_call, is_library_name,
         may_share_with_task, returns_twice,

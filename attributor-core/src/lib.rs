@@ -53,12 +53,14 @@ mod loop_depth;
 mod pass;
 mod plugin;
 mod position;
+mod position_map;
 mod program;
 mod schedule;
 mod scope;
 mod settings;
 mod solver;
 
+pub use attributor_ir::ControlFlow;
 pub use budget::Budget;
 pub use claims::{Claims, Subject};
 pub use edits::{Edits, Rewrite, Round};
@@ -71,7 +73,7 @@ pub use plugin::{
     Scope, Simplification, Simplifiers, Spawn, StartUp, Status, Term, Touch, Write,
 };
 pub use position::{CallContext, Position};
-pub use program::{Arena, ControlFlow, Program};
+pub use program::{Arena, Program};
 pub use schedule::{Report, Schedule, StepLimit};
 pub use settings::{Groups, Settings};
 pub use solver::{Attribute, Key, Order, Query, Solution, Solver, States, Stop};
@@ -81,4 +83,5 @@ pub mod internals {
     pub use crate::plugin::{
         Assignment, Target, Transfer, Transfers, Variable, VariableInfo, VariableSet,
     };
+    pub use crate::position_map::PositionMap;
 }

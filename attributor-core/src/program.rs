@@ -3,34 +3,15 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use attributor_ir::{Body, Call, CallGraph, CallSite, Cfg, Dominators, Func, Module};
-use rayon::prelude::*;
+use attributor_ir::{Body, Call, CallGraph, CallSite, ControlFlow, Func, Module};
 
+use crate::position_map::Numbering;
 use crate::{Broker, Budget};
 
-/// The control flow of one function.
-#[non_exhaustive]
-pub struct ControlFlow {
-    /// Its predecessors and block order.
-    pub cfg: Cfg,
-    /// Its dominator tree.
-    pub dominators: Dominators,
-    instruction_count: usize,
-}
-
-impl ControlFlow {
-    fn new(body: &Body) -> Self {
-        let cfg = Cfg::new(body);
-        let instruction_count = body.insts().filter(|&inst| !body.inst(inst).is_debug()).count();
-        Self { dominators: Dominators::new(body, &cfg), cfg, instruction_count }
-    }
-}
-
-/// Owns the graphs of a [`Program`] and the results in [`Facts`](crate::Facts). Results are added
+/// Owns the tables of a [`Program`] and the results in [`Facts`](crate::Facts). Results are added
 /// while earlier ones are borrowed, and all are freed together when the module is about to change.
 #[derive(Default)]
 pub struct Arena {
-    control_flow: typed_arena::Arena<Option<ControlFlow>>,
     results: typed_arena::Arena<Box<dyn Any>>,
 }
 
@@ -44,8 +25,9 @@ impl Arena {
 pub struct Program<'m> {
     module: &'m Module,
     call_graph: CallGraph,
-    control_flow: &'m [Option<ControlFlow>],
-    brokers: Vec<Option<Broker>>,
+    /// By function index.
+    brokers: &'m [Option<Box<Broker>>],
+    numbering: Numbering,
     budget: Arc<Budget>,
     instruction_count: usize,
 }
@@ -62,29 +44,21 @@ impl<'m> Program<'m> {
         arena: &'m Arena,
         describe: &dyn Fn(Func) -> Option<Broker>,
     ) -> Self {
-        let mut brokers = vec![None; module.function_count()];
-        let mut bodies = vec![None; module.function_count()];
-        for func in module.functions() {
-            bodies[func.index()] = module.function(func).body();
-            if module.function(func).is_declaration() {
-                brokers[func.index()] = describe(func);
-            }
+        let mut brokers: Vec<Option<Box<Broker>>> = vec![None; module.function_count()];
+        for func in module.functions().filter(|&func| module.function(func).is_declaration()) {
+            brokers[func.index()] = describe(func).map(Box::new);
         }
         let callback = |broker: Func, _: &Call<'_>| {
             brokers[broker.index()].as_ref().map(|broker| broker.callback.clone())
         };
-        let (call_graph, graphs): (CallGraph, Vec<Option<ControlFlow>>) = rayon::join(
-            || CallGraph::with_brokers(module, &callback),
-            || bodies.par_iter().map(|body| body.map(ControlFlow::new)).collect(),
-        );
-        let instruction_count = graphs.iter().flatten().map(|flow| flow.instruction_count).sum();
+        let call_graph = CallGraph::with_brokers(module, &callback);
         Self {
             module,
             call_graph,
-            control_flow: arena.control_flow.alloc_extend(graphs),
-            brokers,
+            brokers: arena.keep::<Vec<_>>(brokers),
+            numbering: Numbering::new(module),
             budget: Arc::default(),
-            instruction_count,
+            instruction_count: module.functions().map(|func| module.length_of(func)).sum(),
         }
     }
 
@@ -97,6 +71,10 @@ impl<'m> Program<'m> {
     /// The steps that its solves share.
     pub fn budget(&self) -> &Budget {
         &self.budget
+    }
+
+    pub(crate) fn numbering(&self) -> &Numbering {
+        &self.numbering
     }
 
     /// The module.
@@ -119,18 +97,19 @@ impl<'m> Program<'m> {
     /// The body of `func` and its control flow, if it has one.
     #[inline]
     pub fn body(&self, func: Func) -> Option<(&'m Body, &'m ControlFlow)> {
-        self.module.function(func).body().zip(self.control_flow[func.index()].as_ref())
+        self.module.function(func).body().map(|body| (body, body.control_flow()))
     }
 
     /// How the declaration `func` runs a callback, if a plugin has said so.
     #[inline]
     pub fn broker(&self, func: Func) -> Option<&Broker> {
-        self.brokers[func.index()].as_ref()
+        self.brokers[func.index()].as_deref()
     }
 
     /// Whether the callee at `site` has ended when the call there returns. A callback need not have.
+    #[inline]
     pub fn waits_for(&self, site: CallSite) -> bool {
-        let mut callees = self.call_graph().calls_at(site.caller, site.inst).iter();
-        !site.is_callback() || callees.any(|it| self.broker(it.callee).is_some_and(|it| it.waits))
+        let callees = || self.call_graph().calls_at(site.caller, site.inst).iter();
+        !site.is_callback() || callees().any(|it| self.broker(it.callee).is_some_and(|it| it.waits))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use attributor_ir::{Func, Mentions, Module};
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 
 /// How many instructions may be solved for the sake of one revisited function, besides its own.
 const ALLOWANCE: usize = 300;
@@ -20,7 +20,7 @@ impl Scope {
         revisits: &BTreeSet<Func>,
         barred: &BTreeSet<Func>,
     ) -> Self {
-        let mut search = Search { module, mentions, barred, sizes: HashMap::new() };
+        let search = Search { module, mentions, barred };
         Self(revisits.difference(barred).flat_map(|&start| search.around(start)).collect())
     }
 
@@ -44,12 +44,11 @@ struct Search<'a> {
     module: &'a Module,
     mentions: &'a Mentions,
     barred: &'a BTreeSet<Func>,
-    sizes: HashMap<Func, usize>,
 }
 
 impl Search<'_> {
     /// `start`, and the functions that its allowance pays for, breadth first.
-    fn around(&mut self, start: Func) -> HashSet<Func> {
+    fn around(&self, start: Func) -> HashSet<Func> {
         let mut chosen: HashSet<Func> = HashSet::from([start]);
         let mut pending: VecDeque<Func> = VecDeque::from([start]);
         let mut left: usize = ALLOWANCE;
@@ -58,7 +57,7 @@ impl Search<'_> {
                 if left == 0 {
                     return chosen;
                 }
-                let size = self.size(next);
+                let size: usize = self.module.length_of(next);
                 if size <= left && !self.barred.contains(&next) && chosen.insert(next) {
                     left -= size;
                     pending.push_back(next);
@@ -70,13 +69,6 @@ impl Search<'_> {
             }
         }
         chosen
-    }
-
-    /// The instructions of `func`. Debug information does not count, so that `-g` changes no code.
-    fn size(&mut self, func: Func) -> usize {
-        let body = self.module.function(func).body().expect("a neighbour is a definition");
-        let count = || body.insts().filter(|&inst| !body.inst(inst).is_debug()).count();
-        *self.sizes.entry(func).or_insert_with(count)
     }
 }
 

@@ -15,6 +15,8 @@ use crate::{Context, Module, Type, TypeData};
 pub(crate) struct Layout {
     tightest: Target,
     loosest: Target,
+    /// By type, for those that the reader saw: its shape, if all targets agree on every part of it.
+    settled: Vec<Option<Shape>>,
     program_space: u32,
     alloca_space: u32,
     global_space: u32,
@@ -43,7 +45,7 @@ struct Pointer {
     index_bits: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 struct Shape {
     store_size: u64,
     align: u64,
@@ -51,7 +53,12 @@ struct Shape {
 }
 
 impl Shape {
+    #[inline]
     fn alloc_size(&self) -> Option<u64> {
+        // A division would be most of the time that an offset takes.
+        if self.align.is_power_of_two() && self.store_size & (self.align - 1) == 0 {
+            return Some(self.store_size);
+        }
         self.store_size.checked_next_multiple_of(self.align)
     }
 }
@@ -69,6 +76,7 @@ impl Default for Layout {
         Self {
             tightest,
             loosest,
+            settled: Vec::new(),
             program_space: 0,
             alloca_space: 0,
             global_space: 0,
@@ -173,8 +181,16 @@ impl Layout {
                 target.shapes[ty.index()] = target.compute(context, ty);
             }
         }
+        let pairs = self.tightest.shapes.iter().zip(&self.loosest.shapes);
+        self.settled = pairs.map(|(one, other)| one.clone().filter(|_| one == other)).collect();
     }
 
+    #[inline]
+    fn settled(&self, ty: Type) -> Option<&Shape> {
+        self.settled.get(ty.index())?.as_ref()
+    }
+
+    #[inline(never)]
     fn agreed(&self, answer: impl Fn(&Target) -> Option<u64>) -> Option<u64> {
         answer(&self.tightest).filter(|&tightest| answer(&self.loosest) == Some(tightest))
     }
@@ -280,14 +296,22 @@ impl Module {
     ///
     /// `None` for a type that is unsized, scalable or too large, and where the module leaves the
     /// answer to the target, as it does for pointers if it has no `target datalayout`.
+    #[inline]
     pub fn store_size(&self, ty: Type) -> Option<u64> {
-        self.layout.agreed(|target| Some(target.shape(self, ty)?.store_size))
+        match self.layout.settled(ty) {
+            Some(shape) => Some(shape.store_size),
+            None => self.layout.agreed(|target| Some(target.shape(self, ty)?.store_size)),
+        }
     }
 
     /// The distance in bytes between two values of `ty` in an array; `None` as for
     /// [`Module::store_size`].
+    #[inline]
     pub fn alloc_size(&self, ty: Type) -> Option<u64> {
-        self.layout.agreed(|target| target.shape(self, ty)?.alloc_size())
+        match self.layout.settled(ty) {
+            Some(shape) => shape.alloc_size(),
+            None => self.layout.agreed(|target| target.shape(self, ty)?.alloc_size()),
+        }
     }
 
     /// The alignment in bytes that the ABI gives `ty`; `None` as for [`Module::store_size`].
@@ -297,7 +321,13 @@ impl Module {
 
     /// The offset in bytes of a struct's field, or of an array's or a vector's element; `None` as
     /// for [`Module::store_size`]. An element may lie past the end.
+    #[inline]
     pub fn field_offset(&self, ty: Type, index: u64) -> Option<u64> {
+        if let Some(shape) = self.layout.settled(ty)
+            && let Some(&offset) = shape.field_offsets.get(usize::try_from(index).ok()?)
+        {
+            return Some(offset);
+        }
         self.layout.agreed(|target| match *self.structure(ty) {
             TypeData::Struct { .. } => {
                 target.shape(self, ty)?.field_offsets.get(usize::try_from(index).ok()?).copied()

@@ -5,9 +5,10 @@
 //! call that an access is sure to follow. A *late read* is any other load. An access before it does
 //! not help, since LLVM may move the load above both. It may be in a callee, which LLVM can inline.
 
+use std::ops::Range;
+
 use attributor_core::{ControlFlow, Deduced, Facts};
-use attributor_ir::{Block, Detail, Func, Inst};
-use cranelift_entity::SecondaryMap;
+use attributor_ir::{Detail, Func, Inst};
 
 use super::Effects;
 use crate::FunctionFacts;
@@ -26,12 +27,17 @@ pub(crate) struct LateReads(Vec<Vec<u32>>);
 impl Deduced for LateReads {
     fn deduce(facts: &Facts<'_>) -> Self {
         let effects = Effects::of(facts);
+        let module = facts.module();
         Self(map_in_order(facts.program(), effects.solved_functions(), |func, callees| {
-            let count = effects.analysis.module().function(func).parameters.len();
-            let safe: Vec<u32> = vec![u32::MAX; count.min(MAX_PARAMETERS)];
-            match effects.analysis.function(func).zip(effects.analysis.program().body(func)) {
+            let parameters = &module.function(func).parameters;
+            if !parameters.iter().any(|it| module.is_pointer(it.ty)) {
+                return Vec::new();
+            }
+            let safe: Vec<u32> = vec![u32::MAX; parameters.len().min(MAX_PARAMETERS)];
+            match effects.analysis.function(func) {
                 _ if !effects.behaviour(func).may_see_free() => safe,
-                Some((function, (_, flow))) => {
+                Some(function) => {
+                    let flow: &ControlFlow = function.body.control_flow();
                     Search { effects: &effects, function, flow, callees, safe }.run()
                 }
                 None => Vec::new(),
@@ -69,18 +75,24 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn run(mut self) -> Vec<u32> {
         let (body, cfg) = (self.function.body, &self.flow.cfg);
-        let steps: SecondaryMap<Block, Vec<Step<'a>>> = self.find_steps();
+        let (steps, in_block) = self.find_steps();
         // The parameters whose memory may be gone when a block starts.
-        let mut at_start: SecondaryMap<Block, u32> = SecondaryMap::new();
+        let mut at_start: Vec<u32> = vec![0; body.block_count()];
+        // What they were when the block was last visited.
+        let mut seen: Vec<Option<u32>> = vec![None; body.block_count()];
         for _ in 0..MAX_PASSES {
             let mut is_settled = true;
             for &block in cfg.reverse_postorder() {
-                let doubted: u32 =
-                    steps[block].iter().fold(at_start[block], |it, step| self.visit(step, it));
+                let before: u32 = at_start[block.index()];
+                if seen[block.index()].replace(before) == Some(before) {
+                    continue;
+                }
+                let steps: &[Step<'a>] = &steps[in_block[block.index()].clone()];
+                let doubted: u32 = steps.iter().fold(before, |it, step| self.visit(step, it));
                 for &next in body.successors(block) {
-                    is_settled &=
-                        cfg.order(next) > cfg.order(block) || doubted & !at_start[next] == 0;
-                    at_start[next] |= doubted;
+                    is_settled &= doubted & !at_start[next.index()] == 0
+                        || cfg.order(next) > cfg.order(block);
+                    at_start[next.index()] |= doubted;
                 }
             }
             if is_settled {
@@ -90,28 +102,40 @@ impl<'a> Search<'a> {
         Vec::new()
     }
 
-    fn find_steps(&self) -> SecondaryMap<Block, Vec<Step<'a>>> {
-        let (function, order) = (self.function, self.flow.cfg.reverse_postorder());
-        let mut steps: SecondaryMap<Block, Vec<Step<'a>>> = SecondaryMap::new();
-        for &block in order {
-            steps[block] = function.live_insts_in(block).filter_map(|it| self.step(it)).collect();
+    /// The steps in the order of the text, and where those of each block are.
+    fn find_steps(&self) -> (Vec<Step<'a>>, Vec<Range<usize>>) {
+        let FunctionFacts { analysis, func, body, .. } = self.function;
+        let mut steps: Vec<Step<'a>> = Vec::with_capacity(body.inst_count() / 2);
+        let mut in_block: Vec<Range<usize>> = Vec::with_capacity(body.block_count());
+        let mut rest: &[Use] = &analysis.results.pointers.of(func).uses;
+        for block in body.blocks() {
+            let start: usize = steps.len();
+            for inst in self.function.live_insts_in(block) {
+                rest = &rest[rest.iter().take_while(|found| found.inst < inst).count()..];
+                let count: usize = rest.iter().take_while(|found| found.inst == inst).count();
+                steps.extend(self.step(inst, &rest[..count]));
+                rest = &rest[count..];
+            }
+            in_block.push(start..steps.len());
         }
         // The second pass knows what the header of a loop accesses.
-        let mut at_start: SecondaryMap<Block, u32> = SecondaryMap::new();
-        for &block in order.iter().rev().chain(order.iter().rev()) {
-            let successors = function.body.successors(block).iter();
-            let mut next: u32 =
-                successors.map(|&it| at_start[it]).reduce(|a, b| a & b).unwrap_or(0);
-            for step in steps[block].iter_mut().rev() {
-                step.accessed_next = next;
-                next = step.accessed | if step.may_leave || step.may_free { 0 } else { next };
+        let mut at_start: Vec<u32> = vec![0; body.block_count()];
+        for _ in 0..1 + usize::from(self.flow.cfg.has_cycle()) {
+            for &block in self.flow.cfg.reverse_postorder().iter().rev() {
+                let successors = body.successors(block).iter().map(|it| at_start[it.index()]);
+                let mut next: u32 = successors.reduce(|a, b| a & b).unwrap_or(0);
+                for step in steps[in_block[block.index()].clone()].iter_mut().rev() {
+                    step.accessed_next = next;
+                    next = step.accessed | if step.may_leave || step.may_free { 0 } else { next };
+                }
+                at_start[block.index()] = next;
             }
-            at_start[block] = next;
         }
-        steps
+        (steps, in_block)
     }
 
-    fn step(&self, inst: Inst) -> Option<Step<'a>> {
+    #[inline]
+    fn step(&self, inst: Inst, uses: &'a [Use]) -> Option<Step<'a>> {
         let FunctionFacts { analysis, func, body, .. } = self.function;
         let data = body.inst(inst);
         let (may_free, may_leave): (bool, bool) = match body.call(inst) {
@@ -130,7 +154,6 @@ impl<'a> Search<'a> {
                 false,
             ),
         };
-        let uses: &[Use] = analysis.results.pointers.of(func).uses_at(inst);
         let is_access = |found: &&Use| {
             matches!(found.kind, UseKind::Load(_) | UseKind::Store(_))
                 && matches!(found.origin.object, Some(Object::Argument(_)))
@@ -144,10 +167,13 @@ impl<'a> Search<'a> {
     /// Notes the late reads of `step`, and returns the parameters that are in doubt after it.
     fn visit(&mut self, step: &Step<'_>, doubted: u32) -> u32 {
         for found in step.uses {
-            for index in (0..self.safe.len()).filter(|&it| found.origin.arguments & (1 << it) != 0)
-            {
-                if let Some(bytes) =
-                    self.safe_past_pointer(found, step, doubted & (1 << index) != 0)
+            let mut rest: u32 = found.origin.arguments & ((1 << self.safe.len()) - 1);
+            while rest != 0 {
+                let index = rest.trailing_zeros() as usize;
+                rest &= rest - 1;
+                if self.safe[index] > 0
+                    && let Some(bytes) =
+                        self.safe_past_pointer(found, step, doubted & (1 << index) != 0)
                 {
                     let start = found.origin.offset.and_then(|it| u32::try_from(it).ok());
                     self.safe[index] =

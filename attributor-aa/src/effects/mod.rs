@@ -24,7 +24,7 @@ use cranelift_entity::EntitySet;
 pub(crate) use self::late_reads::LateReads;
 pub use self::loops::endless_loops;
 use self::solve::Solved;
-use crate::fact::Doubts;
+use crate::fact::{Doubts, Fact};
 use crate::semantics::{Behaviour, Hazards, PointerUse};
 use crate::{Analysis, ConstantRange, FunctionFacts};
 
@@ -105,16 +105,17 @@ pub(crate) fn believed_facts<'a>(
     let module = analysis.module();
     let facts = analysis.function(func)?;
     let is_familiar = !module.attrs(module.function(func).attrs).has(AttrFlags::UNFAMILIAR);
-    (is_familiar && analysis.options().trust.believes(module, func)).then_some(facts)
+    (is_familiar && analysis.results.pointers.beliefs.believes(func)).then_some(facts)
 }
 
 /// The callee of `call` in `caller`, if what its body does is what the call does.
+#[inline]
 pub(crate) fn followed_callee(
     analysis: &Analysis<'_>,
     caller: Func,
     call: &Call<'_>,
 ) -> Option<Func> {
-    analysis.options().trust.followed_callee(analysis.module(), caller, call)
+    analysis.results.pointers.beliefs.followed_callee(analysis.module(), caller, call)
 }
 
 impl<'a> Effects<'a> {
@@ -251,7 +252,7 @@ impl<'a> Effects<'a> {
                 flags -= AttrFlags::NO_FREE;
             }
         }
-        flags.set(AttrFlags::RETURNED, self.returned_parameter(func) == Some(index));
+        flags.set(AttrFlags::RETURNED, self.is_returned(func, index as usize));
         Some(flags)
     }
 
@@ -272,27 +273,25 @@ impl<'a> Effects<'a> {
         Some(flags)
     }
 
-    /// The parameter that `func` always returns, if it may be marked so.
-    fn returned_parameter(&self, func: Func) -> Option<u32> {
+    /// Whether `func` always returns its parameter `index`, and may be marked so.
+    fn is_returned(&self, func: Func, index: usize) -> bool {
         let module = self.analysis.module();
-        let function = module.function(func);
-        let has = |index: usize, flags| module.attrs(function.parameters[index].attrs).has(flags);
-        let deduced = || {
-            let (fact, ty) = self.certain_fact(Position::Returned(func))?;
-            let index = usize::from(fact.equals?);
+        let parameters = &module.function(func).parameters;
+        let has = |index: usize, flags| module.attrs(parameters[index].attrs).has(flags);
+        let is_deduced = |(fact, ty): (&Fact, Type)| {
             // A constant takes the parameter's place, and LLVM passes poison for an unused one.
-            (function.parameters.get(index)?.ty == ty
+            fact.equals.map(usize::from) == Some(index)
+                && parameters[index].ty == ty
                 && fact.as_operand(ty).is_none()
-                && !has(index, AttrFlags::PASSED_BY_COPY | AttrFlags::STRUCT_RET))
-            .then_some(index)
+                && !has(index, AttrFlags::PASSED_BY_COPY | AttrFlags::STRUCT_RET)
+                && !(0..parameters.len()).any(|other| has(other, AttrFlags::RETURNED))
         };
-        let declared =
-            (0..function.parameters.len()).find(|&index| has(index, AttrFlags::RETURNED));
-        declared.or_else(deduced).map(|index| index as u32)
+        has(index, AttrFlags::RETURNED)
+            || self.certain_fact(Position::Returned(func)).is_some_and(is_deduced)
     }
 
     /// The fact at `position`, if it holds for every choice of undef and every copy of the body.
-    fn certain_fact(&self, position: Position) -> Option<(&crate::fact::Fact, Type)> {
+    fn certain_fact(&self, position: Position) -> Option<(&Fact, Type)> {
         if let Position::Returned(func) | Position::Argument(func, _) = position {
             believed_facts(&self.analysis, func)?;
         }

@@ -104,7 +104,7 @@ impl Builder<'_> {
             allowed_exits.remove(Exits::UNWINDS);
         }
         let follows = if is_ordinary {
-            self.pre_analysis.trust.followed_callee(self.module, self.func, call)
+            self.pre_analysis.pointers.beliefs.followed_callee(self.module, self.func, call)
         } else {
             None
         };

@@ -1,8 +1,9 @@
 //! Where deduced attributes may be written.
 
-use attributor_core::Position;
+use attributor_core::{Deduced, Facts, Position};
 use attributor_ir::{AttrPosition, Body, Func, Inst, InstFlags};
 
+use crate::per_function::map_functions;
 use crate::{Analysis, Effects};
 
 /// A function that may be given the attributes that were deduced from its body.
@@ -13,25 +14,45 @@ pub(super) struct Annotatable<'a> {
     pub(super) is_in_tail_pair: bool,
 }
 
-impl<'a> Annotatable<'a> {
+/// By function index: whether it is in a tail pair, if it may be annotated.
+pub(super) struct Annotatables(Vec<Option<bool>>);
+
+impl Deduced for Annotatables {
+    fn deduce(facts: &Facts<'_>) -> Self {
+        let effects = Effects::of(facts);
+        Self(map_functions(facts.program(), |(), func| examine(&effects, func)))
+    }
+}
+
+impl Annotatables {
     /// `None` if another body may run, or LLVM may give some call of `func` another meaning.
-    pub(super) fn new(effects: &'a Effects<'a>, func: Func) -> Option<Self> {
-        let (analysis, module) = (&effects.analysis, effects.analysis.module());
-        // A call that cannot be seen may be `builtin` or `musttail`.
-        if !effects.is_solved(func) || module.has_hidden_uses(module.function(func).global) {
+    pub(super) fn get<'a>(
+        &self,
+        analysis: &'a Analysis<'a>,
+        func: Func,
+    ) -> Option<Annotatable<'a>> {
+        Some(Annotatable { analysis, func, is_in_tail_pair: self.0[func.index()]? })
+    }
+}
+
+fn examine(effects: &Effects<'_>, func: Func) -> Option<bool> {
+    let (analysis, module) = (&effects.analysis, effects.analysis.module());
+    // A call that cannot be seen may be `builtin` or `musttail`.
+    if !effects.is_solved(func) || module.has_hidden_uses(module.function(func).global) {
+        return None;
+    }
+    let mut is_in_tail_pair = makes_musttail_call(module.function(func).body()?);
+    for site in analysis.program().call_graph().callers(func) {
+        let Some(body) = module.function(site.caller).body() else { continue };
+        if body.call(site.inst).is_some_and(|call| module.is_marked_builtin(&call)) {
             return None;
         }
-        let mut is_in_tail_pair = makes_musttail_call(module.function(func).body()?);
-        for site in analysis.program().call_graph().callers(func) {
-            let Some(body) = module.function(site.caller).body() else { continue };
-            if body.call(site.inst).is_some_and(|call| module.is_marked_builtin(&call)) {
-                return None;
-            }
-            is_in_tail_pair |= is_musttail(body, site.inst);
-        }
-        Some(Self { analysis, func, is_in_tail_pair })
+        is_in_tail_pair |= is_musttail(body, site.inst);
     }
+    Some(is_in_tail_pair)
+}
 
+impl Annotatable<'_> {
     /// The result and the parameters that may have attributes.
     pub(super) fn positions(&self) -> impl Iterator<Item = (Position, AttrPosition)> + use<> {
         let func = self.func;

@@ -4,7 +4,7 @@ use attributor_core::{Claims, Edits, Facts, Pass, Position, Stage, Subject, Topi
 use attributor_ir::{AttrFlags, AttrPosition, AttrSet, Func, IrAttribute, MemoryEffects, Module};
 
 use super::ATTRIBUTES;
-use super::annotatable::Annotatable;
+use super::annotatable::{Annotatable, Annotatables};
 use super::spelling::{spell, spell_at};
 use crate::per_function::map_functions;
 use crate::properties::{NonNull, Property};
@@ -56,11 +56,13 @@ impl Pass for AnnotateFunctions {
         let module = facts.module();
         let effects = Effects::of(facts);
         let non_null = Property::<NonNull>::of(facts);
-        let mut all =
-            map_functions(facts.program(), |(), func| match Annotatable::new(&effects, func) {
+        let annotatables: &Annotatables = facts.get();
+        let mut all = map_functions(facts.program(), |(), func| {
+            match annotatables.get(&effects.analysis, func) {
                 Some(function) => find_gains(&effects, &non_null, &function),
                 None => Vec::new(),
-            });
+            }
+        });
         let mut permitted: Vec<(Func, Vec<Gain>)> = Vec::new();
         for (func, _) in module.bodies() {
             let gains = std::mem::take(&mut all[func.index()]);

@@ -39,7 +39,7 @@ impl Pass for AnnotateDereferenceable {
 /// The attribute at each position.
 pub(super) fn attributes<'a>(
     facts: &'a Facts<'_>,
-) -> impl Fn(Position) -> Option<IrAttribute> + 'a {
+) -> impl Fn(Position) -> Option<IrAttribute> + Sync + 'a {
     let (property, late_reads) = (Property::<Dereferenceable>::of(facts), facts.get::<LateReads>());
     move |position| {
         let state: Dereferenceable = property.at(position);

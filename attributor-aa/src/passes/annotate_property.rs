@@ -6,9 +6,10 @@ use attributor_core::{Claims, Edits, Facts, Pass, Position, Stage, Subject, Topi
 use attributor_ir::{AttrFlags, AttrPosition, Func, IrAttribute, Module, TypeData};
 
 use super::ATTRIBUTES;
-use super::annotatable::Annotatable;
+use super::annotatable::Annotatables;
 use super::spelling::{spell, spell_at};
-use crate::Effects;
+use crate::Analysis;
+use crate::per_function::map_functions;
 use crate::properties::{Property, ValueProperty};
 
 /// Gives the parameters and results of exact definitions the attributes of the property `P`. Each
@@ -49,25 +50,30 @@ pub(super) fn annotate_values(
     facts: &Facts<'_>,
     edits: &mut Edits<'_>,
     name: &'static str,
-    attribute_at: impl Fn(Position) -> Option<IrAttribute>,
+    attribute_at: impl Fn(Position) -> Option<IrAttribute> + Sync,
 ) {
-    let (module, effects) = (facts.module(), Effects::of(facts));
+    let (module, analysis) = (facts.module(), Analysis::of(facts));
+    let annotatables: &Annotatables = facts.get();
+    let gains: Vec<Vec<Gain>> = map_functions(facts.program(), |(), func| {
+        let Some(function) = annotatables.get(&analysis, func) else { return Vec::new() };
+        let gain = |(position, place): (Position, AttrPosition)| {
+            let attribute: IrAttribute = attribute_at(position)?;
+            (says_more(module, func, place, &attribute) && function.may_describe_value(position))
+                .then_some((position, place, attribute))
+        };
+        function.positions().filter_map(gain).collect()
+    });
     let topic = Topic::new(ATTRIBUTES, name).routine();
-    for (func, _) in module.bodies() {
-        let Some(function) = Annotatable::new(&effects, func) else { continue };
-        for (position, place) in function.positions() {
-            if function.may_describe_value(position)
-                && let Some(attribute) = attribute_at(position)
-                && says_more(module, func, place, &attribute)
-                && let Some(mut rewrite) = edits.rewrite(topic, position, || {
-                    format!("deduced {}", spell_at(spell(&attribute), place))
-                })
-            {
-                rewrite.annotate(position, attribute);
-            }
+    for (position, place, attribute) in gains.into_iter().flatten() {
+        let why = || format!("deduced {}", spell_at(spell(&attribute), place));
+        if let Some(mut rewrite) = edits.rewrite(topic, position, why) {
+            rewrite.annotate(position, attribute);
         }
     }
 }
+
+/// An attribute that a parameter or a result lacks.
+type Gain = (Position, AttrPosition, IrAttribute);
 
 /// Adds what `attribute_at` says about `subject` to its claims.
 pub(super) fn claim(

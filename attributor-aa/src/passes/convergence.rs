@@ -5,8 +5,8 @@ use attributor_core::{Claims, Edits, Facts, Pass, Position, Stage, Subject, Topi
 use attributor_ir::{AttrFlags, AttrPosition, CallSite, Func};
 
 use super::ATTRIBUTES;
-use super::annotatable::Annotatable;
-use crate::Effects;
+use super::annotatable::Annotatables;
+use crate::{Analysis, Effects};
 
 const DROPPED: Topic = Topic::new(ATTRIBUTES, "convergent-dropped").routine();
 const WHY: &str = "this runs no convergent operation";
@@ -28,8 +28,7 @@ impl Pass for DropConvergent {
     }
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
-        let effects = Effects::of(facts);
-        for (func, _) in facts.module().bodies().filter(|&(func, _)| is_needless(&effects, func)) {
+        for (func, _) in facts.module().bodies().filter(|&(func, _)| is_needless(facts, func)) {
             if let Some(mut rewrite) =
                 edits.rewrite(DROPPED, Position::Function(func), || WHY.into())
             {
@@ -42,23 +41,23 @@ impl Pass for DropConvergent {
 
     fn claims(&self, facts: &Facts<'_>, subject: Subject, claims: &mut Claims) {
         if let Subject::At(Position::Function(func)) = subject
-            && is_needless(&Effects::of(facts), func)
+            && is_needless(facts, func)
         {
             claims.notes.push(WHY.to_owned());
         }
     }
 }
 
-fn is_needless(effects: &Effects<'_>, func: Func) -> bool {
-    let (module, graph) = (effects.analysis.module(), effects.analysis.program().call_graph());
+fn is_needless(facts: &Facts<'_>, func: Func) -> bool {
+    let (module, graph) = (facts.module(), facts.program().call_graph());
     // The verifier allows a token of convergence only on a convergent call.
     let has_bundle = |site: &CallSite| {
         let call = module.function(site.caller).body().and_then(|body| body.call(site.inst));
         call.is_none_or(|call| !call.bundles.is_empty())
     };
     module.attrs(module.function(func).attrs).has(AttrFlags::CONVERGENT)
-        && !effects.function(func).is_convergent()
-        && Annotatable::new(effects, func).is_some()
+        && !Effects::of(facts).function(func).is_convergent()
+        && facts.get::<Annotatables>().get(&Analysis::of(facts), func).is_some()
         && !graph.callers(func).iter().any(has_bundle)
         && !graph.calls(func).iter().any(has_bundle)
 }

@@ -42,7 +42,7 @@ impl Pass for AnnotateNoAlias {
 }
 
 /// The attribute at each position.
-fn attributes<'a>(facts: &'a Facts<'_>) -> impl Fn(Position) -> Option<IrAttribute> + 'a {
+fn attributes<'a>(facts: &'a Facts<'_>) -> impl Fn(Position) -> Option<IrAttribute> + Sync + 'a {
     let (effects, Allocating(allocating)) = (Effects::of(facts), facts.get());
     move |position| {
         let (program, pointers) = (effects.analysis.program(), &effects.analysis.results.pointers);

@@ -19,8 +19,9 @@ impl ParameterUses {
         Self(summary::solve(program, summaries, &order).into())
     }
 
+    #[inline]
     pub(super) fn get(&self, func: Func, index: u32) -> PointerUse {
-        self.0[func].map_or(PointerUse::all(), |behaviour| behaviour.parameter(index))
+        self.0[func].as_ref().map_or(PointerUse::all(), |behaviour| behaviour.parameter(index))
     }
 }
 

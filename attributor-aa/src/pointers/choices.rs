@@ -20,13 +20,15 @@ impl Choices {
             let exact = origins.of(constants, pointer).exact();
             exact.is_some_and(|(object, _)| !matches!(object, Object::Argument(_)))
         };
+        let is_merge =
+            |&inst: &Inst| matches!(body.inst(inst).opcode, Opcode::Phi | Opcode::Select);
         let is_candidate = |&inst: &Inst| {
             let places: &[Value] = places_of(body, inst);
             (2..=MAX_PLACES).contains(&places.len())
                 && places.iter().all(is_place)
                 && !is_place(&Value::Inst(inst))
         };
-        let candidates: Vec<Inst> = body.insts().filter(is_candidate).collect();
+        let candidates: Vec<Inst> = body.insts().filter(is_merge).filter(is_candidate).collect();
         if candidates.is_empty() {
             return Self::default();
         }
@@ -49,11 +51,12 @@ impl Choices {
     /// The places that `pointer` chooses among, if it is a choice.
     #[inline]
     pub(crate) fn places<'b>(&self, body: &'b Body, pointer: Value) -> Option<&'b [Value]> {
-        let Value::Inst(inst) = pointer else { return None };
+        let (Value::Inst(inst), false) = (pointer, self.0.is_empty()) else { return None };
         self.0.binary_search(&inst).is_ok().then(|| places_of(body, inst))
     }
 }
 
+#[inline]
 fn places_of(body: &Body, inst: Inst) -> &[Value] {
     match body.inst(inst).opcode {
         Opcode::Select => &body.operands(inst)[1..],

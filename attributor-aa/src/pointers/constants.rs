@@ -65,6 +65,7 @@ impl ConstantOrigins {
         }
     }
 
+    #[inline]
     pub(crate) fn of(&self, constant: Const) -> Origin {
         self.origins[constant]
     }

@@ -15,11 +15,12 @@
 //! store that only a `longjmp` could show.
 
 use attributor_core::Program;
-use attributor_ir::{AttrFlags, CallSite, Func, Module, Value};
+use attributor_ir::{AttrFlags, CallSite, Func, Module};
 use cranelift_entity::SecondaryMap;
+use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::{Object, Origin, Pointers, Sources, UseKind};
+use super::{Object, Origin, Pointers, UseKind};
 use crate::semantics::{PointerUse, may_rewrite, parameter_bit};
 
 /// More locals than this stand for any.
@@ -33,9 +34,11 @@ const MAX_PASSES: usize = 6;
 /// What is lent to one parameter.
 #[derive(Clone, Default, PartialEq, Eq)]
 struct Loan {
-    /// Sorted.
+    /// Sorted. It is empty if there are unlisted ones.
     locals: SmallVec<[(Func, Object); 2]>,
     has_unlisted_locals: bool,
+    /// Whether some call is seen to pass a local.
+    is_lent: bool,
     is_sole: bool,
     /// Whether some local may be filled by one `memcpy`, now or once LLVM has optimized its owner.
     may_be_copy: bool,
@@ -43,10 +46,27 @@ struct Loan {
 
 impl Loan {
     fn add(&mut self, local: (Func, Object)) {
+        self.is_lent = true;
         match self.locals.binary_search(&local) {
             Ok(_) => {}
-            Err(_) if self.locals.len() == MAX_LOCALS => self.has_unlisted_locals = true,
+            Err(_) if self.has_unlisted_locals || self.locals.len() == MAX_LOCALS => self.unlist(),
             Err(place) => self.locals.insert(place, local),
+        }
+    }
+
+    fn unlist(&mut self) {
+        self.has_unlisted_locals = true;
+        self.locals.clear();
+    }
+
+    /// Adds what a parameter of a caller has been lent.
+    fn add_all(&mut self, source: &Self) {
+        self.is_lent |= source.is_lent;
+        self.may_be_copy |= source.may_be_copy;
+        if source.has_unlisted_locals {
+            self.unlist();
+        } else if !self.has_unlisted_locals {
+            source.locals.iter().for_each(|&local| self.add(local));
         }
     }
 
@@ -81,7 +101,7 @@ impl Loans {
         }
         for (func, _) in program.module().bodies() {
             for (loan, index) in search.loans[func].iter().zip(0..) {
-                result.lent[func] |= u32::from(!loan.locals.is_empty()) << index;
+                result.lent[func] |= u32::from(loan.is_lent) << index;
                 result.sole[func] |= u32::from(loan.is_sole) << index;
                 result.copies[func] |= u32::from(loan.may_be_copy) << index;
             }
@@ -106,6 +126,25 @@ impl Loans {
     }
 }
 
+/// What the calls of one function pass to its first parameters.
+struct Calls {
+    /// For each parameter, the loan if no caller handed on a parameter of its own.
+    own: Vec<Loan>,
+    handed_on: Vec<HandedOn>,
+}
+
+/// An argument that may be based on parameters of its caller.
+#[derive(PartialEq, Eq)]
+struct HandedOn {
+    /// The parameter that gets it.
+    index: u32,
+    caller: Func,
+    /// As in an [`Origin`].
+    arguments: u32,
+    /// The caller's parameter that it is, which must be sole too.
+    only_source: Option<u32>,
+}
+
 struct Search<'a> {
     program: &'a Program<'a>,
     pointers: &'a Pointers,
@@ -116,18 +155,19 @@ struct Search<'a> {
 impl Search<'_> {
     /// Solves the functions of one component of the call graph, whose callers outside it are finished.
     fn solve(&mut self, cycle: &[Func]) {
-        let is_recursive: bool = self.program.call_graph().is_recursive(cycle[0]);
-        if !is_recursive {
-            if self.program.body(cycle[0]).is_some() {
-                self.loans[cycle[0]] = self.loans_of(cycle[0]);
+        if !self.program.call_graph().is_recursive(cycle[0]) {
+            if self.program.module().function(cycle[0]).body().is_some() {
+                self.loans[cycle[0]] = self.loans_of(cycle[0], &self.read_calls(cycle[0]));
             }
             return;
         }
+        let calls: Vec<Calls> =
+            cycle.par_iter().with_min_len(64).map(|&func| self.read_calls(func)).collect();
         self.fill(cycle, &Loan { is_sole: true, ..Loan::default() });
         for _ in 0..MAX_PASSES {
             let mut is_settled = true;
-            for &func in cycle {
-                let loans: Vec<Loan> = self.loans_of(func);
+            for (&func, calls) in cycle.iter().zip(&calls) {
+                let loans: Vec<Loan> = self.loans_of(func, calls);
                 is_settled &= loans == self.loans[func];
                 self.loans[func] = loans;
             }
@@ -145,12 +185,22 @@ impl Search<'_> {
         }
     }
 
-    fn loans_of(&self, func: Func) -> Vec<Loan> {
-        let (module, graph) = (self.program.module(), self.program.call_graph());
-        let parameters = &module.function(func).parameters;
-        let count = parameters.len().min(MAX_PARAMETERS) as u32;
-        let sees_all: bool = !graph.has_unknown_callers(func) && parameters.len() <= MAX_PARAMETERS;
-        let mut loans: Vec<Loan> = (0..count).map(|it| self.loan_of(func, it, sees_all)).collect();
+    fn loans_of(&self, func: Func, calls: &Calls) -> Vec<Loan> {
+        let mut loans: Vec<Loan> = calls.own.clone();
+        for handed in &calls.handed_on {
+            let (loan, sources) = (&mut loans[handed.index as usize], &self.loans[handed.caller]);
+            let mut rest: u32 = handed.arguments;
+            while rest != 0 {
+                match sources.get(rest.trailing_zeros() as usize) {
+                    Some(source) => loan.add_all(source),
+                    None => loan.unlist(),
+                }
+                rest &= rest - 1;
+            }
+            if let Some(index) = handed.only_source {
+                loan.is_sole &= sources.get(index as usize).is_some_and(|it| it.is_sole);
+            }
+        }
         let uses = |index: usize| self.pointers.parameter_use(func, index as u32);
         for p in 0..loans.len() {
             let conflicts = |q: usize| {
@@ -166,63 +216,67 @@ impl Search<'_> {
         loans
     }
 
-    fn loan_of(&self, func: Func, index: u32, sees_all: bool) -> Loan {
+    fn read_calls(&self, func: Func) -> Calls {
         let (module, graph): (&Module, _) = (self.program.module(), self.program.call_graph());
-        let parameter = module.function(func).parameters[index as usize];
-        let uses: PointerUse = self.pointers.parameter_use(func, index);
-        let mut loan = Loan::default();
-        if !module.is_pointer(parameter.ty) {
-            return loan;
-        }
-        // A local can get to a parameter that is not followed, if that is marked `captures(none)`.
-        let is_followed: bool =
-            !uses.intersects(PointerUse::UNTRACKABLE) && !self.pointers.of(func).returns_twice;
-        if module.attrs(parameter.attrs).has(AttrFlags::BY_VAL) {
-            loan.add((func, Object::Argument(index)));
-            return Loan { is_sole: is_followed, may_be_copy: true, ..loan };
-        }
-        loan.is_sole = is_followed && sees_all && !graph.callers(func).is_empty();
-        for &site in graph.callers(func) {
-            let Some(argument) = graph.argument(module, site, index as usize) else {
-                loan.is_sole = false;
+        let parameters = &module.function(func).parameters;
+        let sees_all: bool = !graph.has_unknown_callers(func)
+            && parameters.len() <= MAX_PARAMETERS
+            && !graph.callers(func).is_empty();
+        let own: Vec<Loan> = vec![Loan::default(); parameters.len().min(MAX_PARAMETERS)];
+        let mut calls = Calls { own, handed_on: Vec::new() };
+        for (index, (parameter, loan)) in (0..).zip(parameters.iter().zip(&mut calls.own)) {
+            if !module.is_pointer(parameter.ty) {
                 continue;
-            };
-            let body = module.function(site.caller).body().expect("a caller has a body");
-            let pointer: Value = body.operands(site.inst)[argument];
-            let origin: Origin = self.pointers.origin(site.caller, pointer);
-            let is_sole: bool = self.add_sources(site.caller, origin, &mut loan);
-            loan.is_sole = loan.is_sole
-                && is_sole
-                && !(site.is_callback() && uses.contains(PointerUse::WRITE))
-                && self.only_callee_gets(site, origin);
+            }
+            // A local can get to a parameter that is not followed, if that is marked `captures(none)`.
+            let uses: PointerUse = self.pointers.parameter_use(func, index);
+            loan.is_sole =
+                !uses.intersects(PointerUse::UNTRACKABLE) && !self.pointers.of(func).returns_twice;
+            if module.attrs(parameter.attrs).has(AttrFlags::BY_VAL) {
+                loan.add((func, Object::Argument(index)));
+                loan.may_be_copy = true;
+                continue;
+            }
+            loan.is_sole &= sees_all;
+            for &site in graph.callers(func) {
+                loan.is_sole &= !(site.is_callback() && uses.contains(PointerUse::WRITE));
+                if let Some(handed) = self.read_argument(site, index, loan)
+                    && calls.handed_on.last() != Some(&handed)
+                {
+                    calls.handed_on.push(handed);
+                }
+            }
         }
-        loan
+        calls
     }
 
-    /// Adds the locals that a pointer of this `origin` may point into, and says whether it is a local
-    /// or a sole parameter of `caller`.
-    fn add_sources(&self, caller: Func, origin: Origin, loan: &mut Loan) -> bool {
-        let own: &[Loan] = &self.loans[caller];
-        for index in (0..u32::BITS).filter(|&index| origin.arguments & (1 << index) != 0) {
-            let Some(source) = own.get(index as usize) else {
-                loan.has_unlisted_locals = true;
-                break;
-            };
-            loan.has_unlisted_locals |= source.has_unlisted_locals;
-            loan.may_be_copy |= source.may_be_copy;
-            source.locals.iter().for_each(|&local| loan.add(local));
-        }
+    /// Adds to `loan` the local that `site` passes for the parameter `index`, and returns what is left
+    /// to ask its caller.
+    fn read_argument(&self, site: CallSite, index: u32, loan: &mut Loan) -> Option<HandedOn> {
+        let (module, caller): (&Module, Func) = (self.program.module(), site.caller);
+        let Some(argument) = self.program.call_graph().argument(module, site, index as usize)
+        else {
+            loan.is_sole = false;
+            return None;
+        };
+        let body = module.function(caller).body().expect("a caller has a body");
+        let origin: Origin = self.pointers.origin(caller, body.operands(site.inst)[argument]);
         let pointers = self.pointers.of(caller);
-        let is_sole: bool = match origin.object {
-            Some(Object::Argument(index)) => own.get(index as usize).is_some_and(|it| it.is_sole),
+        let mut only_source: Option<u32> = None;
+        match origin.object {
+            Some(Object::Argument(index)) => only_source = Some(index),
             Some(local @ (Object::Alloca(_) | Object::Heap(_))) if !pointers.is_lost(local) => {
                 loan.add((caller, local));
                 loan.may_be_copy |= pointers.written_in_bulk.binary_search(&local).is_ok();
-                true
             }
-            _ => origin.sources == Sources::NULL && origin.arguments == 0,
-        };
-        is_sole && !pointers.returns_twice && may_rewrite(self.program.module(), caller)
+            _ => loan.is_sole &= origin.is_null(),
+        }
+        loan.is_sole = loan.is_sole
+            && !pointers.returns_twice
+            && may_rewrite(module, caller)
+            && self.only_callee_gets(site, origin);
+        let arguments: u32 = origin.arguments;
+        (arguments != 0).then_some(HandedOn { index, caller, arguments, only_source })
     }
 
     /// Whether the call at `site` hands the object of `origin` to nothing but its callee's body.

@@ -22,6 +22,7 @@ use attributor_core::Program;
 use attributor_core::internals::Transfers;
 use attributor_ir::{Body, Func, Inst, Module, TypeData, Value};
 use cranelift_entity::PrimaryMap;
+use rayon::prelude::*;
 
 pub(crate) use cells::{Cell, Cells, block_length};
 pub(crate) use constants::{ConstantOrigins, constants_in_header};
@@ -37,7 +38,7 @@ use self::arguments::ParameterUses;
 use self::choices::Choices;
 use self::uses::Classifier;
 use crate::per_function::map_functions;
-use crate::semantics::{Allocator, PointerUse, Trust, returns_twice};
+use crate::semantics::{Allocator, Beliefs, PointerUse, Trust, returns_twice};
 use crate::summary::Summary;
 
 /// The pointers of one function.
@@ -115,12 +116,15 @@ impl FunctionPointers {
 
     pub(crate) fn uses_at(&self, inst: Inst) -> &[Use] {
         let rest = &self.uses[self.uses.partition_point(|found| found.inst < inst)..];
-        &rest[..rest.iter().take_while(|found| found.inst == inst).count()]
+        // One call can have thousands, and each of its arguments may ask.
+        let near: usize = rest.iter().take(8).take_while(|found| found.inst == inst).count();
+        &rest[..if near < 8 { near } else { rest.partition_point(|found| found.inst == inst) }]
     }
 }
 
 /// The pointers of a module.
 pub(crate) struct Pointers {
+    pub(crate) beliefs: Beliefs,
     pub(crate) constants: ConstantOrigins,
     /// The effect of each use already counts what its callee does.
     functions: PrimaryMap<Func, FunctionPointers>,
@@ -131,7 +135,7 @@ pub(crate) struct Pointers {
 impl Pointers {
     pub(crate) fn new(program: &Program<'_>, transfers: &dyn Transfers, trust: Trust) -> Self {
         let module: &Module = program.module();
-        let constants = ConstantOrigins::new(module);
+        let (beliefs, constants) = (Beliefs::new(module, trust), ConstantOrigins::new(module));
         let classified = map_functions(program, |scratch: &mut Vec<Use>, func| {
             let origins = Origins::new(program, &constants, func);
             let body = module.function(func).body().expect("only definitions are mapped");
@@ -139,7 +143,7 @@ impl Pointers {
             let classifier = Classifier {
                 program,
                 transfers,
-                trust,
+                beliefs: &beliefs,
                 constants: &constants,
                 origins: &origins,
                 choices: &choices,
@@ -147,7 +151,7 @@ impl Pointers {
             };
             scratch.clear();
             classifier.collect(scratch);
-            let mut calls = body.insts().filter_map(|inst| body.call(inst));
+            let mut calls = module.calls_in(func).iter().filter_map(|&inst| body.call(inst));
             let pointers = FunctionPointers {
                 origins,
                 choices,
@@ -162,10 +166,9 @@ impl Pointers {
             classified.into_iter().unzip();
         let parameters = ParameterUses::solve(program, &summaries);
         let mut functions: PrimaryMap<Func, FunctionPointers> = functions.into();
-        for (func, pointers) in &mut functions {
-            pointers.add_callees(module, func, &parameters);
-        }
-        let pointers = Self { constants, functions, parameters, loans: Loans::default() };
+        let each: Vec<(Func, &mut FunctionPointers)> = functions.iter_mut().collect();
+        each.into_par_iter().for_each(|(func, it)| it.add_callees(module, func, &parameters));
+        let pointers = Self { beliefs, constants, functions, parameters, loans: Loans::default() };
         Self { loans: Loans::new(program, &pointers), ..pointers }
     }
 

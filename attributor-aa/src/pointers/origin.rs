@@ -70,6 +70,11 @@ impl Origin {
         self.sources == Sources::STACK && self.arguments == 0
     }
 
+    /// Whether it can only be null.
+    pub(crate) fn is_null(&self) -> bool {
+        self.sources == Sources::NULL && self.arguments == 0
+    }
+
     /// Whether it is null or never reached.
     fn points_nowhere(&self) -> bool {
         self.arguments == 0 && (self.sources - Sources::NULL).is_empty()
@@ -105,6 +110,7 @@ impl Origin {
 }
 
 /// The bytes that a `getelementptr` adds. `index` gives the value of each of the `count` indices.
+#[inline]
 pub(crate) fn gep_offset(
     module: &Module,
     source: Type,

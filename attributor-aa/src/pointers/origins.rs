@@ -41,7 +41,7 @@ impl Origins {
     const UNKNOWN: u32 = 1;
     const SHARED: [Origin; 2] = [Origin::from_sources(Sources::empty()), Origin::UNKNOWN];
 
-    pub(super) fn new(program: &Program<'_>, constants: &ConstantOrigins, func: Func) -> Self {
+    pub(crate) fn new(program: &Program<'_>, constants: &ConstantOrigins, func: Func) -> Self {
         let Some((body, flow)) = program.body(func) else { return Self::default() };
         let module = program.module();
         let mut origins = Self {
@@ -96,9 +96,15 @@ impl Origins {
 
     /// A quick test that holds only if `value` is based on no named object and no argument.
     #[inline]
-    pub(crate) fn is_anonymous(&self, value: Value) -> bool {
-        matches!(value, Value::Inst(inst) if (self.entries[inst] as usize) < Self::SHARED.len())
-            && !self.gave_up
+    pub(crate) fn is_anonymous(&self, constants: &ConstantOrigins, value: Value) -> bool {
+        match value {
+            Value::Inst(inst) => {
+                (self.entries[inst] as usize) < Self::SHARED.len() && !self.gave_up
+            }
+            Value::Const(constant) => constants.of(constant).object.is_none(),
+            Value::Arg(_) => false,
+            _ => true,
+        }
     }
 
     /// What the spill slot `pointer` holds, if it is one.

@@ -12,7 +12,7 @@ use super::choices::Choices;
 use super::constants::ConstantOrigins;
 use super::origin::{Object, Origin};
 use super::origins::Origins;
-use crate::semantics::{Allocator, MemoryIntrinsic, PointerUse, Trust, has_effectful_bundle};
+use crate::semantics::{Allocator, Beliefs, MemoryIntrinsic, PointerUse, has_effectful_bundle};
 
 /// One use of a pointer into an argument, an alloca, a heap object or a global.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +46,7 @@ pub(crate) enum UseKind {
 pub(super) struct Classifier<'a> {
     pub(super) program: &'a Program<'a>,
     pub(super) transfers: &'a dyn Transfers,
-    pub(super) trust: Trust,
+    pub(super) beliefs: &'a Beliefs,
     pub(super) constants: &'a ConstantOrigins,
     pub(super) origins: &'a Origins,
     pub(super) choices: &'a Choices,
@@ -59,23 +59,26 @@ impl Classifier<'_> {
         let module: &Module = self.program.module();
         let Some(body) = module.function(self.func).body() else { return };
         for inst in body.insts() {
-            for (position, operand) in body.operands(inst).iter().enumerate() {
-                // A choice among heap objects has no name of its own.
-                let places = self.choices.places(body, *operand);
-                if places.is_none() && self.origins.is_anonymous(*operand) {
-                    continue;
+            for (position, &operand) in body.operands(inst).iter().enumerate() {
+                if let Some(places) = self.choices.places(body, operand) {
+                    // A choice among heap objects has no name of its own.
+                    places.iter().for_each(|&place| self.add(body, inst, position, place, uses));
+                } else if !self.origins.is_anonymous(self.constants, operand) {
+                    self.add(body, inst, position, operand, uses);
                 }
-                for &pointer in places.unwrap_or(std::slice::from_ref(operand)) {
-                    let origin: Origin = self.origins.of(self.constants, pointer);
-                    let is_named: bool = origin.object.is_some() || origin.arguments != 0;
-                    if !is_named || !module.is_pointer(module.value_type(self.func, pointer)) {
-                        continue;
-                    }
-                    let (kind, effect) = self.classify(body, inst, position, origin);
-                    if !effect.is_empty() || matches!(kind, UseKind::Argument { .. }) {
-                        uses.push(Use { inst, origin, kind, effect });
-                    }
-                }
+            }
+        }
+    }
+
+    /// Appends the use of `pointer` by the operand of `inst` at `position`, if it matters.
+    fn add(&self, body: &Body, inst: Inst, position: usize, pointer: Value, uses: &mut Vec<Use>) {
+        let module: &Module = self.program.module();
+        let origin: Origin = self.origins.of(self.constants, pointer);
+        let is_named: bool = origin.object.is_some() || origin.arguments != 0;
+        if is_named && module.is_pointer(module.value_type(self.func, pointer)) {
+            let (kind, effect) = self.classify(body, inst, position, origin);
+            if !effect.is_empty() || matches!(kind, UseKind::Argument { .. }) {
+                uses.push(Use { inst, origin, kind, effect });
             }
         }
     }
@@ -195,7 +198,7 @@ impl Classifier<'_> {
     /// The parameter that gets the argument, if nothing else does and its body can be believed.
     fn receiver(&self, inst: Inst, call: &Call<'_>, index: usize) -> Option<(Func, u32)> {
         let module: &Module = self.program.module();
-        if let Some(callee) = self.trust.followed_callee(module, self.func, call) {
+        if let Some(callee) = self.beliefs.followed_callee(module, self.func, call) {
             return (index < module.function(callee).parameters.len())
                 .then_some((callee, index as u32));
         }
@@ -205,11 +208,10 @@ impl Classifier<'_> {
         let graph = self.program.call_graph();
         let site = *graph.calls_at(self.func, inst).iter().find(|site| site.is_callback())?;
         let parameters = &module.function(site.callee).parameters;
-        let mut receivers =
-            (0..parameters.len()).filter(|&p| graph.argument(module, site, p) == Some(index));
+        let mut receivers = graph.receivers(module, site, index);
         let (Some(only), None) = (receivers.next(), receivers.next()) else { return None };
         let is_plain = !module.attrs(parameters[only].attrs).has(AttrFlags::PASSED_BY_COPY);
-        (is_plain && self.trust.believes(module, site.callee)).then_some((site.callee, only as u32))
+        (is_plain && self.beliefs.believes(site.callee)).then_some((site.callee, only as u32))
     }
 }
 

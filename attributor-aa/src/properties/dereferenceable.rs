@@ -56,8 +56,13 @@ impl Dereferenceable {
         [self.now, self.lasting, self.forever]
     }
 
-    fn combined(self, other: Self, choose: fn(u32, u32) -> u32) -> Self {
-        let counts = [0, 1, 2].map(|index| choose(self.counts()[index], other.counts()[index]));
+    #[inline]
+    fn combined(self, other: Self, choose: impl Fn(u32, u32) -> u32) -> Self {
+        let counts: [u32; 3] = [
+            choose(self.now, other.now),
+            choose(self.lasting, other.lasting),
+            choose(self.forever, other.forever),
+        ];
         Self { reach: choose(self.reach, other.reach), ..self.with_counts(counts) }
     }
 
@@ -136,6 +141,7 @@ impl ValueProperty for Dereferenceable {
         }
     }
 
+    #[inline]
     fn both(a: &Self, b: &Self) -> Self {
         let both =
             Self { may_be_null: a.may_be_null && b.may_be_null, ..*a }.combined(*b, u32::max);

@@ -41,20 +41,23 @@ impl<P: ValueProperty> Flow<'_, P> {
         if graph.has_unknown_callers(func) {
             return state;
         }
-        let live_calls = (graph.callers(func).iter())
-            .filter(|site| analysis.is_live(Position::CallSite(site.caller, site.inst)));
-        let passed = live_calls.map(|&site| {
-            match (analysis.function(site.caller), graph.argument(module, site, index as usize)) {
-                (Some(caller), Some(argument)) if let Some(call) = caller.body.call(site.inst) => {
-                    let state = self.operand(caller, site.inst, argument, ask);
-                    let is_awaited: bool =
-                        may_rewrite(module, func) && analysis.program().waits_for(site);
-                    let boundary =
-                        if is_awaited { Boundary::Argument } else { Boundary::DetachedArgument };
-                    P::across(state, boundary, module.attrs(call.argument_attrs[argument]))
-                }
-                _ => P::State::worst(),
+        let is_rewritable: bool = may_rewrite(module, func);
+        let passed = graph.callers(func).iter().filter_map(|&site| {
+            let Some(caller) = analysis.function(site.caller) else {
+                return analysis.is_live(Position::Function(site.caller)).then(P::State::worst);
+            };
+            if !caller.is_live(site.inst) {
+                return None;
             }
+            let (Some(argument), Some(call)) =
+                (graph.argument(module, site, index as usize), caller.body.call(site.inst))
+            else {
+                return Some(P::State::worst());
+            };
+            let state = self.operand(caller, site.inst, argument, ask);
+            let is_awaited: bool = is_rewritable && analysis.program().waits_for(site);
+            let boundary = if is_awaited { Boundary::Argument } else { Boundary::DetachedArgument };
+            Some(P::across(state, boundary, module.attrs(call.argument_attrs[argument])))
         });
         improve::<P>(&mut state, || {
             P::across(join_all(passed), Boundary::Argument, module.attrs(attrs))
@@ -152,17 +155,20 @@ impl<P: ValueProperty> Flow<'_, P> {
     fn implied_before(&self, function: FunctionFacts<'_>, user: Inst, index: usize) -> P::State {
         let (body, uses) = (function.body, self.must_execute.of(function.func));
         let implied = &self.implied[function.func.index()];
+        if implied.is_empty() {
+            return P::State::worst();
+        }
         let mut block = body.inst(user).block;
         let sites = match body.inst(user).opcode {
             Opcode::Phi if !is_join(function, block) => return P::State::worst(),
             // A phi reads its operand at the end of the predecessor.
             Opcode::Phi => {
                 block = body.targets(user)[index];
-                uses.blocks[block].all().end
+                uses.in_block(block).all().end
             }
             _ => uses.sites_up_to(block, user, index),
         };
-        let (root, offset) = implied.root(body.operands(user)[index]);
+        let (root, offset) = implied.roots.of(uses, body.operands(user)[index]);
         match implied.of_root(function, root, block, sites) {
             Some(state) => at_offset::<P>(state.clone(), offset),
             None => P::State::worst(),
@@ -178,7 +184,8 @@ impl<P: ValueProperty> Flow<'_, P> {
     ) -> P::State {
         let mut state = known::<P>(&ValueAt::new(function, value));
         improve::<P>(&mut state, || {
-            let (root, offset) = self.implied[function.func.index()].root(value);
+            let uses = self.must_execute.of(function.func);
+            let (root, offset) = self.implied[function.func.index()].roots.of(uses, value);
             let mut of_root = P::State::worst();
             if root != value {
                 of_root = known::<P>(&ValueAt::new(function, root));
@@ -227,8 +234,7 @@ fn solved_position<P: ValueProperty>(
 }
 
 fn is_join(function: FunctionFacts<'_>, block: Block) -> bool {
-    let flow = function.analysis.program().body(function.func);
-    flow.is_some_and(|(_, flow)| flow.cfg.predecessors(block).len() > 1)
+    function.body.control_flow().cfg.predecessors(block).len() > 1
 }
 
 /// The blocks with a live edge to `phi`, sorted. Each has the node that it passes, if that is known.

@@ -7,20 +7,21 @@
 //!
 //! Callees go first and nothing is assumed round a cycle, so one pass over each function is enough.
 
-use attributor_core::{Bounded, ControlFlow, Lattice};
-use attributor_ir::{AttrFlags, Block, Inst, Value};
-use cranelift_entity::SecondaryMap;
+use attributor_core::{Bounded, Lattice};
+use attributor_ir::{Block, Dominators, Value};
 use smallvec::SmallVec;
 
-use super::must_execute::{CertainUse, Derivation, FunctionUses, UseKind};
+use super::must_execute::{CertainUse, FunctionUses, UseKind};
 use super::offset::Offset;
 use super::property::{ValueProperty, improve};
-use super::value_at::ValueAt;
+use super::roots::{RootKey, Roots};
 use crate::FunctionFacts;
-use crate::effects::followed_callee;
 
 /// Each block has a list of parameters, so their number is limited.
 const MAX_PARAMETERS: u32 = 64;
+
+/// Stands for no implication.
+const NONE: u32 = u32::MAX;
 
 /// The states of some parameters, each at most once. The others have the worst state.
 type Parameters<S> = SmallVec<[(u32, S); 2]>;
@@ -28,37 +29,32 @@ type Parameters<S> = SmallVec<[(u32, S); 2]>;
 /// What holds of a root from one use on, in the code that this dominates.
 #[derive(Clone)]
 struct Implication<S> {
-    /// See [`root_key`].
-    root: u32,
-    /// An index into [`FunctionUses::sites`].
-    site: u32,
+    /// The root, then the index in [`FunctionUses::sites`]; see [`place`].
+    place: u64,
     block: Block,
     /// The index of the nearest implication for the same root that dominates this one.
-    outer: Option<u32>,
+    outer: u32,
     /// It includes the state of `outer`.
     state: S,
+}
+
+fn place(root: RootKey, site: usize) -> u64 {
+    u64::from(root.0) << 32 | site as u64
 }
 
 /// What the uses in one function imply.
 #[derive(Clone)]
 pub(super) struct Implied<S> {
     /// What must hold of the arguments for a call to be defined.
-    at_entry: Parameters<S>,
-    /// Sorted by root and site.
-    implications: Vec<Implication<S>>,
-    /// One more than the index in `roots`, or 0 for an instruction that is its own root.
-    root_numbers: SecondaryMap<Inst, u32>,
-    roots: Vec<(Value, Offset)>,
+    at_entry: Box<[(u32, S)]>,
+    /// Sorted by place.
+    implications: Box<[Implication<S>]>,
+    pub(super) roots: Roots,
 }
 
 impl<S> Default for Implied<S> {
     fn default() -> Self {
-        Self {
-            at_entry: Parameters::new(),
-            implications: Vec::new(),
-            root_numbers: SecondaryMap::new(),
-            roots: Vec::new(),
-        }
+        Self { at_entry: Box::default(), implications: Box::default(), roots: Roots::default() }
     }
 }
 
@@ -69,56 +65,55 @@ impl<S: Bounded + PartialEq> Implied<S> {
         uses: &FunctionUses,
         callees: &[Self],
     ) -> Self {
-        let mut implied = Self::default();
-        let Some((body, flow)) = function.analysis.program().body(function.func) else {
-            return implied;
-        };
-        implied.find_roots::<P>(function, uses);
-        let mut found: Vec<Implication<S>> = Vec::with_capacity(uses.sites.len());
-        let mut certain: SecondaryMap<Block, Parameters<S>> = SecondaryMap::new();
-        for (index, &site) in uses.sites.iter().enumerate() {
-            let mut state = implied_by::<P>(&CertainUse { function, site }, callees);
-            let (root, offset) = implied.root(site.value);
-            if offset != Offset::ZERO && state != S::worst() {
-                state = P::at_base(&state, offset);
+        let (module, roots) = (function.analysis.module(), Roots::new::<P>(function, uses));
+        // The place of each use that says something, and what each use says.
+        let mut places: Vec<u64> = Vec::new();
+        let mut states: Vec<S> = Vec::new();
+        let mut certain: Vec<Parameters<S>> = Vec::new();
+        for (index, site) in uses.sites.iter().enumerate() {
+            if !P::applies(module, site.ty) {
+                continue;
             }
-            let Some(key) = root_key(function, root) else { continue };
+            let mut state: S = implied_by::<P>(&CertainUse { function, site }, callees);
             if state == S::worst() {
                 continue;
             }
-            let block = body.inst(site.inst).block;
-            if let Value::Arg(parameter @ ..MAX_PARAMETERS) = root
-                && uses.blocks[block].is_certain(index)
-            {
-                add_parameter::<P>(&mut certain[block], parameter, &state);
+            let (root, offset) = roots.of(uses, site.value);
+            if offset != Offset::ZERO {
+                state = P::at_base(&state, offset);
             }
-            found.push(Implication { root: key, site: index as u32, block, outer: None, state });
+            let Some(key) = RootKey::of(function, root).filter(|_| state != S::worst()) else {
+                continue;
+            };
+            if let Value::Arg(parameter @ ..MAX_PARAMETERS) = root
+                && let Some(early) = uses.in_block(site.block).early_number_of(index)
+            {
+                certain.resize(uses.early_count, Parameters::new());
+                add_parameter::<P>(&mut certain[early], parameter, &state);
+            }
+            if places.is_empty() {
+                places.reserve(uses.sites.len() - index);
+                states.resize(uses.sites.len(), S::worst());
+            }
+            places.push(place(key, index));
+            states[index] = state;
         }
-        found.sort_unstable_by_key(|implication| (implication.root, implication.site));
-        for implication in found {
-            implied.add_implication::<P>(flow, implication);
-        }
-        if !certain.is_empty() {
-            implied.at_entry = implied_at_entry::<P>(function, flow, uses, certain);
-        }
-        implied
+        places.sort_unstable();
+        let implications = nest::<P>(function, uses, &places, &states);
+        Self { at_entry: implied_at_entry::<P>(function, uses, certain), implications, roots }
     }
 
     /// What must hold of an argument for a call to be defined.
+    #[inline]
     pub(super) fn of_parameter(&self, parameter: u32) -> S {
         let found = self.at_entry.iter().find(|(index, _)| *index == parameter);
         found.map_or_else(S::worst, |(_, state)| state.clone())
     }
 
-    /// The value that `value` is an offset from, which may be itself.
+    /// Whether no use implies anything.
     #[inline]
-    pub(super) fn root(&self, value: Value) -> (Value, Offset) {
-        match value {
-            Value::Inst(inst) if let Some(index) = self.root_numbers[inst].checked_sub(1) => {
-                self.roots[index as usize]
-            }
-            _ => (value, Offset::ZERO),
-        }
+    pub(super) fn is_empty(&self) -> bool {
+        self.implications.is_empty()
     }
 
     /// What those of the first `sites` uses that dominate `block` imply about `root`.
@@ -129,93 +124,61 @@ impl<S: Bounded + PartialEq> Implied<S> {
         block: Block,
         sites: usize,
     ) -> Option<&S> {
-        let root = root_key(function, root)?;
-        let (_, flow) = function.analysis.program().body(function.func)?;
-        let end = self.implications.partition_point(|it| (it.root, it.site) < (root, sites as u32));
-        Some(&self.implications[self.innermost(flow, root, block, end)? as usize].state)
-    }
-
-    /// The last implication before the index `end` that is about `root` and dominates `block`.
-    fn innermost(&self, flow: &ControlFlow, root: u32, block: Block, end: usize) -> Option<u32> {
-        // Sites are in preorder, so one that dominates `block` also dominates all between the two.
-        let mut index = end.checked_sub(1)? as u32;
-        if self.implications[index as usize].root != root {
-            return None;
-        }
-        while !flow.dominators.dominates(self.implications[index as usize].block, block) {
-            index = self.implications[index as usize].outer?;
-        }
-        Some(index)
-    }
-
-    /// Appends `new`, unless one that dominates it says as much.
-    fn add_implication<P: ValueProperty<State = S>>(
-        &mut self,
-        flow: &ControlFlow,
-        mut new: Implication<S>,
-    ) {
-        new.outer = self.innermost(flow, new.root, new.block, self.implications.len());
-        if let Some(outer) = new.outer {
-            let known = &self.implications[outer as usize].state;
-            new.state = P::both(known, &new.state);
-            if new.state == *known {
-                return;
-            }
-        }
-        self.implications.push(new);
-    }
-
-    fn find_roots<P: ValueProperty<State = S>>(
-        &mut self,
-        function: FunctionFacts<'_>,
-        uses: &FunctionUses,
-    ) {
-        self.root_numbers.resize(function.body.inst_count());
-        self.roots.reserve(uses.derivations.len());
-        for &derivation in &uses.derivations {
-            let (inst, root) = match derivation {
-                Derivation::Reload(inst, parameter) => {
-                    (inst, (Value::Arg(parameter), Offset::ZERO))
-                }
-                Derivation::Offset(inst) => {
-                    let at = ValueAt::new(function, Value::Inst(inst));
-                    let Some(step) = P::offset(&at) else { continue };
-                    let (root, offset) = self.root(at.operands()[0]);
-                    (inst, (root, offset.plus(step)))
-                }
-            };
-            self.roots.push(root);
-            self.root_numbers[inst] = self.roots.len() as u32;
-        }
+        let wanted: u64 = place(RootKey::of(function, root)?, sites);
+        let earlier =
+            &self.implications[..self.implications.partition_point(|it| it.place < wanted)];
+        let dominators: &Dominators = &function.body.control_flow().dominators;
+        Some(&earlier.get(innermost(earlier, dominators, wanted, block) as usize)?.state)
     }
 }
 
-/// A number for each instruction and parameter.
-fn root_key(function: FunctionFacts<'_>, root: Value) -> Option<u32> {
-    match root {
-        Value::Inst(inst) => Some(inst.index() as u32),
-        Value::Arg(index) => Some(function.body.inst_count() as u32 + index),
-        _ => None,
+/// The implications at the sorted `places`, without those that say no more than one that dominates them.
+fn nest<P: ValueProperty>(
+    function: FunctionFacts<'_>,
+    uses: &FunctionUses,
+    places: &[u64],
+    states: &[P::State],
+) -> Box<[Implication<P::State>]> {
+    let dominators: &Dominators = &function.body.control_flow().dominators;
+    let mut kept: Vec<Implication<P::State>> = Vec::with_capacity(places.len());
+    for &place in places {
+        let site = place as u32 as usize;
+        let (block, mut state) = (uses.sites[site].block, states[site].clone());
+        let outer: u32 = innermost(&kept, dominators, place, block);
+        if let Some(known) = kept.get(outer as usize) {
+            state = P::both(&known.state, &state);
+            if state == known.state {
+                continue;
+            }
+        }
+        kept.push(Implication { place, block, outer, state });
     }
+    kept.into()
+}
+
+/// The index of the last of `earlier` that is about the root of `place` and dominates `block`.
+#[inline]
+fn innermost<S>(earlier: &[Implication<S>], tree: &Dominators, place: u64, block: Block) -> u32 {
+    if earlier.last().is_none_or(|last| last.place >> 32 != place >> 32) {
+        return NONE;
+    }
+    // Sites are in preorder, so one that dominates `block` also dominates all between the two.
+    let mut index = earlier.len() as u32 - 1;
+    while let Some(found) = earlier.get(index as usize)
+        && !tree.dominates(found.block, block)
+    {
+        index = found.outer;
+    }
+    index
 }
 
 /// What `used` implies by itself, and by what its callee does with an argument.
 #[inline]
 fn implied_by<P: ValueProperty>(used: &CertainUse<'_>, callees: &[Implied<P::State>]) -> P::State {
-    if !P::applies(used.module(), used.ty()) {
-        return P::State::worst();
+    let mut state: P::State = P::implied_by(used);
+    if let (UseKind::Argument(index), Some(callee)) = (used.site.kind, used.site.receiver) {
+        improve::<P>(&mut state, || callees[callee.index()].of_parameter(index));
     }
-    let (function, mut state) = (used.function, P::implied_by(used));
-    improve::<P>(&mut state, || {
-        if let UseKind::Argument(index) = used.kind()
-            && let Some(call) = function.body.call(used.inst())
-            && let Some(callee) = followed_callee(function.analysis, function.func, &call)
-            && !used.flags().intersects(AttrFlags::PASSED_BY_COPY)
-        {
-            return callees[callee.index()].of_parameter(index);
-        }
-        P::State::worst()
-    });
     state
 }
 
@@ -230,44 +193,41 @@ fn add_parameter<P: ValueProperty>(
     }
 }
 
-/// What every way from the entry implies about the parameters. `certain` has what each block implies
-/// before control can leave it, and gains what follows the block.
+/// What every way from the entry implies about the parameters. `certain` has what each early block
+/// implies before control can leave it, and gains what follows the block.
 fn implied_at_entry<P: ValueProperty>(
     function: FunctionFacts<'_>,
-    flow: &ControlFlow,
     uses: &FunctionUses,
-    mut certain: SecondaryMap<Block, Parameters<P::State>>,
-) -> Parameters<P::State> {
+    mut certain: Vec<Parameters<P::State>>,
+) -> Box<[(u32, P::State)]> {
+    if certain.is_empty() {
+        return Box::default();
+    }
     // A block from which every way leads to `unreachable` implies anything.
-    let mut is_undefined: SecondaryMap<Block, bool> = SecondaryMap::new();
+    let mut is_undefined: SmallVec<[bool; 32]> = smallvec::smallvec![false; certain.len()];
     // A successor that comes later in this order closes a loop, and counts for its own block only.
-    for &block in flow.cfg.reverse_postorder().iter().rev() {
-        if uses.blocks[block].may_leave || !function.is_block_live(block) {
-            continue;
-        }
+    for &block in &uses.passed_through {
+        let own: usize = uses.in_block(block).early_number();
         let mut ahead: Option<Parameters<P::State>> = None;
         for (index, &next) in function.body.successors(block).iter().enumerate() {
-            if !function.is_edge_live(block, index) || is_undefined[next] {
+            if !function.is_edge_live(block, index) {
                 continue;
             }
+            let next: usize = uses.in_block(next).early_number();
             match &mut ahead {
+                _ if is_undefined[next] => {}
                 Some(common) => join_parameters(common, &certain[next]),
                 None => ahead = Some(certain[next].clone()),
             }
         }
-        let Some(ahead) = ahead else {
-            is_undefined[block] = true;
-            continue;
-        };
-        for (parameter, state) in &ahead {
-            add_parameter::<P>(&mut certain[block], *parameter, state);
+        is_undefined[own] = ahead.is_none();
+        for (parameter, state) in ahead.iter().flatten() {
+            add_parameter::<P>(&mut certain[own], *parameter, state);
         }
     }
     // A function that is undefined whatever it gets says nothing about any one parameter.
-    if is_undefined[Block::ENTRY] {
-        return Parameters::new();
-    }
-    std::mem::take(&mut certain[Block::ENTRY])
+    let entry: usize = uses.in_block(Block::ENTRY).early_number();
+    if is_undefined[entry] { Box::default() } else { certain[entry].as_slice().into() }
 }
 
 fn join_parameters<S: Lattice>(parameters: &mut Parameters<S>, others: &Parameters<S>) {

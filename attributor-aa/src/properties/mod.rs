@@ -14,6 +14,7 @@ mod no_undef;
 mod non_null;
 mod offset;
 mod property;
+mod roots;
 mod solve;
 mod value_at;
 

@@ -12,9 +12,9 @@
 //! **What it gives up on.** Values in memory, except parameters in their spill slots; and the uses
 //! and offsets in a body that the linker may replace.
 
-use attributor_core::{Attribute, Bounded, Deduced, Facts, Position, Query};
+use attributor_core::internals::PositionMap;
+use attributor_core::{Attribute, Bounded, Deduced, Facts, Order, Position, Query};
 use attributor_ir::{Func, Inst, Value};
-use hashbrown::HashMap;
 
 use super::flow::Flow;
 use super::implied::Implied;
@@ -41,7 +41,7 @@ use crate::{Analysis, Effects};
 pub struct Property<'a, P: ValueProperty> {
     analysis: Analysis<'a>,
     flow: Flow<'a, P>,
-    states: &'a HashMap<Position, P::State>,
+    states: &'a PositionMap<P::State>,
 }
 
 impl<'a, P: ValueProperty> Property<'a, P> {
@@ -84,7 +84,7 @@ impl<'a, P: ValueProperty> Property<'a, P> {
     }
 
     fn solved(&self, position: Position) -> P::State {
-        self.states.get(&position).cloned().unwrap_or_else(P::State::worst)
+        self.states.get(position).clone()
     }
 }
 
@@ -92,8 +92,7 @@ impl<'a, P: ValueProperty> Property<'a, P> {
 struct SolvedProperty<P: ValueProperty> {
     /// By function index.
     implied: Vec<Implied<P::State>>,
-    /// Only those that are better than the worst.
-    states: HashMap<Position, P::State>,
+    states: PositionMap<P::State>,
 }
 
 impl<P: ValueProperty> Deduced for SolvedProperty<P> {
@@ -112,12 +111,13 @@ impl<P: ValueProperty> Deduced for SolvedProperty<P> {
         let seeds = seeds(analysis, &flow, functions);
         let mut attribute = FlowAttribute { analysis, flow, hopeful: Vec::new() };
         let solution = facts.solve(&mut attribute, seeds);
-        let mut states: HashMap<Position, P::State> = HashMap::new();
+        let mut states: PositionMap<P::State> =
+            PositionMap::new(facts.program(), P::State::worst());
         for position in attribute.hopeful {
             if let Some(state) = solution.get(position)
                 && *state != P::State::worst()
             {
-                states.insert(position, state.clone());
+                states.set(position, state.clone());
             }
         }
         Self { implied, states }
@@ -190,5 +190,10 @@ impl<P: ValueProperty> Attribute for FlowAttribute<'_, P> {
             self.hopeful.push(position);
         }
         state
+    }
+
+    /// A parameter is then mostly evaluated once, and stops at the first call that passes the worst.
+    fn order(&self) -> Order {
+        Order::ResultsFirst
     }
 }

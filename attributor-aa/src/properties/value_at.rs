@@ -2,8 +2,8 @@
 
 use attributor_core::Position;
 use attributor_ir::{
-    AttrSet, CastOp, ConstKind, Detail, Global, InstData, MetadataRef, Module, Name, Opcode, Type,
-    Value,
+    AttrSet, Attrs, CastOp, ConstKind, Detail, Global, InstData, MetadataRef, Module, Name, Opcode,
+    Type, Value,
 };
 
 use super::no_undef::may_poison;
@@ -92,10 +92,11 @@ impl<'a> ValueAt<'a> {
     }
 
     /// The attributes that are written on it. The result of a call has those of the callee too.
+    #[inline]
     pub fn attributes(&self) -> impl Iterator<Item = &'a AttrSet> + use<'a> {
         let module = self.module();
         let function = module.function(self.function.func);
-        let lists = match self.value {
+        let lists: [Option<Attrs>; 2] = match self.value {
             None => [Some(function.result_attrs), None],
             Some(Value::Arg(index)) => [Some(function.parameters[index as usize].attrs), None],
             Some(Value::Inst(inst)) if let Some(call) = self.function.body.call(inst) => {
@@ -104,7 +105,8 @@ impl<'a> ValueAt<'a> {
             }
             Some(_) => [None, None],
         };
-        lists.into_iter().flatten().map(|attrs| module.attrs(attrs))
+        let [own, declared] = lists;
+        own.into_iter().chain(declared).map(|attrs| module.attrs(attrs))
     }
 
     /// The constant that it is written as.

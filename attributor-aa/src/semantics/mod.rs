@@ -19,4 +19,4 @@ pub use calls::{has_effectful_bundle, may_share_with_task, returns_twice};
 pub(crate) use intrinsics::{MemoryIntrinsic, is_known_intrinsic};
 pub use library::{LibraryKind, is_builtin_call, is_library_name};
 pub(crate) use pointer_use::{PointerUse, parameter_bit};
-pub use trust::{Trust, may_rewrite};
+pub use trust::{Beliefs, Trust, may_rewrite};

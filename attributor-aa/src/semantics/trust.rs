@@ -18,9 +18,7 @@ impl Trust {
     /// The callee of `call` in `caller`, if what its body does is what the call does.
     pub fn followed_callee(self, module: &Module, caller: Func, call: &Call<'_>) -> Option<Func> {
         let callee = module.callee(call).filter(|&callee| self.believes(module, callee))?;
-        // The call in a shallow wrapper stays as it is, or the wrapper would become a refined copy.
-        let is_plain = !has_effectful_bundle(module, call) && !module.is_marked_builtin(call);
-        (is_plain && !module.is_shallow_wrapper(caller)).then_some(callee)
+        is_plain_call(module, caller, call).then_some(callee)
     }
 
     /// Whether callers may learn from the body of `func`.
@@ -32,6 +30,42 @@ impl Trust {
         };
         // Prologue data is code that runs before the body.
         is_sure && may_rewrite(module, func) && module.function(func).prologue.is_none()
+    }
+}
+
+/// The call in a shallow wrapper stays as it is, or the wrapper would become a refined copy.
+#[inline]
+fn is_plain_call(module: &Module, caller: Func, call: &Call<'_>) -> bool {
+    let may_be_wrapper: bool = module.attrs(call.function_attrs).has(AttrFlags::NO_INLINE);
+    !(has_effectful_bundle(module, call)
+        || module.is_marked_builtin(call)
+        || may_be_wrapper && module.is_shallow_wrapper(caller))
+}
+
+/// The answers of one [`Trust`] about one module, for those that ask at every call.
+pub struct Beliefs {
+    /// By function index.
+    believed: Vec<bool>,
+}
+
+impl Beliefs {
+    /// Asks `trust` about every function of `module`.
+    pub fn new(module: &Module, trust: Trust) -> Self {
+        let mut believed: Vec<bool> = vec![false; module.function_count()];
+        module.functions().for_each(|func| believed[func.index()] = trust.believes(module, func));
+        Self { believed }
+    }
+
+    /// [`Trust::believes`].
+    #[inline]
+    pub fn believes(&self, func: Func) -> bool {
+        self.believed[func.index()]
+    }
+
+    /// [`Trust::followed_callee`].
+    #[inline]
+    pub fn followed_callee(&self, module: &Module, caller: Func, call: &Call<'_>) -> Option<Func> {
+        module.callee(call).filter(|&it| self.believes(it) && is_plain_call(module, caller, call))
     }
 }
 

@@ -10,6 +10,7 @@
 //! queued node and all its transitive readers fall to the worst state. So does every pushed state,
 //! because a node that was abandoned may not have pushed everything yet.
 
+mod chains;
 mod nodes;
 mod query;
 
@@ -45,6 +46,8 @@ pub enum Order {
     CalleesFirst,
     /// Down the call graph.
     CallersFirst,
+    /// Results up the call graph, and then all other positions down it.
+    ResultsFirst,
 }
 
 /// Names an attribute with states of type `S`, in the solver that made the key.
@@ -104,7 +107,7 @@ impl<'a> Solver<'a> {
 
     /// Adds an attribute. Its states come into being when they are seeded or read.
     pub fn add<A: Attribute>(&mut self, attribute: &'a mut A) -> Key<A::State> {
-        let key = self.nodes.add_table(Some(attribute.order()));
+        let key = self.nodes.add_table(Some(attribute.order()), self.program);
         self.updaters.push(Some(attribute));
         key
     }
@@ -112,7 +115,7 @@ impl<'a> Solver<'a> {
     /// Adds states that have no update of their own: attributes [`Query::push`] into them.
     pub fn add_pushed<S: Bounded>(&mut self) -> Key<S> {
         self.updaters.push(None);
-        self.nodes.add_table(None)
+        self.nodes.add_table(None, self.program)
     }
 
     /// Asks for the state at `position`.
@@ -195,20 +198,22 @@ impl<S: Bounded> States<S> {
     }
 }
 
-impl<S: Bounded> Table for Vec<S> {
+impl<S: Bounded> nodes::States for Vec<S> {
     fn give_up(&mut self, slot: usize) {
         self[slot] = S::worst();
     }
 }
 
 impl<S: Bounded> Key<S> {
-    fn states(self, tables: &[Box<dyn Table>]) -> &Vec<S> {
-        let table: &dyn Any = &*tables[self.table as usize];
+    #[inline]
+    fn states(self, tables: &[Table]) -> &Vec<S> {
+        let table: &dyn Any = &*tables[self.table as usize].states;
         table.downcast_ref().expect("the key belongs to another solver")
     }
 
-    fn states_mut(self, tables: &mut [Box<dyn Table>]) -> &mut Vec<S> {
-        let table: &mut dyn Any = &mut *tables[self.table as usize];
+    #[inline]
+    fn states_mut(self, tables: &mut [Table]) -> &mut Vec<S> {
+        let table: &mut dyn Any = &mut *tables[self.table as usize].states;
         table.downcast_mut().expect("the key belongs to another solver")
     }
 }

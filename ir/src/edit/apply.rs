@@ -134,7 +134,12 @@ impl Module {
         draft.merge_heads(patch, &mut merges);
         draft.describe_dead_variables(&mut liveness);
         let compacted = draft.compact(&liveness.is_live, &merges, &mut bench.result);
+        let control_flow = std::mem::take(&mut body.control_flow);
+        let keeps_edges: bool = body.has_same_edges(&bench.result);
         body.copy_from(&bench.result);
+        if keeps_edges {
+            body.control_flow = control_flow;
+        }
         Some(compacted)
     }
 

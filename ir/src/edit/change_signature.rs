@@ -6,12 +6,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::open_body::{OpenBody, OpenInst};
+use super::in_place::InPlace;
+use super::open_body::OpenInst;
 use super::values::RESULT_METADATA;
 use crate::{
     Attrs, Builder, CallGraph, CallSite, Callback, CastOp, ConstKind, Expression, Func, Inst,
     InstFlags, MemoryEffects, MetadataRef, Module, Opcode, Operand, Parameter, ParameterChange,
-    Patch, Refusal, SignatureChange, Type, TypeData, Value,
+    Patch, Refusal, SignatureChange, Span, Type, TypeData, Value,
 };
 
 /// A change that passed its checks, with what the header said before it.
@@ -65,10 +66,10 @@ impl Module {
         let edited = changed_functions
             .into_iter()
             .chain(changed_calls.into_iter().map(|(caller, _)| caller));
-        let mut work: BTreeMap<Func, (OpenBody, Patch)> = BTreeMap::new();
+        let mut work: BTreeMap<Func, (InPlace, Patch)> = BTreeMap::new();
         for func in edited {
             work.entry(func)
-                .or_insert_with(|| (OpenBody::new(self.body_of(func)), Patch::new(func)));
+                .or_insert_with(|| (InPlace::new(self.body_of(func)), Patch::new(func)));
         }
         let mut sites: BTreeMap<Func, Vec<(CallSite, &Accepted<'_>)>> = BTreeMap::new();
         for accepted in &accepted {
@@ -84,9 +85,11 @@ impl Module {
             let dropped = sites.iter().filter(|(_, accepted)| accepted.change.drops_result);
             self.drop_results(&mut body, dropped.map(|(site, _)| site.inst).collect());
             for (site, accepted) in sites {
-                self.change_call(graph, site, accepted, &mut body[site.inst], &mut patch);
+                body.edit_call(site.inst, |call| {
+                    self.change_call(graph, site, accepted, call, &mut patch);
+                });
             }
-            self.set_body(func, body);
+            self.put_back(func, body);
             patches.push(patch);
         }
         self.apply_all(patches);
@@ -97,7 +100,7 @@ impl Module {
     fn change_definition(
         &mut self,
         accepted: &Accepted<'_>,
-        body: &mut OpenBody,
+        body: &mut InPlace,
         patch: &mut Patch,
     ) {
         let Accepted { change, new_types, .. } = accepted;
@@ -147,13 +150,13 @@ impl Module {
 
         let has_new_alloca =
             change.parameters.iter().any(|fate| matches!(fate, ParameterChange::Expand { .. }));
-        for inst in &mut body.insts {
+        for data in body.insts_mut() {
             // `tail` promises that the callee reads no alloca.
             if has_new_alloca {
-                inst.data.flags -= InstFlags::TAIL;
+                data.flags -= InstFlags::TAIL;
             }
-            if change.drops_result && inst.data.opcode == Opcode::Ret {
-                inst.operands.clear();
+            if change.drops_result && data.opcode == Opcode::Ret {
+                data.operands = Span::default();
             }
         }
         parameters.append(&mut replaced);
@@ -209,18 +212,19 @@ impl Module {
     }
 
     /// Makes `calls` yield nothing.
-    fn drop_results(&mut self, body: &mut OpenBody, calls: Vec<Inst>) {
+    fn drop_results(&mut self, body: &mut InPlace, calls: Vec<Inst>) {
         let mut poisons = BTreeMap::new();
         for inst in calls {
-            let call = &mut body[inst];
-            if call.data.ty != Type::VOID {
-                poisons.insert(Value::Inst(inst), self.poison(call.data.ty));
-            }
-            call.data.ty = Type::VOID;
-            call.data.name = None;
-            call.data.flags &= InstFlags::TAIL | InstFlags::NOTAIL;
-            call.attachments.retain(|found| !RESULT_METADATA.contains(&self.text(found.kind)));
-            call.call.iter_mut().for_each(|data| data.result_attrs = Attrs::NONE);
+            body.edit_call(inst, |call| {
+                if call.data.ty != Type::VOID {
+                    poisons.insert(Value::Inst(inst), self.poison(call.data.ty));
+                }
+                call.data.ty = Type::VOID;
+                call.data.name = None;
+                call.data.flags &= InstFlags::TAIL | InstFlags::NOTAIL;
+                call.attachments.retain(|found| !RESULT_METADATA.contains(&self.text(found.kind)));
+                call.call.iter_mut().for_each(|data| data.result_attrs = Attrs::NONE);
+            });
         }
         if !poisons.is_empty() {
             body.map_values(|value| poisons.get(&value).copied().unwrap_or(value));
@@ -349,14 +353,14 @@ impl Module {
         if replaced.is_empty() {
             return;
         }
-        let mut body = OpenBody::new(self.body_of(func));
+        let mut body = InPlace::new(self.body_of(func));
         body.map_values(|value| match value {
             Value::Arg(index) if index as usize >= count => {
                 self.poison(replaced[index as usize - count].ty)
             }
             _ => value,
         });
-        self.set_body(func, body);
+        self.put_back(func, body);
     }
 
     fn kept_attrs(&mut self, attrs: Attrs, change: &SignatureChange) -> Attrs {

@@ -123,7 +123,7 @@ impl Draft<'_> {
             Numbering { blocks: vec![NONE; self.blocks.len()], insts: vec![NONE; is_live.len()] };
         to.clear();
         let order = self.arrange(is_live, merges, &mut numbering, &mut to.blocks);
-        copy_insts(self.body, &order, to);
+        copy_insts(self.body, order.into_iter(), to);
         let mut out = Compacted::default();
         self.renumber(&numbering, to, &mut out);
 
@@ -233,13 +233,13 @@ impl Draft<'_> {
 }
 
 /// Fills the blocks of `to` with the instructions in `order`, which keep their old operands.
-fn copy_insts(from: &Body, order: &[Inst], to: &mut Body) {
+pub(super) fn copy_insts(from: &Body, order: impl Iterator<Item = Inst>, to: &mut Body) {
     let mut operands = Mover::new(&from.operands, &mut to.operands);
     let mut targets = Mover::new(&from.targets, &mut to.targets);
     let mut attachments = Mover::new(&from.attachments, &mut to.attachments);
     let mut argument_attrs = Mover::new(&from.argument_attrs, &mut to.argument_attrs);
     let mut bundles = Mover::new(&from.bundles, &mut to.bundles);
-    to.insts.extend(order.iter().map(|&inst| *from.inst(inst)));
+    to.insts.extend(order.map(|inst| *from.inst(inst)));
     let mut block = 0;
     for (index, data) in (0..).zip(&mut to.insts) {
         block += usize::from(index == to.blocks[block].insts.end);

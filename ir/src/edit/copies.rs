@@ -142,7 +142,7 @@ impl Module {
         let mut check = |constant| {
             self.visit_globals(constant, &mut |global| is_tied |= self.is_local_to_comdat(global));
         };
-        body.visit_constants(&mut check);
+        self.visit_references(body, &mut check);
         function.personality.into_iter().for_each(check);
         (!is_tied).then_some(body)
     }

@@ -4,8 +4,7 @@ use hashbrown::HashMap;
 
 use crate::graph::{Components, Lists};
 use crate::{
-    Body, Const, ConstKind, Constant, Definition, Edited, Func, Global, GlobalKind, Module, Name,
-    Symbol, Value,
+    Const, ConstKind, Definition, Edited, Func, Global, GlobalKind, Module, Name, Symbol, Value,
 };
 
 impl Module {
@@ -37,6 +36,7 @@ impl Module {
         if self.functions().all(|func| self.is_root(self.function(func).global)) {
             return Vec::new();
         }
+        self.digest_all();
         let mut marker = Marker::new(self);
         for global in self.globals().filter(|&global| self.is_root(global)) {
             marker.keep(global);
@@ -125,25 +125,6 @@ impl Module {
     }
 }
 
-impl Body {
-    /// Visits the constants that instructions use, other than in debug information.
-    pub(crate) fn visit_constants(&self, mut visit: impl FnMut(Const)) {
-        for data in self.insts.iter().filter(|data| !data.is_debug()) {
-            for operand in &self.operands[data.operands.range()] {
-                let values = match operand {
-                    Value::Wrapped(wrapped) => &self.wrapped[wrapped.index()].values[..],
-                    _ => std::slice::from_ref(operand),
-                };
-                for value in values {
-                    if let Value::Const(constant) = value {
-                        visit(*constant);
-                    }
-                }
-            }
-        }
-    }
-}
-
 /// What keeps what alive. Its nodes are the globals, followed by the constants.
 struct References<'a> {
     module: &'a Module,
@@ -167,25 +148,8 @@ impl References<'_> {
             .for_each(|constant| visit(first_constant + constant.0));
         let func = module.as_function(Global(node));
         let Some(body) = func.and_then(|func| module.function(func).body()) else { return };
-        let may_name_global = |value: &Value| matches!(*value, Value::Const(constant) if !is_leaf(module.constant(constant)));
-        if body.wrapped.iter().flat_map(|wrapped| &wrapped.values).any(may_name_global) {
-            return body.visit_constants(|constant| visit(first_constant + constant.0));
-        }
-        // Debug information names no global here, which saves fetching the instructions.
-        for operand in &body.operands {
-            // An edge to the node itself means nothing, and costs less than a branch.
-            visit(if let Value::Const(constant) = operand {
-                first_constant + constant.0
-            } else {
-                node
-            });
-        }
+        module.visit_references(body, |constant| visit(first_constant + constant.0));
     }
-}
-
-/// Whether `constant` refers to nothing.
-fn is_leaf(constant: &Constant) -> bool {
-    constant.kind.named_global().is_none() && constant.kind.parts().is_empty()
 }
 
 struct Marker<'a> {
@@ -205,7 +169,7 @@ impl<'a> Marker<'a> {
         }
         // Most constants are leaves, and need no visit if they count as live from the start.
         let mut is_live = vec![false; module.globals.len()];
-        is_live.extend(module.constants.values.iter().map(is_leaf));
+        is_live.extend(module.constants.values.iter().map(|it| it.kind.is_leaf()));
         Self { graph: References { module, next_in_comdat }, is_live }
     }
 

@@ -28,6 +28,7 @@ mod dead_code;
 mod dead_functions;
 mod debug_scopes;
 mod draft;
+mod in_place;
 mod inline;
 mod inline_metadata;
 mod interned;

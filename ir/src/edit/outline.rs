@@ -100,7 +100,7 @@ impl Module {
         };
         let global = self.symbol_of(func);
         let mut is_tied_to_comdat = false;
-        body.visit_constants(&mut |constant| {
+        self.visit_references(body, &mut |constant| {
             self.visit_globals(constant, &mut |used| {
                 is_tied_to_comdat |= self.is_local_to_comdat(used);
             });

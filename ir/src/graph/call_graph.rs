@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::components::Components;
-use super::{Lists, NONE};
+use super::{Digest, Lists, NONE};
 use crate::{Body, Call, Callback, Const, ConstKind, Func, Inst, Module, Value};
 
 /// A call of a known function.
@@ -63,6 +63,7 @@ impl CallGraph {
             declared: vec![None; count],
             escapes: vec![false; module.constants.values.len()],
         };
+        module.digest_all();
         for (func, body) in module.bodies() {
             scan.body(func, body);
         }
@@ -130,6 +131,7 @@ impl CallGraph {
     /// The index of the instruction's argument that the callee receives as `parameter`.
     ///
     /// It is `None` if the broker supplies the value, or if the types differ.
+    #[inline]
     pub fn argument(&self, module: &Module, site: CallSite, parameter: usize) -> Option<usize> {
         let expected = module.function(site.callee).parameters.get(parameter)?.ty;
         let call = module.function(site.caller).body()?.call(site.inst)?;
@@ -140,6 +142,25 @@ impl CallGraph {
             None => parameter,
         };
         (module.value_type(site.caller, *call.arguments.get(index)?) == expected).then_some(index)
+    }
+
+    /// The parameters for which [`CallGraph::argument`] answers `argument`, in order.
+    pub fn receivers(
+        &self,
+        module: &Module,
+        site: CallSite,
+        argument: usize,
+    ) -> impl Iterator<Item = usize> {
+        let (listed, unlisted): (usize, Option<usize>) = match self.callback(site) {
+            Some(callback) => {
+                let broker = module.function(self.calls_at(site.caller, site.inst)[0].callee);
+                let listed: usize = callback.arguments.len();
+                (listed, argument.checked_sub(broker.parameters.len()).map(|extra| listed + extra))
+            }
+            None => (0, Some(argument)),
+        };
+        let candidates = (0..listed).chain(unlisted);
+        candidates.filter(move |&it| self.argument(module, site, it) == Some(argument))
     }
 
     /// Each known call of `func`, with the value that it passes as `parameter`. Calls for which
@@ -210,7 +231,9 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     fn body(&mut self, caller: Func, body: &Body) {
-        for inst in body.insts().filter(|&inst| !body.inst(inst).is_debug()) {
+        let digest: &Digest = self.module.digest(body);
+        digest.references.iter().for_each(|constant| self.escapes[constant.index()] = true);
+        for &inst in &digest.calls {
             let direct = body.call(inst).and_then(|call| Some((self.module.callee(&call)?, call)));
             match direct {
                 Some((callee, call)) => {
@@ -271,16 +294,7 @@ impl Scan<'_> {
 
     #[inline]
     fn escape(&mut self, body: &Body, value: Value) {
-        let values = match value {
-            Value::Const(constant) => return self.escapes[constant.index()] = true,
-            Value::Wrapped(wrapped) => &body.wrapped[wrapped.index()].values[..],
-            _ => return,
-        };
-        for value in values {
-            if let Value::Const(constant) = value {
-                self.escapes[constant.index()] = true;
-            }
-        }
+        body.visit_constants_in(value, &mut |constant| self.escapes[constant.index()] = true);
     }
 
     fn find_taken_addresses(&mut self) -> Vec<bool> {

@@ -22,7 +22,7 @@ impl Mentions {
         let named_by = |index: usize| {
             let mut named: Vec<Global> = Vec::new();
             if let Some(body) = module.functions[index].body() {
-                body.visit_constants(|constant| {
+                module.visit_references(body, |constant| {
                     module.visit_globals(constant, &mut |global| named.push(global));
                 });
             }

@@ -9,7 +9,10 @@ impl Module {
     ///
     /// The function of a `blockaddress` counts. Initializers and aliasees are not followed.
     pub fn visit_globals(&self, constant: Const, visit: &mut impl FnMut(Global)) {
-        // Neither allocates for a constant without parts.
+        let kind = &self.constant(constant).kind;
+        if kind.parts().is_empty() {
+            return kind.named_global().into_iter().for_each(visit);
+        }
         let (mut seen, mut pending) = (HashSet::new(), Vec::new());
         let mut next = Some(constant);
         while let Some(constant) = next {

@@ -3,9 +3,11 @@
 //! A body does not change: an edit builds a new one. So instructions are numbered in the order of
 //! the text, and a block is a run of consecutive ids.
 
+use std::sync::{Arc, OnceLock};
+
 use smallvec::SmallVec;
 
-use crate::graph::Lists;
+use crate::graph::{ControlFlow, Digest, Lists};
 use crate::{
     Attrs, Block, Const, Inst, InstFlags, MetadataRef, Name, Opcode, Ordering, Span, Symbol, Type,
     Wrapped,
@@ -225,6 +227,9 @@ pub struct Body {
     pub(crate) argument_attrs: Vec<Attrs>,
     pub(crate) bundles: Vec<Bundle>,
     pub(crate) wrapped: Vec<WrappedValues>,
+    /// These two are worked out on first use. An edit in place must empty those that it outdates.
+    pub(crate) control_flow: OnceLock<Arc<ControlFlow>>,
+    pub(crate) digest: OnceLock<Digest>,
 }
 
 impl Block {
@@ -244,6 +249,8 @@ impl Body {
         self.argument_attrs.clone_from(&other.argument_attrs);
         self.bundles.clone_from(&other.bundles);
         self.wrapped.clone_from(&other.wrapped);
+        self.control_flow.take();
+        self.digest.take();
     }
 
     /// Empties every table and keeps its memory.

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::lex::is_plain_name;
 use crate::{AttrSet, Attribute, Attrs, Const, ConstKind, Constant, Span, Symbol, Type, TypeData};
@@ -88,8 +88,9 @@ pub struct Context {
     symbols: Symbols,
     pub(crate) types: Interner<TypeData>,
     pub(crate) constants: Interner<Constant>,
-    /// The definition of each named type that has one. A definition is never itself a name.
-    pub(crate) named_types: HashMap<Type, Type>,
+    /// By type: the definition of a named type that has one, and otherwise the type itself. A
+    /// definition is never itself a name.
+    pub(crate) definitions: Vec<Type>,
     /// Attribute lists as written, and at the same index what each means.
     pub(crate) attribute_lists: Interner<Box<[Attribute]>>,
     pub(crate) attribute_sets: Vec<AttrSet>,
@@ -101,7 +102,7 @@ impl Default for Context {
             symbols: Symbols::default(),
             types: Interner::default(),
             constants: Interner::default(),
-            named_types: HashMap::new(),
+            definitions: Vec::new(),
             attribute_lists: Interner::default(),
             attribute_sets: Vec::new(),
         };
@@ -170,7 +171,11 @@ impl Context {
     }
 
     pub(crate) fn intern_type(&mut self, ty: TypeData) -> Type {
-        Type(self.types.intern(ty))
+        let ty = Type(self.types.intern(ty));
+        if ty.index() == self.definitions.len() {
+            self.definitions.push(ty);
+        }
+        ty
     }
 
     pub(crate) fn intern_constant(&mut self, ty: Type, kind: ConstKind) -> Const {

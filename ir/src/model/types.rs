@@ -106,8 +106,9 @@ impl Type {
 
 impl Context {
     /// What `ty` is, looking through a name to its definition. An opaque struct stays named.
+    #[inline]
     pub fn structure(&self, ty: Type) -> &TypeData {
-        self.ty(self.named_types.get(&ty).copied().unwrap_or(ty))
+        self.ty(self.definitions[ty.index()])
     }
 
     /// The width of a scalar integer type.

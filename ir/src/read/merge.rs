@@ -332,6 +332,8 @@ impl Rename for Body {
             bundles,
             wrapped,
             targets: _,
+            control_flow: _,
+            digest: _,
         } = self;
         rename!(new: operands, attachments, argument_attrs);
         blocks.iter_mut().for_each(|block| block.name.rename(new));

@@ -321,7 +321,7 @@ impl Parser<'_> {
         };
         let named = *self.named_type(name, offset);
         if matches!(self.module.ty(definition), TypeData::Struct { .. }) {
-            self.module.context.named_types.insert(named.ty, definition);
+            self.module.context.definitions[named.ty.index()] = definition;
         } else if named.first_mention == offset {
             // Only structs have an identity. Any other name is a second spelling of its type.
             self.named_type(name, offset).ty = definition;

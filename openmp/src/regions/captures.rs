@@ -39,10 +39,10 @@ impl Pass for LoadCapturesOnce {
     }
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
-        let (program, module) = (facts.program(), facts.module());
-        if !takes_memory_facts(module) {
+        if !takes_memory_facts(facts.module()) {
             return;
         }
+        let (program, module) = (facts.program(), facts.module());
         let bodies = callback_bodies(program);
         for func in bodies.iter().filter(|&func| may_describe_memory(program, func)) {
             let aliases = Aliases::of(facts);

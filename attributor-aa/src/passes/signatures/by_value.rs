@@ -5,22 +5,26 @@
 //! that nothing writes them before the function would have read them. A small `byval` parameter that is used in other ways is
 //! *privatized*: the function gets its fields, and makes the copy itself.
 
+use std::cell::LazyCell;
+
 use attributor_core::{
     Claims, Deduced, Edits, Facts, Pass, Position, Program, Stage, Subject, Topic,
 };
 use attributor_ir::{
     AttrFlags, Attrs, CallSite, Func, Inst, IrAttribute, MemoryEffects, Module, Opcode, Parameter,
-    ParameterChange, Part, SignatureChange, Type, TypeData,
+    ParameterChange, Part, SignatureChange, Type, TypeData, Value,
 };
+use cranelift_entity::EntitySet;
+use hashbrown::HashMap;
 
 use super::room::{Room, Rooms};
-use super::{Changes, FindBrokers, SIGNATURES, has_loop, may_change, name_parameters};
+use super::{Changeable, Changes, FindBrokers, SIGNATURES, has_loop, name_parameters};
 use crate::Trust;
 use crate::aliases::clients::may_describe_memory;
 use crate::aliases::inlining::Carriers;
 use crate::fact::is_scalar;
 use crate::passes::no_alias::{has_no_alias, is_near_region};
-use crate::pointers::{Object, Origin, Pointers, Use, UseKind};
+use crate::pointers::{ConstantOrigins, Object, Origin, Origins, Pointers, Use, UseKind};
 use crate::semantics::parameter_bit;
 
 const BY_VALUE: Topic = Topic::new(SIGNATURES, "parameters-by-value").routine();
@@ -58,13 +62,15 @@ impl Pass for PassByValue {
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
         let (program, module) = (facts.program(), facts.module());
-        let functions: Vec<Func> =
-            module.functions().filter(|&it| may_change(program, it)).collect();
-        let has_work = |&func: &Func| match self.follows_another {
-            true => has_loop(program, func) && new_pointers(module, func).next().is_some(),
-            false => module.function(func).parameters.iter().any(|it| module.is_pointer(it.ty)),
+        let functions: Vec<Func> = facts.get::<Changeable>().0.iter().collect();
+        let has_pointer = |&func: &Func| {
+            module.function(func).parameters.iter().any(|it| module.is_pointer(it.ty))
         };
-        if !functions.iter().any(has_work) {
+        let has_work: bool = match self.follows_another {
+            true => may_gain_from_new_pointer(program, &functions),
+            false => functions.iter().any(has_pointer),
+        };
+        if !has_work {
             return;
         }
         let (promotions, brokers) = (Promotions::of(facts), (self.brokers)(module));
@@ -108,6 +114,26 @@ fn new_pointers(module: &Module, func: Func) -> impl Iterator<Item = u32> {
     new.map(|(_, index)| index)
 }
 
+/// Whether one of `functions` runs a loop and has a new pointer that could be sole. A look at its
+/// callers costs far less than the pointers of the whole module.
+fn may_gain_from_new_pointer(program: &Program<'_>, functions: &[Func]) -> bool {
+    let (module, graph) = (program.module(), program.call_graph());
+    let constants = LazyCell::new(|| ConstantOrigins::new(module));
+    let mut origins: HashMap<Func, Origins> = HashMap::new();
+    let mut may_be_lent = |(site, pointer): (CallSite, Value)| {
+        let make = || Origins::new(program, &constants, site.caller);
+        let origin: Origin =
+            origins.entry(site.caller).or_insert_with(make).of(&constants, pointer);
+        origin.is_null() || origin.object.is_some_and(|it| !matches!(it, Object::Global(_)))
+    };
+    functions.iter().any(|&func| {
+        new_pointers(module, func).any(|index| {
+            has_loop(program, func)
+                && graph.passed_as(module, func, index as usize).all(&mut may_be_lent)
+        })
+    })
+}
+
 /// Gives a parameter the `noalias` that it came too late for, or had to wait for.
 fn mark(promotions: &Promotions<'_>, func: Func, index: u32, edits: &mut Edits<'_>) {
     let at = Position::Argument(func, index);
@@ -138,19 +164,26 @@ pub(crate) struct Promotions<'a> {
     module: &'a Module,
     pointers: &'a Pointers,
     rooms: &'a Rooms,
+    changeable: &'a EntitySet<Func>,
 }
 
 impl<'a> Promotions<'a> {
     pub(crate) fn of(facts: &'a Facts<'_>) -> Self {
         let Cached(pointers, rooms) = facts.get();
-        Self { program: facts.program(), module: facts.module(), pointers, rooms }
+        let Changeable(changeable) = facts.get();
+        Self { program: facts.program(), module: facts.module(), pointers, rooms, changeable }
     }
 
     /// The change of `func`, if any of its parameters can be.
     pub(crate) fn change(&self, func: Func) -> Option<SignatureChange> {
         let graph = self.program.call_graph();
         let is_watched = |site: &CallSite| self.module.is_sanitized(site.caller);
-        if !may_change(self.program, func)
+        let is_candidate = |(parameter, index): (&Parameter, u32)| {
+            self.pointers.loans.is_sole(func, index)
+                || self.module.attrs(parameter.attrs).has(AttrFlags::BY_VAL)
+        };
+        if !self.changeable.contains(func)
+            || !self.module.function(func).parameters.iter().zip(0..).any(is_candidate)
             || !may_describe_memory(self.program, func)
             || self.module.is_sanitized(func)
             || graph.callers(func).iter().any(is_watched)

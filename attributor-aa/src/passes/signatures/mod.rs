@@ -9,13 +9,16 @@ mod lambdas;
 mod room;
 mod unused;
 
-use attributor_core::{Edits, Position, Program, Schedule, Topic};
+use attributor_core::{Deduced, Edits, Facts, Position, Program, Schedule, Topic};
 use attributor_ir::{CallSite, Func, Module, Patch, SignatureChange, VariadicBroker};
+use cranelift_entity::EntitySet;
 
 use self::by_value::PassByValue;
 pub(super) use self::by_value::Promotions;
 use self::lambdas::CopyLambdas;
 use self::unused::DropUnused;
+use crate::per_function::map_functions;
+use crate::semantics::Beliefs;
 use crate::{Trust, may_rewrite};
 
 /// The group of the passes that change signatures.
@@ -35,16 +38,30 @@ pub fn add_signature_passes(schedule: &mut Schedule, brokers: FindBrokers) {
     }
 }
 
-/// Whether `func` is called, only from known places, and by a convention that has no fixed parameters.
+/// The functions that are called, only from known places, and by a convention that has no fixed
+/// parameters.
+struct Changeable(EntitySet<Func>);
+
+impl Deduced for Changeable {
+    fn deduce(facts: &Facts<'_>) -> Self {
+        let (program, beliefs) =
+            (facts.program(), Beliefs::new(facts.module(), Trust::ExactBodies));
+        let answers: Vec<bool> = map_functions(program, |(), it| may_change(program, &beliefs, it));
+        let mut functions: EntitySet<Func> = EntitySet::with_capacity(answers.len());
+        functions.extend(facts.module().functions().filter(|func| answers[func.index()]));
+        Self(functions)
+    }
+}
+
 /// `_FORTIFY_SOURCE` needs the `allocsize` of an allocator, which names parameters by position.
-fn may_change(program: &Program<'_>, func: Func) -> bool {
+fn may_change(program: &Program<'_>, beliefs: &Beliefs, func: Func) -> bool {
     let (module, graph) = (program.module(), program.call_graph());
     let convention = module.function(func).convention.map(|it| module.text(it));
     let is_ordinary = |site: &CallSite| {
         let call = module.function(site.caller).body().and_then(|body| body.call(site.inst));
-        let callee =
-            call.and_then(|call| Trust::ExactBodies.followed_callee(module, site.caller, &call));
-        may_rewrite(module, site.caller) && (site.is_callback() || callee == Some(func))
+        let callee = call.and_then(|call| beliefs.followed_callee(module, site.caller, &call));
+        (beliefs.believes(site.caller) || may_rewrite(module, site.caller))
+            && (site.is_callback() || callee == Some(func))
     };
     !graph.has_unknown_callers(func)
         && !graph.callers(func).is_empty()

@@ -41,7 +41,7 @@ impl Rooms {
                     return Some(copy);
                 }
                 let sites =
-                    graph.callers(func).iter().filter(|_| pointers.loans.is_sole(func, index));
+                    pointers.loans.is_sole(func, index).then(|| graph.callers(func))?.iter();
                 let passed = sites
                     .map(|&it| rooms.passed(program, pointers, it, index).unwrap_or(Room::NONE));
                 passed.reduce(|a, b| Room {

@@ -6,7 +6,8 @@ use attributor_core::{Claims, Edits, Facts, Pass, Position, Program, Stage, Subj
 use attributor_ir::{Body, Func, Module, Opcode, ParameterChange, SignatureChange, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use super::{Changes, FindBrokers, SIGNATURES, may_change, name_parameters};
+use super::{Changeable, Changes, FindBrokers, SIGNATURES, name_parameters};
+use crate::per_function::map_functions;
 
 const DROPPED: Topic = Topic::new(SIGNATURES, "signatures-trimmed").routine();
 
@@ -29,10 +30,11 @@ impl Pass for DropUnused {
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
         let (program, module) = (facts.program(), facts.module());
-        let (brokers, used_results) = ((self.brokers)(module), used_results(module));
+        let Changeable(changeable) = facts.get();
+        let (brokers, used_results) = ((self.brokers)(module), used_results(program, changeable));
         let mut dropped: SecondaryMap<Func, Vec<bool>> = SecondaryMap::new();
         let mut changes = Changes::new(program);
-        for &func in program.call_graph().bottom_up().iter().filter(|&&it| may_change(program, it))
+        for &func in program.call_graph().bottom_up().iter().filter(|&&it| changeable.contains(it))
         {
             let mut change = SignatureChange::new(module, func);
             change.brokers.clone_from(&brokers);
@@ -57,7 +59,7 @@ impl Pass for DropUnused {
 
     fn claims(&self, facts: &Facts<'_>, subject: Subject, claims: &mut Claims) {
         if let Subject::At(Position::Function(func)) = subject
-            && may_change(facts.program(), func)
+            && facts.get::<Changeable>().0.contains(func)
             && let unused = unused_parameters(facts.program(), func, false, &SecondaryMap::new())
             && unused.contains(&true)
         {
@@ -75,18 +77,28 @@ fn describe(unused: &[bool], drops_result: bool) -> String {
     }
 }
 
-/// The functions of which some direct call has its result used.
-fn used_results(module: &Module) -> EntitySet<Func> {
-    let mut used: EntitySet<Func> = EntitySet::with_capacity(module.function_count());
-    for (_, body) in module.bodies() {
-        for &operand in body.insts().flat_map(|inst| body.operands(inst)) {
-            if let Value::Inst(inst) = operand
-                && let Some(callee) = body.call(inst).and_then(|call| module.callee(&call))
-            {
-                used.insert(callee);
+/// Those of `functions` of which some direct call has its result used.
+fn used_results(program: &Program<'_>, functions: &EntitySet<Func>) -> EntitySet<Func> {
+    let module: &Module = program.module();
+    let by_caller: Vec<Vec<Func>> = map_functions(program, |is_used: &mut Vec<bool>, caller| {
+        let calls = program.call_graph().direct_calls(caller);
+        let mut calls = calls.filter(|site| functions.contains(site.callee)).peekable();
+        let Some(body) = calls.peek().and(module.function(caller).body()) else {
+            return Vec::new();
+        };
+        is_used.clear();
+        is_used.resize(body.inst_count(), false);
+        for inst in body.insts() {
+            for &operand in body.operands(inst) {
+                if let Value::Inst(used) = operand {
+                    is_used[used.index()] = true;
+                }
             }
         }
-    }
+        calls.filter(|site| is_used[site.inst.index()]).map(|site| site.callee).collect()
+    });
+    let mut used: EntitySet<Func> = EntitySet::with_capacity(module.function_count());
+    used.extend(by_caller.into_iter().flatten());
     used
 }
 
@@ -105,15 +117,23 @@ fn unused_parameters(
     for callback in graph.callers(func).iter().filter_map(|&site| graph.callback(site)) {
         unused.iter_mut().take(callback.arguments.len()).for_each(|it| *it = false);
     }
+    let mut left: usize = unused.iter().filter(|&&is_unused| is_unused).count();
     for inst in body.insts() {
+        if left == 0 {
+            break;
+        }
         for (position, &operand) in body.operands(inst).iter().enumerate() {
             let Value::Arg(index) = operand else { continue };
+            if !unused[index as usize] {
+                continue;
+            }
             let goes_too: bool = match body.call(inst).and_then(|call| module.callee(&call)) {
                 Some(callee) if callee == func => position == index as usize,
                 Some(callee) => dropped[callee].get(position) == Some(&true),
                 None => drops_result && body.inst(inst).opcode == Opcode::Ret,
             };
-            unused[index as usize] &= goes_too;
+            unused[index as usize] = goes_too;
+            left -= usize::from(!goes_too);
         }
     }
     unused

@@ -1,0 +1,65 @@
+//! Changes of single instructions that leave every id and every edge as it is.
+
+use super::compact::copy_insts;
+use super::open_body::OpenInst;
+use crate::{
+    Body, CallData, Definition, Detail, Edited, Func, Inst, InstData, Module, Span, Value,
+};
+
+/// A copy of a body in which instructions are overwritten. Their old lists stay in the pools until it
+/// is [put back](Module::put_back).
+pub(super) struct InPlace(Body);
+
+impl InPlace {
+    pub(super) fn new(body: &Body) -> Self {
+        Self(body.clone())
+    }
+
+    /// Changes every operand, in debug information too.
+    pub(super) fn map_values(&mut self, mut map: impl FnMut(Value) -> Value) {
+        let Body { operands, wrapped, .. } = &mut self.0;
+        for value in operands.iter_mut().chain(wrapped.iter_mut().flat_map(|it| &mut it.values)) {
+            *value = map(*value);
+        }
+    }
+
+    /// Every instruction, without its lists.
+    pub(super) fn insts_mut(&mut self) -> &mut [InstData] {
+        &mut self.0.insts
+    }
+
+    /// Has `change` edit the call `inst`, but not its targets or bundles.
+    pub(super) fn edit_call(&mut self, inst: Inst, change: impl FnOnce(&mut OpenInst)) {
+        let body: &mut Body = &mut self.0;
+        let mut open = OpenInst::of(body, inst);
+        change(&mut open);
+        body.insts[inst.index()] = InstData {
+            operands: Span::push(&mut body.operands, open.operands),
+            attachments: Span::push(&mut body.attachments, open.attachments),
+            ..open.data
+        };
+        if let (Detail::Call(index), Some(call)) = (open.data.detail, open.call) {
+            let argument_attrs = Span::push(&mut body.argument_attrs, open.argument_attrs);
+            body.calls[index as usize] = CallData { argument_attrs, ..call };
+        }
+    }
+}
+
+impl Module {
+    /// Makes `edited` the body of `func`.
+    pub(super) fn put_back(&mut self, func: Func, InPlace(mut edited): InPlace) {
+        let mut body = Body {
+            blocks: std::mem::take(&mut edited.blocks),
+            wrapped: std::mem::take(&mut edited.wrapped),
+            control_flow: std::mem::take(&mut edited.control_flow),
+            operands: Vec::with_capacity(edited.operands.len()),
+            targets: Vec::with_capacity(edited.targets.len()),
+            calls: Vec::with_capacity(edited.calls.len()),
+            ..Body::default()
+        };
+        copy_insts(&edited, edited.insts(), &mut body);
+        let function = &mut self.functions[func.index()];
+        function.definition = Definition::Body(body);
+        function.edited = Edited::Everything;
+    }
+}
