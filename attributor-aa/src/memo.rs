@@ -2,13 +2,12 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use hashbrown::DefaultHashBuilder;
+use rustc_hash::FxBuildHasher;
 
 /// Keeps the latest result for each hash. A collision only costs the work of computing again, so the
 /// table never grows, and what it holds decides nothing.
 pub(crate) struct Memo<K, V> {
     slots: Vec<Option<(K, V)>>,
-    hasher: DefaultHashBuilder,
 }
 
 impl<K: Copy + Eq + Hash, V: Copy> Memo<K, V> {
@@ -18,12 +17,12 @@ impl<K: Copy + Eq + Hash, V: Copy> Memo<K, V> {
     /// A table for a module with so many instructions.
     pub(crate) fn new(instructions: usize) -> Self {
         let slots = (instructions / 8).next_power_of_two().clamp(64, Self::MAX_SLOTS);
-        Self { slots: vec![None; slots], hasher: DefaultHashBuilder::default() }
+        Self { slots: vec![None; slots] }
     }
 
     #[inline]
     fn slot(&self, key: &K) -> usize {
-        self.hasher.hash_one(key) as usize & (self.slots.len() - 1)
+        FxBuildHasher.hash_one(key) as usize & (self.slots.len() - 1)
     }
 
     #[inline]

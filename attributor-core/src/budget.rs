@@ -47,9 +47,9 @@ impl Budget {
         Self::new(self.limit.get().copied())
     }
 
-    /// The steps that a solve of a program with this many instructions may take.
-    pub(crate) fn left(&self, instruction_count: usize) -> u64 {
-        let usual = || SPARE_STEPS + STEPS_PER_INSTRUCTION * instruction_count as u64;
+    /// The steps that a solve of a program of this size may take.
+    pub(crate) fn left(&self, size: usize) -> u64 {
+        let usual = || SPARE_STEPS + STEPS_PER_INSTRUCTION * size as u64;
         self.limit.get_or_init(usual).saturating_sub(self.spent())
     }
 

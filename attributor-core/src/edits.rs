@@ -1,5 +1,6 @@
 //! The one place where passes leave their edits and remarks.
 
+use std::any::Any;
 use std::collections::BTreeSet;
 
 use attributor_ir::{AttrOwner, AttrPosition, Func, IrAttribute, Module, Patch};
@@ -46,6 +47,7 @@ pub(crate) struct Wanted {
     pub(crate) barred: BTreeSet<Func>,
     pub(crate) repeats_round: bool,
     pub(crate) warnings: Vec<String>,
+    pub(crate) bequest: Option<Box<dyn Any>>,
 }
 
 impl<'a> Edits<'a> {
@@ -109,6 +111,12 @@ impl<'a> Edits<'a> {
     /// The functions that are to be revisited, in order.
     pub fn revisits(&self) -> impl Iterator<Item = Func> {
         self.wanted.revisits.iter().copied()
+    }
+
+    /// Leaves `value` for the [facts](crate::Facts::inherit) that directly follow these edits, so that an
+    /// analysis need only redo what they change. It does nothing in a round.
+    pub fn bequeath(&mut self, value: impl Any) {
+        self.wanted.bequest = Some(Box::new(value));
     }
 
     /// The record of rewrites, remarks and counters.

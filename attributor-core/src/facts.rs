@@ -51,6 +51,7 @@ pub struct Facts<'m> {
     /// The analyses that are running, outermost first.
     running: RefCell<Vec<(TypeId, &'static str)>>,
     time_deducing: Cell<Duration>,
+    bequest: RefCell<Option<Box<dyn Any>>>,
 }
 
 impl<'m> Facts<'m> {
@@ -65,6 +66,7 @@ impl<'m> Facts<'m> {
             known: RefCell::default(),
             running: RefCell::default(),
             time_deducing: Cell::default(),
+            bequest: RefCell::default(),
         }
     }
 
@@ -72,6 +74,16 @@ impl<'m> Facts<'m> {
     #[must_use]
     pub fn with_budget(self, budget: Arc<Budget>) -> Self {
         Self { budget, ..self }
+    }
+
+    pub(crate) fn with_bequest(self, bequest: Option<Box<dyn Any>>) -> Self {
+        Self { bequest: RefCell::new(bequest), ..self }
+    }
+
+    /// Takes what the pass that made the latest edits has [left](crate::Edits::bequeath), if that is
+    /// a `T`.
+    pub fn inherit<T: Any>(&self) -> Option<T> {
+        Some(*self.bequest.borrow_mut().take_if(|it| it.is::<T>())?.downcast().ok()?)
     }
 
     /// The module.

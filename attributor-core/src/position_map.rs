@@ -26,7 +26,7 @@ impl Numbering {
         Self { starts: starts.into() }
     }
 
-    fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.starts[self.starts.len() - 1] as usize
     }
 

@@ -73,6 +73,11 @@ impl<'m> Program<'m> {
         &self.budget
     }
 
+    /// Its instructions, functions and parameters together.
+    pub(crate) fn size(&self) -> usize {
+        self.instruction_count + self.numbering.count()
+    }
+
     pub(crate) fn numbering(&self) -> &Numbering {
         &self.numbering
     }

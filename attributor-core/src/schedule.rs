@@ -11,6 +11,7 @@
 //! another anywhere, as when a save, set and restore sequence is taken apart step by step, so it
 //! repeats the round. Other rewrites free more only nearby, and pay only for that.
 
+use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -110,8 +111,10 @@ impl Runner<'_> {
     fn one_by_one(&mut self, module: &mut Module, stage: Stage) {
         let passes: Vec<&dyn Pass> = self.schedule.selected(stage, self.settings);
         let mut passes = passes.into_iter();
-        while let Some((pass, mut wanted)) = self.run_until_edit(module, &mut passes) {
+        let mut bequest: Option<Box<dyn Any>> = None;
+        while let Some((pass, mut wanted)) = self.run_until_edit(module, &mut passes, bequest) {
             let started = Instant::now();
+            bequest = wanted.bequest.take();
             self.apply(&mut wanted, module);
             self.report.add_time(pass.name(), started.elapsed());
         }
@@ -122,9 +125,10 @@ impl Runner<'_> {
         &mut self,
         module: &Module,
         passes: impl Iterator<Item = &'p dyn Pass>,
+        bequest: Option<Box<dyn Any>>,
     ) -> Option<(&'p dyn Pass, Wanted)> {
         let arena = Arena::default();
-        let facts = self.facts(module, &arena, Round::Outside);
+        let facts = self.facts(module, &arena, Round::Outside).with_bequest(bequest);
         for pass in passes {
             let started = Instant::now();
             let mut edits = Edits::new(module, self.journal);

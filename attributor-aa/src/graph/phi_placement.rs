@@ -72,7 +72,9 @@ pub(super) fn place(
     }
     definitions.sort_unstable();
     definitions.dedup();
-    let mut allowance = 400 * body.block_count() + 10_000;
+    // A small function may have many variables, but a large one only so many for each block.
+    let blocks: usize = body.block_count();
+    let mut allowance: usize = (400 * blocks + 10_000).min(48 * blocks + 200_000);
     let frontiers = frontiers(body, flow);
     // The last variable that got a phi in each block.
     let mut has_phi: SecondaryMap<Block, u32> = SecondaryMap::with_default(u32::MAX);

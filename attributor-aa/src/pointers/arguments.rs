@@ -37,13 +37,13 @@ pub(super) fn summarise(uses: &[Use]) -> Summary {
         }
         if let UseKind::Argument { receiver: Some((callee, index)), .. } = found.kind {
             let memory = MemoryEffects::empty();
-            let pointer = PassedPointer { index, based_on, memory, allowed: found.effect };
+            let pointer = PassedPointer { index, based_on, memory, allowed: found.allowed };
             summary.add_call(Some(callee), bounds, &[pointer]);
-        } else if found.effect.contains(PointerUse::RETURN) {
+        } else if found.allowed.contains(PointerUse::RETURN) {
             // Every result is taken to be used, and no caller traces it.
             summary.own.add_uses(based_on, PointerUse::all());
         } else {
-            summary.own.add_uses(based_on, found.effect);
+            summary.own.add_uses(based_on, found.allowed);
         }
     }
     summary

@@ -47,7 +47,7 @@ pub(crate) struct FunctionPointers {
     pub(crate) origins: Origins,
     pub(crate) choices: Choices,
     /// The uses of pointers into named objects, by instruction, dead ones included.
-    pub(crate) uses: Vec<Use>,
+    pub(crate) uses: Box<[Use]>,
     /// The allocas and heap objects that something out of sight may access, sorted.
     lost: Vec<Object>,
     /// The allocas that are written in another way than by storing scalars at fixed offsets, sorted.
@@ -57,6 +57,35 @@ pub(crate) struct FunctionPointers {
 }
 
 impl FunctionPointers {
+    /// What the body of `func` and the headers of its callees show.
+    fn read(
+        program: &Program<'_>,
+        transfers: &dyn Transfers,
+        beliefs: &Beliefs,
+        constants: &ConstantOrigins,
+        func: Func,
+        scratch: &mut Vec<Use>,
+    ) -> Self {
+        let module: &Module = program.module();
+        let body: &Body = module.function(func).body().expect("only a definition is read");
+        let origins = Origins::new(program, constants, func);
+        let choices = Choices::find(body, &origins, constants);
+        scratch.clear();
+        Classifier {
+            program,
+            transfers,
+            beliefs,
+            constants,
+            origins: &origins,
+            choices: &choices,
+            func,
+        }
+        .collect(scratch);
+        let mut calls = module.calls_in(func).iter().filter_map(|&inst| body.call(inst));
+        let returns_twice: bool = calls.any(|call| returns_twice(module, &call));
+        Self { origins, choices, uses: scratch[..].into(), returns_twice, ..Self::default() }
+    }
+
     pub(crate) fn is_lost(&self, local: Object) -> bool {
         self.lost.binary_search(&local).is_ok()
     }
@@ -83,9 +112,11 @@ impl FunctionPointers {
         let is_foreign = |call: Inst| {
             body.call(call).is_none_or(|call| Allocator::of_library(module, func, &call).is_none())
         };
+        self.lost.clear();
+        self.written_in_bulk.clear();
         for found in &mut self.uses {
             if let UseKind::Argument { receiver: Some((callee, index)), .. } = found.kind {
-                found.effect &= parameters.get(callee, index);
+                found.effect = found.allowed & parameters.get(callee, index);
             }
             let is_bulk: bool = match found.kind {
                 UseKind::Store(ty) => {
@@ -134,37 +165,48 @@ pub(crate) struct Pointers {
 
 impl Pointers {
     pub(crate) fn new(program: &Program<'_>, transfers: &dyn Transfers, trust: Trust) -> Self {
+        Self::complete(program, transfers, trust, Vec::new())
+    }
+
+    /// The pointers after an edit of the `edited` functions. Those must include the callers of each
+    /// function whose header has changed in another way than by `noalias` on a parameter.
+    pub(crate) fn renewed(self, program: &Program<'_>, edited: &[Func]) -> Self {
+        let mut kept: Vec<Option<FunctionPointers>> =
+            self.functions.into_iter().map(|(_, it)| Some(it)).collect();
+        edited.iter().for_each(|func| kept[func.index()] = None);
+        Self::complete(program, &(), Trust::ExactBodies, kept)
+    }
+
+    /// `kept` has what is still right about the first functions by themselves.
+    fn complete(
+        program: &Program<'_>,
+        transfers: &dyn Transfers,
+        trust: Trust,
+        mut kept: Vec<Option<FunctionPointers>>,
+    ) -> Self {
         let module: &Module = program.module();
         let (beliefs, constants) = (Beliefs::new(module, trust), ConstantOrigins::new(module));
-        let classified = map_functions(program, |scratch: &mut Vec<Use>, func| {
-            let origins = Origins::new(program, &constants, func);
-            let body = module.function(func).body().expect("only definitions are mapped");
-            let choices = Choices::find(body, &origins, &constants);
-            let classifier = Classifier {
-                program,
-                transfers,
-                beliefs: &beliefs,
-                constants: &constants,
-                origins: &origins,
-                choices: &choices,
-                func,
-            };
-            scratch.clear();
-            classifier.collect(scratch);
-            let mut calls = module.calls_in(func).iter().filter_map(|&inst| body.call(inst));
-            let pointers = FunctionPointers {
-                origins,
-                choices,
-                uses: scratch.clone(),
-                lost: Vec::new(),
-                written_in_bulk: Vec::new(),
-                returns_twice: calls.any(|call| returns_twice(module, &call)),
-            };
-            (pointers, Some(arguments::summarise(scratch)))
+        let read = |scratch: &mut Vec<Use>, func: Func| {
+            FunctionPointers::read(program, transfers, &beliefs, &constants, func, scratch)
+        };
+        kept.resize_with(module.function_count(), || None);
+        let mut functions: Vec<FunctionPointers> = map_functions(program, |scratch, func| {
+            let Some(old) = &kept[func.index()] else { return read(scratch, func) };
+            let local = |it: &Use| Use { effect: it.allowed, ..*it };
+            debug_assert!(
+                old.uses.iter().map(local).eq(read(scratch, func).uses),
+                "{func} is stale"
+            );
+            FunctionPointers::default()
         });
-        let (functions, summaries): (Vec<FunctionPointers>, Vec<Option<Summary>>) =
-            classified.into_iter().unzip();
+        for (pointers, old) in functions.iter_mut().zip(kept) {
+            old.into_iter().for_each(|old| *pointers = old);
+        }
+        let summaries: Vec<Option<Summary>> = map_functions(program, |(), func| {
+            Some(arguments::summarise(&functions[func.index()].uses))
+        });
         let parameters = ParameterUses::solve(program, &summaries);
+        drop(summaries);
         let mut functions: PrimaryMap<Func, FunctionPointers> = functions.into();
         let each: Vec<(Func, &mut FunctionPointers)> = functions.iter_mut().collect();
         each.into_par_iter().for_each(|(func, it)| it.add_callees(module, func, &parameters));
@@ -172,6 +214,7 @@ impl Pointers {
         Self { loans: Loans::new(program, &pointers), ..pointers }
     }
 
+    #[inline]
     pub(crate) fn of(&self, func: Func) -> &FunctionPointers {
         &self.functions[func]
     }

@@ -41,7 +41,7 @@ impl Origins {
     const UNKNOWN: u32 = 1;
     const SHARED: [Origin; 2] = [Origin::from_sources(Sources::empty()), Origin::UNKNOWN];
 
-    pub(crate) fn new(program: &Program<'_>, constants: &ConstantOrigins, func: Func) -> Self {
+    pub(super) fn new(program: &Program<'_>, constants: &ConstantOrigins, func: Func) -> Self {
         let Some((body, flow)) = program.body(func) else { return Self::default() };
         let module = program.module();
         let mut origins = Self {

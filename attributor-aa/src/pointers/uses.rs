@@ -15,13 +15,15 @@ use super::origins::Origins;
 use crate::semantics::{Allocator, Beliefs, MemoryIntrinsic, PointerUse, has_effectful_bundle};
 
 /// One use of a pointer into an argument, an alloca, a heap object or a global.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Use {
     pub(crate) inst: Inst,
     pub(crate) origin: Origin,
     pub(crate) kind: UseKind,
     /// What may happen to the pointer here.
     pub(crate) effect: PointerUse,
+    /// The same, before the body of a callee is looked at.
+    pub(super) allowed: PointerUse,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +80,7 @@ impl Classifier<'_> {
         if is_named && module.is_pointer(module.value_type(self.func, pointer)) {
             let (kind, effect) = self.classify(body, inst, position, origin);
             if !effect.is_empty() || matches!(kind, UseKind::Argument { .. }) {
-                uses.push(Use { inst, origin, kind, effect });
+                uses.push(Use { inst, origin, kind, effect, allowed: effect });
             }
         }
     }

@@ -18,6 +18,7 @@ impl SparseSolver<'_, '_, '_> {
         let graph = self.graph;
         let call = &graph.calls[index];
         let (inputs, own_outputs) = graph.operands(node).split_at(call.layout.input_count());
+        self.count(inputs.len());
         if let Some(callee) = call.informs
             && !self.is_context
         {

@@ -82,6 +82,9 @@ pub(super) struct Published {
 
 /// Each change wakes every reader, so after this many the ranges are widened.
 const PATIENCE: u64 = 128;
+/// A change also costs a step for each fact. If there are more than this many, which could change one
+/// after another, they are all given up instead.
+const MAX_WIDENED: usize = 256;
 
 impl Published {
     /// Joins in one arrival.
@@ -90,6 +93,10 @@ impl Published {
         let change = self.arrivals.add(pool, facts);
         self.revision.0 += u64::from(change.is_changed());
         let Some(previous) = previous else { return change };
+        if change.is_changed() && previous.len() > MAX_WIDENED {
+            self.arrivals.facts.fill(FactId::UNKNOWN);
+            return change;
+        }
         for (position, (id, previous)) in self.arrivals.facts.iter_mut().zip(previous).enumerate() {
             if *id != previous {
                 let mut fact = pool[*id].clone();
@@ -220,6 +227,19 @@ mod tests {
         };
         assert_eq!((0..10_000).filter(grows).count(), PATIENCE as usize + 1);
         assert!(pool[state.arrivals.get(0)].integers(32).contains(9_999));
+    }
+
+    #[test]
+    fn many_facts_that_change_one_by_one_soon_stop_changing() {
+        let (mut pool, mut state) = (FactPool::empty(0, 7), Published::default());
+        let [zero, one] = [0, 1].map(|value| pool.intern(Fact::integer(32, value)));
+        let changes = |&position: &usize| {
+            let mut facts = vec![zero; 1000];
+            facts[position] = one;
+            state.add(&mut pool, &facts).is_changed()
+        };
+        assert_eq!((0..1000).filter(changes).count(), PATIENCE as usize + 1);
+        assert!((0..1000).all(|it| state.arrivals.get(it) == FactId::UNKNOWN));
     }
 
     #[test]

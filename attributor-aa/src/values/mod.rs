@@ -122,6 +122,7 @@ pub(crate) fn solve(
         arrivals: solver.add_pushed(),
         contexts: Contexts::new(graphs, options.context_depth),
         queue: BinaryHeap::new(),
+        list: Vec::new(),
     };
     let mut attribute = ValueAttribute { shared };
     let key = solver.add(&mut attribute);

@@ -14,7 +14,6 @@ use std::collections::BinaryHeap;
 
 use attributor_core::{Change, Key, Position, Query};
 use attributor_ir::{Block, Body, Func, Global, Module, Value};
-use smallvec::SmallVec;
 
 use super::contexts::Contexts;
 use super::evaluate::{Operation, evaluate};
@@ -30,10 +29,10 @@ use crate::memo::Memo;
 const INPUTS: u32 = u32::MAX;
 
 /// One function can take a number of steps that is quadratic in its size, so it minds the budget too.
-const STEPS_BETWEEN_CHECKS: u64 = 256;
+const STEPS_BETWEEN_CHECKS: usize = 256;
 
-/// The facts of a list of inputs or outputs.
-type FactList = SmallVec<[FactId; 24]>;
+/// So many operands, users or phis take about as long as one step.
+const ITEMS_PER_STEP: usize = 8;
 
 /// What all instances share during the solve.
 pub(super) struct Shared<'a> {
@@ -51,6 +50,8 @@ pub(super) struct Shared<'a> {
     /// The nodes to visit in the running instance, lowest first. Except round loops, that order is
     /// topological.
     pub(super) queue: BinaryHeap<Reverse<Node>>,
+    /// Room for the facts of a list of inputs or outputs.
+    pub(super) list: Vec<FactId>,
 }
 
 impl Shared<'_> {
@@ -65,24 +66,25 @@ impl Shared<'_> {
         self.results.clear();
     }
 
-    /// The fact for each input of `func` at `position`, or `None` while no call has arrived.
+    /// Lists the fact for each input of `func` at `position`, and says whether any call has arrived.
     fn read_inputs(
         &mut self,
         query: &mut Query<'_, Revision>,
         func: Func,
         position: Position,
-    ) -> Option<FactList> {
+    ) -> bool {
         let parameters = &self.graphs[func].parameters;
-        let mut facts: FactList = if self.pre_analysis.knows_all_callers(func) {
+        let facts: &mut Vec<FactId> = &mut self.list;
+        if self.pre_analysis.knows_all_callers(func) {
             query.watch(self.arrivals, Position::Function(func), INPUTS);
             let arrivals = &self.interfaces.at(Position::Function(func)).arrived.arrivals;
             if !arrivals.reached {
-                return None;
+                return false;
             }
-            (0..parameters.len()).map(|index| arrivals.get(index)).collect()
+            facts.extend((0..parameters.len()).map(|index| arrivals.get(index)));
         } else {
-            parameters.iter().map(|parameter| parameter.unknown).collect()
-        };
+            facts.extend(parameters.iter().map(|parameter| parameter.unknown));
+        }
         // A context has facts of its own only for the inputs on the pathway.
         if position != Position::Function(func) {
             query.watch(self.arrivals, position, INPUTS);
@@ -91,7 +93,7 @@ impl Shared<'_> {
                 facts[usize::from(parameter)] = arrivals.get(rank);
             }
         }
-        Some(facts)
+        true
     }
 }
 
@@ -106,7 +108,8 @@ pub(super) struct SparseSolver<'r, 'a, 'q> {
     /// A context covers only some calls, so it tells callees and globals nothing.
     pub(super) is_context: bool,
     pub(super) instance: &'r mut Instance,
-    steps: u64,
+    /// The work that has not been charged yet, in items.
+    items: usize,
     summary_change: Change,
 }
 
@@ -122,11 +125,10 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
         let module = shared.pre_analysis.program.module();
         let graph = &shared.graphs[func];
         let wakeups = query.wakeups();
-        let mut inputs: Option<FactList> = None;
-        if instance.is_none() || wakeups.contains(&INPUTS) {
-            inputs = shared.read_inputs(query, func, position);
-        }
-        if instance.is_none() && inputs.is_none() {
+        shared.list.clear();
+        let has_inputs: bool = (instance.is_none() || wakeups.contains(&INPUTS))
+            && shared.read_inputs(query, func, position);
+        if instance.is_none() && !has_inputs {
             return Revision::default();
         }
         let Some(body) = module.function(func).body() else { return Revision::default() };
@@ -139,18 +141,19 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
             graph,
             is_context: position != Position::Function(func),
             instance: instance.get_or_insert_with(|| Box::new(Instance::new(graph))),
-            steps: 0,
+            items: 0,
             summary_change: Change::Unchanged,
         };
-        for (index, &fact) in (0..).zip(inputs.as_deref().unwrap_or_default()) {
-            solver.receive(index, fact);
+        solver.count(solver.shared.list.len());
+        for index in 0..solver.shared.list.len() {
+            solver.receive(index as u16, solver.shared.list[index]);
         }
         solver.enter(Block::ENTRY);
         for tag in wakeups.into_iter().filter(|&tag| tag != INPUTS) {
             solver.enqueue(Node(tag));
         }
         solver.drain();
-        solver.query.spend(solver.steps);
+        solver.charge();
         if !solver.summary_change.is_changed() {
             return Revision::default();
         }
@@ -158,9 +161,23 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
         interfaces.at(position).summary.publish(pool, &solver.instance.summary)
     }
 
+    /// Notes work on so many operands, users or phis.
+    #[inline]
+    pub(super) fn count(&mut self, items: usize) {
+        self.items += items;
+    }
+
+    fn charge(&mut self) {
+        self.query.spend((std::mem::take(&mut self.items) / ITEMS_PER_STEP) as u64);
+    }
+
     /// Takes in what callers pass for the input at `position`.
     fn receive(&mut self, position: u16, passed: FactId) {
         let pool = &mut *self.shared.pool;
+        let present: FactId = self.instance.fact(Graph::parameter(position.into()));
+        if present != FactId::UNREACHED && pool.detached(present) == passed {
+            return;
+        }
         let mut fact =
             pool.restricted(passed, self.graph.parameters[usize::from(position)].promise);
         if pool[fact].is_non_null()
@@ -185,15 +202,18 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
 
     /// Tells `callee` of a call with these `inputs`.
     pub(super) fn inform(&mut self, callee: Func, inputs: &[Node]) {
-        let facts: FactList = inputs.iter().map(|&node| self.detached(node)).collect();
+        let mut facts: Vec<FactId> = std::mem::take(&mut self.shared.list);
+        facts.clear();
+        facts.extend(inputs.iter().map(|&node| self.detached(node)));
         self.send(Position::Function(callee), &facts);
+        self.shared.list = facts;
     }
 
     /// Tells the loads of a cell of `global` that `value` may be stored there.
     fn store(&mut self, global: Global, cell: u8, value: Node) {
-        let mut facts = FactList::from_elem(FactId::UNREACHED, cell.into());
-        facts.push(self.detached(value));
-        self.send(Position::Global(global), &facts);
+        let mut facts = [FactId::UNREACHED; 1 << u8::BITS];
+        facts[usize::from(cell)] = self.detached(value);
+        self.send(Position::Global(global), &facts[..=cell.into()]);
     }
 
     /// Joins `facts` into what arrives at `position`.
@@ -207,8 +227,10 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
 
     /// Notes that the function can take `exit` with these `outputs`.
     pub(super) fn leave(&mut self, exit: Exit, outputs: &[Node]) {
-        let facts: FactList = outputs.iter().map(|&node| self.instance.fact(node)).collect();
-        let change = self.instance.summary.at_mut(exit).add(self.shared.pool, &facts);
+        let Shared { pool, list, .. } = &mut *self.shared;
+        list.clear();
+        list.extend(outputs.iter().map(|&node| self.instance.fact(node)));
+        let change = self.instance.summary.at_mut(exit).add(pool, list);
         self.summary_change = self.summary_change | change;
     }
 
@@ -225,13 +247,13 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
             if self.shared.pool.is_crowded() {
                 self.shared.collect_garbage(self.instance);
             }
-            if self.steps >= STEPS_BETWEEN_CHECKS {
-                self.query.spend(std::mem::take(&mut self.steps));
+            if self.items >= STEPS_BETWEEN_CHECKS * ITEMS_PER_STEP {
+                self.charge();
                 if self.query.stops_early() {
                     return self.shared.queue.clear();
                 }
             }
-            self.steps += 1;
+            self.count(ITEMS_PER_STEP);
             let state = &mut self.instance.nodes[node];
             state.queued = false;
             if !state.reached {
@@ -248,7 +270,7 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
     /// Runs through a block from `start` for the first time, until control cannot be seen to go on.
     fn advance(&mut self, start: Node) {
         for node in (start.0..).map(Node) {
-            self.steps += 1;
+            self.count(ITEMS_PER_STEP);
             let goes_on = self.visit(node);
             self.instance.nodes[node].reached = true;
             if !goes_on {
@@ -358,6 +380,7 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
     fn notify_users(&mut self, node: Node) {
         let graph = self.graph;
         for (user, position) in graph.users(node) {
+            self.count(1);
             let data = graph.node(user);
             if data.is_phi() {
                 let edge = graph.edges.incoming(data.block)[position as usize] as usize;
@@ -407,6 +430,7 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
         let target = graph.edges.data[edge].to;
         let nodes = (graph.block_start[target].0..).map(Node);
         for phi in nodes.take_while(|&node| graph.node(node).is_phi()) {
+            self.count(1);
             self.arrive(phi, edge);
         }
         self.enter(target);
@@ -434,7 +458,7 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
         let successor_count = self.graph.edges.out_of(data.block).len();
         let width = tracked_width(self.module, self.graph.node(tested).ty).unwrap_or(1);
         let values = self.fact(tested).integers(width).into_owned();
-        self.steps += successor_count as u64;
+        self.count(successor_count * ITEMS_PER_STEP);
         let mut matched: Vec<u128> = Vec::new();
         for successor in DEFAULT + 1..successor_count {
             let case = match self.body.operands(data.inst)[successor] {

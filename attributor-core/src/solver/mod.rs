@@ -126,7 +126,7 @@ impl<'a> Solver<'a> {
     /// Runs to the fixpoint, or until the budget is spent.
     pub fn solve(mut self) -> Solution {
         let budget = self.program.budget();
-        self.nodes.budget = budget.left(self.program.instruction_count());
+        self.nodes.budget = budget.left(self.program.size());
         while self.nodes.steps < self.nodes.budget
             && let Some(node) = self.nodes.pop()
         {

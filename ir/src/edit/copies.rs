@@ -202,11 +202,15 @@ impl Module {
         };
         let stem = [&base[..], b".", suffix.as_bytes()].concat();
         let mut text = stem.clone();
-        let mut attempt = 0;
+        // Many symbols can have one stem, so a search goes on from the last.
+        let mut attempt: u32 = self.name_attempts.get(&stem).copied().unwrap_or(0);
         // Any symbol counts as taken, since a comdat may have the name too.
         while self.find_symbol(&text).is_some() {
             attempt += 1;
             text = [&stem, format!(".{attempt}").as_bytes()].concat();
+        }
+        if attempt > 0 {
+            self.name_attempts.insert(stem, attempt);
         }
         Name::Text(self.context.intern_symbol(&text))
     }

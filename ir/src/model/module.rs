@@ -18,6 +18,8 @@ pub struct Module {
     pub(crate) context: Context,
     pub(crate) globals: Vec<GlobalData>,
     pub(crate) global_names: HashMap<Name, Global>,
+    /// For each stem of a new name that was taken: the last number that has been put after it.
+    pub(crate) name_attempts: HashMap<Vec<u8>, u32>,
     pub(crate) functions: Vec<Function>,
     pub(crate) dialect: Dialect,
     pub(crate) triple: String,

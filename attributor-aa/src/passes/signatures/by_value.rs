@@ -5,17 +5,16 @@
 //! that nothing writes them before the function would have read them. A small `byval` parameter that is used in other ways is
 //! *privatized*: the function gets its fields, and makes the copy itself.
 
-use std::cell::LazyCell;
+use std::sync::Arc;
 
 use attributor_core::{
     Claims, Deduced, Edits, Facts, Pass, Position, Program, Stage, Subject, Topic,
 };
 use attributor_ir::{
     AttrFlags, Attrs, CallSite, Func, Inst, IrAttribute, MemoryEffects, Module, Opcode, Parameter,
-    ParameterChange, Part, SignatureChange, Type, TypeData, Value,
+    ParameterChange, Part, SignatureChange, Type, TypeData,
 };
 use cranelift_entity::EntitySet;
-use hashbrown::HashMap;
 
 use super::room::{Room, Rooms};
 use super::{Changeable, Changes, FindBrokers, SIGNATURES, has_loop, name_parameters};
@@ -24,7 +23,7 @@ use crate::aliases::clients::may_describe_memory;
 use crate::aliases::inlining::Carriers;
 use crate::fact::is_scalar;
 use crate::passes::no_alias::{has_no_alias, is_near_region};
-use crate::pointers::{ConstantOrigins, Object, Origin, Origins, Pointers, Use, UseKind};
+use crate::pointers::{Object, Origin, Pointers, Use, UseKind};
 use crate::semantics::parameter_bit;
 
 const BY_VALUE: Topic = Topic::new(SIGNATURES, "parameters-by-value").routine();
@@ -63,14 +62,11 @@ impl Pass for PassByValue {
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
         let (program, module) = (facts.program(), facts.module());
         let functions: Vec<Func> = facts.get::<Changeable>().0.iter().collect();
-        let has_pointer = |&func: &Func| {
-            module.function(func).parameters.iter().any(|it| module.is_pointer(it.ty))
+        let has_work = |&func: &Func| match self.follows_another {
+            true => new_pointers(module, func).next().is_some() && has_loop(program, func),
+            false => module.function(func).parameters.iter().any(|it| module.is_pointer(it.ty)),
         };
-        let has_work: bool = match self.follows_another {
-            true => may_gain_from_new_pointer(program, &functions),
-            false => functions.iter().any(has_pointer),
-        };
-        if !has_work {
+        if !functions.iter().any(has_work) {
             return;
         }
         let (promotions, brokers) = (Promotions::of(facts), (self.brokers)(module));
@@ -88,6 +84,8 @@ impl Pass for PassByValue {
                 changes.offer(change, edits, BY_VALUE, || why);
             }
         }
+        let pointers: Arc<Pointers> = facts.get::<Cached>().0.clone();
+        edits.bequeath(Earlier { pointers, edited: changes.edited() });
         changes.make(edits);
     }
 
@@ -114,26 +112,6 @@ fn new_pointers(module: &Module, func: Func) -> impl Iterator<Item = u32> {
     new.map(|(_, index)| index)
 }
 
-/// Whether one of `functions` runs a loop and has a new pointer that could be sole. A look at its
-/// callers costs far less than the pointers of the whole module.
-fn may_gain_from_new_pointer(program: &Program<'_>, functions: &[Func]) -> bool {
-    let (module, graph) = (program.module(), program.call_graph());
-    let constants = LazyCell::new(|| ConstantOrigins::new(module));
-    let mut origins: HashMap<Func, Origins> = HashMap::new();
-    let mut may_be_lent = |(site, pointer): (CallSite, Value)| {
-        let make = || Origins::new(program, &constants, site.caller);
-        let origin: Origin =
-            origins.entry(site.caller).or_insert_with(make).of(&constants, pointer);
-        origin.is_null() || origin.object.is_some_and(|it| !matches!(it, Object::Global(_)))
-    };
-    functions.iter().any(|&func| {
-        new_pointers(module, func).any(|index| {
-            has_loop(program, func)
-                && graph.passed_as(module, func, index as usize).all(&mut may_be_lent)
-        })
-    })
-}
-
 /// Gives a parameter the `noalias` that it came too late for, or had to wait for.
 fn mark(promotions: &Promotions<'_>, func: Func, index: u32, edits: &mut Edits<'_>) {
     let at = Position::Argument(func, index);
@@ -148,13 +126,22 @@ fn mark(promotions: &Promotions<'_>, func: Func, index: u32, edits: &mut Edits<'
 }
 
 /// The entry in [`Facts`]. It needs no solve of values.
-struct Cached(Pointers, Rooms);
+struct Cached(Arc<Pointers>, Rooms);
+
+/// What one run leaves for the next, which then reads only the functions that have changed.
+struct Earlier {
+    pointers: Arc<Pointers>,
+    edited: Vec<Func>,
+}
 
 impl Deduced for Cached {
     fn deduce(facts: &Facts<'_>) -> Self {
-        let pointers = Pointers::new(facts.program(), &(), Trust::ExactBodies);
+        let renew =
+            |it: Earlier| Some(Arc::into_inner(it.pointers)?.renewed(facts.program(), &it.edited));
+        let pointers: Pointers = (facts.inherit().and_then(renew))
+            .unwrap_or_else(|| Pointers::new(facts.program(), &(), Trust::ExactBodies));
         let rooms = Rooms::new(facts.program(), &pointers);
-        Self(pointers, rooms)
+        Self(Arc::new(pointers), rooms)
     }
 }
 

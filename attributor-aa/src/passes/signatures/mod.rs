@@ -104,18 +104,25 @@ impl<'a> Changes<'a> {
         is_accepted
     }
 
+    /// The functions that change and their callers, in order.
+    fn edited(&self) -> Vec<Func> {
+        let functions = || self.accepted.iter().map(|it| it.func);
+        let callers = functions().flat_map(|it| self.program.call_graph().callers(it));
+        let mut edited: Vec<Func> = functions().chain(callers.map(|it| it.caller)).collect();
+        edited.sort_unstable();
+        edited.dedup();
+        edited
+    }
+
     /// Has the changes made, and what they leave unused deleted.
     fn make(self, edits: &mut Edits<'_>) {
         if self.accepted.is_empty() {
             return;
         }
+        let edited: Vec<Func> = self.edited();
         let (graph, changes) = (self.program.call_graph().clone(), self.accepted);
         edits.edit_module(move |module, journal| {
             module.change_signatures(&graph, &changes);
-            let callers = changes.iter().flat_map(|it| graph.callers(it.func)).map(|it| it.caller);
-            let mut edited: Vec<Func> = changes.iter().map(|it| it.func).chain(callers).collect();
-            edited.sort_unstable();
-            edited.dedup();
             let mut sweeps: Vec<Patch> = edited.into_iter().map(Patch::new).collect();
             sweeps.iter_mut().for_each(Patch::remove_dead_code);
             module.apply_all(sweeps).into_iter().for_each(|applied| journal.count_removed(applied));
