@@ -13,7 +13,7 @@ use attributor_ir::{Inst, Opcode, Operand, Patch, Value};
 use cranelift_entity::EntitySet;
 
 use super::ATTRIBUTES;
-use crate::properties::{FloatClasses, FloatTest, NonNull, NullTest, Property, ValueProperty};
+use crate::properties::{FloatClasses, FloatTest, NonNull, NullTest, Property};
 use crate::{Analysis, FunctionFacts, may_rewrite};
 
 const NULL_TEST: Topic = Topic::new(ATTRIBUTES, "null-tests-folded").routine();
@@ -66,21 +66,18 @@ impl Pass for FoldTests {
 }
 
 fn null_tests(function: FunctionFacts<'_>, non_null: &Property<'_, NonNull>) -> Vec<Decided> {
-    // Where null is valid or a sanitizer watches, a test is there to be made.
-    if !NonNull::trusts_uses_in(function.analysis.module(), function.func) {
-        return Vec::new();
-    }
-    let tests = NullTest::undecided_in(function)
-        .filter(|test| non_null.at_operand(function.func, test.inst, test.pointer).0);
+    let decided = non_null.answers(function.func).iter().filter(|answer| answer.state.0);
+    let tests = decided.filter_map(|answer| NullTest::new(function, answer.user));
     tests.map(|test| (test.inst, test.if_non_null)).collect()
 }
 
 fn float_tests(function: FunctionFacts<'_>, classes: &Property<'_, FloatClasses>) -> Vec<Decided> {
-    let decide = |test: FloatTest| {
-        let operand = |index: usize| classes.at_operand(function.func, test.inst, index);
-        Some((test.inst, test.decide(function, operand)?))
-    };
-    FloatTest::undecided_in(function).filter_map(decide).collect()
+    let tests = classes.answers(function.func).chunk_by(|a, b| a.user == b.user);
+    let decided = tests.filter_map(|operands| {
+        let test = FloatTest { inst: operands[0].user };
+        Some((test.inst, test.decide(function, |index| operands[index].state)?))
+    });
+    decided.collect()
 }
 
 /// Replaces a test by its result, if that is permitted.

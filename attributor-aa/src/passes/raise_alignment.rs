@@ -1,6 +1,7 @@
 //! Tells loads and stores how their addresses are aligned, where they assume less than their size.
 
 use attributor_core::{Edits, Facts, Location, Pass, Stage, Topic};
+use attributor_ir::Inst;
 
 use super::ATTRIBUTES;
 use crate::properties::{Align, Property, ValueProperty};
@@ -34,8 +35,10 @@ impl Pass for RaiseAlignment {
             else {
                 return;
             };
-            for (inst, address, size) in Align::weak_accesses(function) {
-                let bytes: u64 = property.at_operand(func, inst, address).0.min(size);
+            for answer in property.answers(func) {
+                let inst: Inst = answer.user;
+                let Some((_, size)) = Align::weak_access(function, inst) else { continue };
+                let bytes: u64 = answer.state.0.min(size);
                 let describe = || {
                     let message = format!("this access is aligned to {bytes} bytes");
                     (Location::new(module, func, Some(inst)), message)

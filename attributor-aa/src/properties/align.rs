@@ -22,22 +22,21 @@ impl Align {
         Self(1 << address.trailing_zeros().min(Self::best().0.ilog2()))
     }
 
-    /// The live loads and stores that assume less alignment than their size could use, each with the
-    /// index of its address and that size.
-    pub(crate) fn weak_accesses(
-        function: FunctionFacts<'_>,
-    ) -> impl Iterator<Item = (Inst, usize, u64)> {
-        let (module, body) = (function.analysis.module(), function.body);
-        function.live_insts().filter_map(move |inst| {
-            let (address, value): (usize, Value) = match body.inst(inst).opcode {
-                Opcode::Load => (0, Value::Inst(inst)),
-                Opcode::Store => (1, body.operands(inst)[0]),
-                _ => return None,
-            };
-            let size: u64 = module.store_size(module.value_type(function.func, value))?;
-            let is_weak = size.is_power_of_two() && module.alignment(function.func, inst)? < size;
-            is_weak.then_some((inst, address, size))
-        })
+    /// If `inst` is a load or a store that assumes less alignment than its size could use: the index of
+    /// its address, and that size.
+    #[inline]
+    pub(crate) fn weak_access(function: FunctionFacts<'_>, inst: Inst) -> Option<(usize, u64)> {
+        let (module, data) = (function.analysis.module(), function.body.inst(inst));
+        let Detail::Access(access) = data.detail else { return None };
+        let stated: Option<u64> = access.align_log2.map(|log2| 1 << log2);
+        let (address, ty): (usize, Type) = match data.opcode {
+            Opcode::Load => (0, data.ty),
+            Opcode::Store => (1, module.value_type(function.func, function.body.operands(inst)[0])),
+            _ => return None,
+        };
+        let size: u64 = module.store_size(ty).filter(|size| size.is_power_of_two())?;
+        (stated.or_else(|| module.alignment(function.func, inst))? < size)
+            .then_some((address, size))
     }
 }
 
@@ -130,8 +129,12 @@ impl ValueProperty for Align {
         !module.is_sanitized(func)
     }
 
-    fn queried_values(function: FunctionFacts<'_>) -> Vec<Value> {
-        let accesses = Self::weak_accesses(function);
-        accesses.map(|(inst, address, _)| function.body.operands(inst)[address]).collect()
+    fn queried_values(_: FunctionFacts<'_>) -> Vec<Value> {
+        Vec::new()
+    }
+
+    fn queried_operands(function: FunctionFacts<'_>) -> Vec<(Inst, usize)> {
+        let weak = |inst: Inst| Some((inst, Self::weak_access(function, inst)?.0));
+        function.body.insts().filter_map(weak).filter(|&(inst, _)| function.is_live(inst)).collect()
     }
 }

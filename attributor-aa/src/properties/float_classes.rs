@@ -103,8 +103,14 @@ impl ValueProperty for FloatClasses {
         Self(!used.attributes().map(|attrs| attrs.excluded_classes()).collect::<FpClasses>())
     }
 
-    fn queried_values(function: FunctionFacts<'_>) -> Vec<Value> {
-        let operands = |test: FloatTest| function.body.operands(test.inst).iter().copied();
+    fn queried_values(_: FunctionFacts<'_>) -> Vec<Value> {
+        Vec::new()
+    }
+
+    fn queried_operands(function: FunctionFacts<'_>) -> Vec<(Inst, usize)> {
+        let operands = |test: FloatTest| {
+            (0..function.body.operands(test.inst).len()).map(move |index| (test.inst, index))
+        };
         FloatTest::undecided_in(function).flat_map(operands).collect()
     }
 }
@@ -117,12 +123,13 @@ pub(crate) struct FloatTest {
 
 impl FloatTest {
     /// The live tests whose results are used, and unknown to value analysis, in order.
-    pub(crate) fn undecided_in(function: FunctionFacts<'_>) -> impl Iterator<Item = Self> {
+    fn undecided_in(function: FunctionFacts<'_>) -> impl Iterator<Item = Self> {
         let body = function.body;
         let is_test = move |&inst: &Inst| {
-            body.inst(inst).ty == Type::I1
-                && (matches!(body.inst(inst).opcode, Opcode::FCmp(_))
-                    || ValueAt::new(function, Value::Inst(inst)).intrinsic_name() == Some("is"))
+            let name = || ValueAt::new(function, Value::Inst(inst)).intrinsic_name();
+            let InstData { ty, opcode, .. } = *body.inst(inst);
+            ty == Type::I1
+                && (matches!(opcode, Opcode::FCmp(_)) || opcode.is_call() && name() == Some("is"))
         };
         body.insts()
             .filter(is_test)

@@ -1,201 +1,147 @@
-//! The state of one value or operand, from the states of what flows into it.
+//! What flows into each value and operand of one function.
 
-use attributor_core::{Bounded, Lattice, Position};
-use attributor_ir::{AttrFlags, Block, ConstKind, Inst, Opcode, Value};
+use std::sync::OnceLock;
+
+use attributor_core::internals::PositionMap;
+use attributor_core::{Bounded, Position};
+use attributor_ir::{Block, ConstKind, Inst, Opcode, Value};
 
 use super::implied::Implied;
-use super::must_execute::MustExecute;
-use super::offset::Offset;
-use super::property::{Boundary, ValueProperty, improve};
+use super::inflow::{Inflow, Source, at_offset};
+use super::property::{ValueProperty, improve};
+use super::roots::Roots;
+use super::uses::FunctionUses;
 use super::value_at::ValueAt;
+use crate::FunctionFacts;
 use crate::effects::{believed_facts, followed_callee};
 use crate::graph::Node;
-use crate::{FunctionFacts, may_rewrite};
 
-/// Gives the state at a position that the solver keeps.
-pub(super) type Ask<'a, S> = &'a mut dyn FnMut(Position) -> S;
-
-/// The rules by which the property `P` flows.
-pub(super) struct Flow<'f, P: ValueProperty> {
-    pub(super) must_execute: &'f MustExecute,
-    /// By function index.
-    pub(super) implied: &'f [Implied<P::State>],
+/// What a [`Flow`] works out about its function, once it is needed.
+pub(super) struct Tables<S> {
+    roots: OnceLock<Roots>,
+    implied: OnceLock<Implied<S>>,
 }
 
-impl<P: ValueProperty> Flow<'_, P> {
-    /// The state of a parameter: what its uses imply, and what all live calls pass.
-    pub(super) fn parameter(
-        &self,
-        function: FunctionFacts<'_>,
-        index: u32,
-        ask: Ask<'_, P::State>,
-    ) -> P::State {
-        let (analysis, func) = (function.analysis, function.func);
-        let (module, graph) = (analysis.module(), analysis.program().call_graph());
-        let mut state = P::known(&ValueAt::new(function, Value::Arg(index)));
-        let attrs = module.function(func).parameters[index as usize].attrs;
-        if module.attrs(attrs).has(AttrFlags::PASSED_BY_COPY) {
-            return state;
+impl<S> Default for Tables<S> {
+    fn default() -> Self {
+        Self { roots: OnceLock::new(), implied: OnceLock::new() }
+    }
+}
+
+/// The rules by which the property `P` flows in one function.
+pub(super) struct Flow<'f, P: ValueProperty> {
+    pub(super) function: FunctionFacts<'f>,
+    uses: &'f FunctionUses,
+    /// What each function needs of its arguments.
+    at_entry: &'f PositionMap<P::State>,
+    tables: &'f Tables<P::State>,
+}
+
+impl<'f, P: ValueProperty> Flow<'f, P> {
+    pub(super) fn new(
+        function: FunctionFacts<'f>,
+        uses: &'f FunctionUses,
+        at_entry: &'f PositionMap<P::State>,
+        tables: &'f Tables<P::State>,
+    ) -> Self {
+        let is_trusted: bool = P::trusts_uses_in(function.analysis.module(), function.func);
+        Self {
+            function,
+            uses: if is_trusted { uses } else { FunctionUses::NONE },
+            at_entry,
+            tables,
         }
-        improve::<P>(&mut state, || self.implied[func.index()].of_parameter(index));
-        if graph.has_unknown_callers(func) {
-            return state;
-        }
-        let is_rewritable: bool = may_rewrite(module, func);
-        let passed = graph.callers(func).iter().filter_map(|&site| {
-            let Some(caller) = analysis.function(site.caller) else {
-                return analysis.is_live(Position::Function(site.caller)).then(P::State::worst);
-            };
-            if !caller.is_live(site.inst) {
-                return None;
-            }
-            let (Some(argument), Some(call)) =
-                (graph.argument(module, site, index as usize), caller.body.call(site.inst))
-            else {
-                return Some(P::State::worst());
-            };
-            let state = self.operand(caller, site.inst, argument, ask);
-            let is_awaited: bool = is_rewritable && analysis.program().waits_for(site);
-            let boundary = if is_awaited { Boundary::Argument } else { Boundary::DetachedArgument };
-            Some(P::across(state, boundary, module.attrs(call.argument_attrs[argument])))
-        });
-        improve::<P>(&mut state, || {
-            P::across(join_all(passed), Boundary::Argument, module.attrs(attrs))
-        });
-        state
     }
 
-    /// The state of what `function` returns.
-    pub(super) fn result(&self, function: FunctionFacts<'_>, ask: Ask<'_, P::State>) -> P::State {
-        let body = function.body;
-        let returned = (body.blocks().map(|block| body.terminator(block)))
-            .filter(|&inst| body.inst(inst).opcode == Opcode::Ret && function.is_live(inst))
-            .map(|inst| self.operand(function, inst, 0, ask));
-        let mut state = P::known(&ValueAt::returned(function));
-        let module = function.analysis.module();
-        let attrs = module.attrs(module.function(function.func).result_attrs);
-        improve::<P>(&mut state, || P::across(join_all(returned), Boundary::Result, attrs));
-        state
+    fn roots(&self) -> &Roots {
+        self.tables.roots.get_or_init(|| Roots::new::<P>(self.function, self.uses))
     }
 
-    /// The state of a phi, a select, or an instruction that the property has a rule for.
-    pub(super) fn instruction(
-        &self,
-        function: FunctionFacts<'_>,
-        inst: Inst,
-        ask: Ask<'_, P::State>,
-    ) -> P::State {
-        let at = ValueAt::new(function, Value::Inst(inst));
-        let mut state = P::known(&at);
-        improve::<P>(&mut state, || {
-            let operand = &mut |index: usize| self.operand(function, inst, index, ask);
-            match (P::transfer(&at, operand), function.body.inst(inst).opcode) {
-                (Some(state), _) => state,
-                (None, Opcode::Select) => join_all((1..3).map(operand)),
-                (None, Opcode::Phi) => self.phi(function, inst, ask),
-                (None, _) => P::State::worst(),
-            }
-        });
-        state
-    }
-
-    fn phi(&self, function: FunctionFacts<'_>, phi: Inst, ask: Ask<'_, P::State>) -> P::State {
-        let edges = live_edges(function, phi);
-        join_all(function.body.targets(phi).iter().enumerate().filter_map(|(index, from)| {
-            let (_, narrowed) = edges[edges.binary_search_by_key(from, |edge| edge.0).ok()?];
-            Some(self.narrowed_operand(function, phi, index, narrowed, ask))
-        }))
-    }
-
-    /// The state of an operand where `user` reads it.
-    pub(super) fn operand(
-        &self,
-        function: FunctionFacts<'_>,
-        user: Inst,
-        index: usize,
-        ask: Ask<'_, P::State>,
-    ) -> P::State {
-        let data = function.body.inst(user);
-        let narrowed = match data.opcode {
+    /// What flows into an operand where `user` reads it.
+    pub(super) fn operand(&self, user: Inst, index: usize) -> Inflow<P::State> {
+        let (function, data) = (self.function, self.function.body.inst(user));
+        let narrowed: Option<Node> = match data.opcode {
             Opcode::Ret => {
                 let end = function.graph.block_end[data.block];
                 function.graph.operands(end).first().copied()
             }
             _ => function.argument(user, index),
         };
-        self.narrowed_operand(function, user, index, narrowed, ask)
+        self.narrowed_operand(user, index, narrowed)
     }
 
     /// `narrowed` is the operand's node below the branches that lead to `user`.
-    fn narrowed_operand(
+    pub(super) fn narrowed_operand(
         &self,
-        function: FunctionFacts<'_>,
         user: Inst,
         index: usize,
         narrowed: Option<Node>,
-        ask: Ask<'_, P::State>,
-    ) -> P::State {
-        let module = function.analysis.module();
-        let mut state = P::State::worst();
-        let Some(&value) = function.body.operands(user).get(index) else { return state };
-        if !P::applies(module, module.value_type(function.func, value)) {
-            return state;
-        }
+    ) -> Inflow<P::State> {
+        let (function, module) = (self.function, self.function.analysis.module());
+        let value: Option<Value> = function.body.operands(user).get(index).copied();
+        let Some(value) =
+            value.filter(|&it| P::applies(module, module.value_type(function.func, it)))
+        else {
+            return Inflow::constant(P::State::worst());
+        };
+        let mut own: P::State = known::<P>(&ValueAt::new(function, value));
         if let Some(node) = narrowed
             && node != function.node(value)
         {
-            state = known::<P>(&ValueAt::narrowed(function, value, node));
+            improve::<P>(&mut own, || known::<P>(&ValueAt::narrowed(function, value, node)));
         }
-        improve::<P>(&mut state, || self.implied_before(function, user, index));
-        improve::<P>(&mut state, || self.value(function, value, ask));
-        state
+        if !matches!(value, Value::Const(_)) {
+            improve::<P>(&mut own, || self.implied_before(user, index));
+        }
+        self.with_source(value, own)
+    }
+
+    /// What flows into `value`, everywhere in the function.
+    pub(super) fn value(&self, value: Value) -> Inflow<P::State> {
+        self.with_source(value, known::<P>(&ValueAt::new(self.function, value)))
     }
 
     /// What the uses that dominate an operand of `user` imply about it.
-    fn implied_before(&self, function: FunctionFacts<'_>, user: Inst, index: usize) -> P::State {
-        let (body, uses) = (function.body, self.must_execute.of(function.func));
-        let implied = &self.implied[function.func.index()];
-        if implied.is_empty() {
-            return P::State::worst();
-        }
-        let mut block = body.inst(user).block;
-        let sites = match body.inst(user).opcode {
-            Opcode::Phi if !is_join(function, block) => return P::State::worst(),
+    fn implied_before(&self, user: Inst, index: usize) -> P::State {
+        let (function, body, uses) = (self.function, self.function.body, self.uses);
+        let mut block: Block = body.inst(user).block;
+        let sites: usize = match body.inst(user).opcode {
+            _ if uses.sites.is_empty() => return P::State::worst(),
+            Opcode::Phi if body.control_flow().cfg.predecessors(block).len() <= 1 => {
+                return P::State::worst();
+            }
             // A phi reads its operand at the end of the predecessor.
             Opcode::Phi => {
                 block = body.targets(user)[index];
-                uses.in_block(block).all().end
+                uses.sites_through(block)
             }
             _ => uses.sites_up_to(block, user, index),
         };
-        let (root, offset) = implied.roots.of(uses, body.operands(user)[index]);
-        match implied.of_root(function, root, block, sites) {
+        let (root, offset) = self.roots().of(uses, body.operands(user)[index]);
+        let find = || Implied::new::<P>(function, uses, self.roots(), self.at_entry);
+        match self.tables.implied.get_or_init(find).of_root(function, root, block, sites) {
             Some(state) => at_offset::<P>(state.clone(), offset),
             None => P::State::worst(),
         }
     }
 
-    /// The state of `value` everywhere in `function`.
-    pub(super) fn value(
-        &self,
-        function: FunctionFacts<'_>,
-        value: Value,
-        ask: Ask<'_, P::State>,
-    ) -> P::State {
-        let mut state = known::<P>(&ValueAt::new(function, value));
-        improve::<P>(&mut state, || {
-            let uses = self.must_execute.of(function.func);
-            let (root, offset) = self.implied[function.func.index()].roots.of(uses, value);
-            let mut of_root = P::State::worst();
-            if root != value {
-                of_root = known::<P>(&ValueAt::new(function, root));
+    /// Adds to `own`, which holds of `value`, what it has from its root.
+    fn with_source(&self, value: Value, mut own: P::State) -> Inflow<P::State> {
+        if own == P::State::best() || matches!(value, Value::Const(_)) {
+            return Inflow::constant(own);
+        }
+        let (root, offset) = self.roots().of(self.uses, value);
+        let known: P::State = match root == value {
+            true => P::State::worst(),
+            false => known::<P>(&ValueAt::new(self.function, root)),
+        };
+        match solved_position::<P>(self.function, root) {
+            Some(position) => Inflow { own, source: Some(Source { position, known, offset }) },
+            None => {
+                improve::<P>(&mut own, || at_offset::<P>(known, offset));
+                Inflow::constant(own)
             }
-            improve::<P>(&mut of_root, || {
-                solved_position::<P>(function, root).map_or_else(P::State::worst, ask)
-            });
-            at_offset::<P>(of_root, offset)
-        });
-        state
+        }
     }
 }
 
@@ -206,10 +152,6 @@ fn known<P: ValueProperty>(at: &ValueAt<'_>) -> P::State {
         }
         _ => P::known(at),
     }
-}
-
-fn at_offset<P: ValueProperty>(base: P::State, offset: Offset) -> P::State {
-    if offset == Offset::ZERO { base } else { P::at_offset(&base, offset) }
 }
 
 /// The position at which the solver keeps what flows into `value`.
@@ -233,12 +175,8 @@ fn solved_position<P: ValueProperty>(
     Some(Position::Returned(callee))
 }
 
-fn is_join(function: FunctionFacts<'_>, block: Block) -> bool {
-    function.body.control_flow().cfg.predecessors(block).len() > 1
-}
-
 /// The blocks with a live edge to `phi`, sorted. Each has the node that it passes, if that is known.
-fn live_edges(function: FunctionFacts<'_>, phi: Inst) -> Vec<(Block, Option<Node>)> {
+pub(super) fn live_edges(function: FunctionFacts<'_>, phi: Inst) -> Vec<(Block, Option<Node>)> {
     let node = function.node(Value::Inst(phi));
     let data = function.graph.node(node);
     let mut edges: Vec<(Block, Option<Node>)> = if data.is_phi() && data.inst == phi {
@@ -256,15 +194,4 @@ fn live_edges(function: FunctionFacts<'_>, phi: Inst) -> Vec<(Block, Option<Node
         next.0 == kept.0
     });
     edges
-}
-
-/// The join of `states`. It reads no more of them once the result is the worst.
-fn join_all<S: Bounded + PartialEq>(states: impl Iterator<Item = S>) -> S {
-    let mut joined = S::best();
-    for state in states {
-        if Lattice::join(&mut joined, &state).is_changed() && joined == S::worst() {
-            break;
-        }
-    }
-    joined
 }

@@ -9,7 +9,7 @@ use attributor_ir::{
     Type, Value,
 };
 
-use super::must_execute::{CertainUse, UseKind};
+use super::certain_use::{CertainUse, UseKind};
 use super::offset::Offset;
 use super::property::ValueProperty;
 use super::value_at::ValueAt;
@@ -82,9 +82,20 @@ impl ValueProperty for NonNull {
             && !module.is_sanitized(func)
     }
 
-    fn queried_values(function: FunctionFacts<'_>) -> Vec<Value> {
-        let pointer = |test: NullTest| function.body.operands(test.inst)[test.pointer];
-        NullTest::undecided_in(function).map(pointer).collect()
+    fn queried_values(_: FunctionFacts<'_>) -> Vec<Value> {
+        Vec::new()
+    }
+
+    fn queried_operands(function: FunctionFacts<'_>) -> Vec<(Inst, usize)> {
+        // Where null is valid or a sanitizer watches, a test is there to be made.
+        if !Self::trusts_uses_in(function.analysis.module(), function.func) {
+            return Vec::new();
+        }
+        let body = function.body;
+        let comparisons =
+            body.insts().filter(|&it| matches!(body.inst(it).opcode, Opcode::ICmp(_)));
+        let tests = comparisons.filter_map(|inst| NullTest::new(function, inst));
+        tests.filter(|it| function.is_undecided(it.inst)).map(|it| (it.inst, it.pointer)).collect()
     }
 }
 
@@ -99,14 +110,8 @@ pub(crate) struct NullTest {
 }
 
 impl NullTest {
-    /// The live tests whose results are used, and unknown to value analysis, in order.
-    pub(crate) fn undecided_in(function: FunctionFacts<'_>) -> impl Iterator<Item = Self> {
-        let tests = function.body.insts().filter_map(move |inst| Self::new(function, inst));
-        tests.filter(move |test| function.is_undecided(test.inst))
-    }
-
     #[inline]
-    fn new(function: FunctionFacts<'_>, inst: Inst) -> Option<Self> {
+    pub(crate) fn new(function: FunctionFacts<'_>, inst: Inst) -> Option<Self> {
         let if_non_null = match function.body.inst(inst).opcode {
             Opcode::ICmp(IntPredicate::Eq) => false,
             Opcode::ICmp(IntPredicate::Ne) => true,

@@ -1,9 +1,9 @@
 //! The trait that defines a property.
 
 use attributor_core::Bounded;
-use attributor_ir::{AttrSet, Func, IrAttribute, Module, Type, Value};
+use attributor_ir::{AttrSet, Func, Inst, IrAttribute, Module, Type, Value};
 
-use super::must_execute::CertainUse;
+use super::certain_use::CertainUse;
 use super::offset::Offset;
 use super::value_at::ValueAt;
 use crate::FunctionFacts;
@@ -136,6 +136,11 @@ pub trait ValueProperty: 'static {
     /// that flows into them are solved anyway, so to name fewer only saves time.
     fn queried_values(function: FunctionFacts<'_>) -> Vec<Value> {
         function.live_insts().map(Value::Inst).collect()
+    }
+
+    /// The same for operands of live instructions, each as its user and its index.
+    fn queried_operands(_function: FunctionFacts<'_>) -> Vec<(Inst, usize)> {
+        Vec::new()
     }
 }
 

@@ -2,9 +2,9 @@
 
 use attributor_ir::{Inst, Value};
 
-use super::must_execute::{Derivation, FunctionUses};
 use super::offset::Offset;
 use super::property::ValueProperty;
+use super::uses::{Derivation, FunctionUses};
 use super::value_at::ValueAt;
 use crate::FunctionFacts;
 
@@ -25,8 +25,7 @@ impl RootKey {
 
 /// The root of each of a function's [offsets](FunctionUses::offsets), with the distance from it. It is
 /// empty if the property passes none of them.
-#[derive(Clone, Default)]
-pub(super) struct Roots(Box<[(Value, Offset)]>);
+pub(super) struct Roots(Vec<(Value, Offset)>);
 
 impl Roots {
     pub(super) fn new<P: ValueProperty>(function: FunctionFacts<'_>, uses: &FunctionUses) -> Self {
@@ -42,7 +41,7 @@ impl Roots {
             let (root, offset) = find(&roots, uses, function.body.operands(inst)[0]);
             roots[index] = (root, offset.plus(step));
         }
-        Self(roots.into())
+        Self(roots)
     }
 
     /// The value that `value` is an offset from, which may be itself.
