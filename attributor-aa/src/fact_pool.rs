@@ -92,7 +92,7 @@ impl FactPool {
         let with_doubts = |values: Values| {
             (0..4).map(move |bits| Fact::new(values.clone(), Doubts::from_bits_truncate(bits)))
         };
-        let mut facts: Vec<Fact> = Vec::with_capacity(instructions / 4 + 16);
+        let mut facts: Vec<Fact> = Vec::with_capacity(instructions / 16 + 16);
         facts.extend(
             [Values::NoneDefined, Values::Anything, Values::NonNull]
                 .map(with_doubts)

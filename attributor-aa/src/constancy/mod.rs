@@ -189,7 +189,7 @@ impl<'w> Walk<'w> {
         let graph: &Graph = &self.graphs[func];
         if let (Opcode::Load, &[pointer]) = (data.opcode, body.operands(inst)) {
             // The node of a followed slot leads to just the stores that reach this load.
-            if !is_followed(graph, graph.results[inst])
+            if !is_followed(graph, graph.node_of(Value::Inst(inst)))
                 || !self.pre_analysis.pointers.origin(func, pointer).is_in_frame()
             {
                 self.pin_read(func, pointer, Some(0), data.ty);
@@ -239,7 +239,7 @@ impl<'w> Walk<'w> {
     fn visit_node(&mut self, func: Func, node: Node) {
         let graph = &self.graphs[func];
         let data = graph.node(node);
-        if graph.results[data.inst] == node {
+        if graph.node_of(Value::Inst(data.inst)) == node {
             self.pin(func, Source::Value(Value::Inst(data.inst)));
         }
         match data.op {
@@ -247,7 +247,9 @@ impl<'w> Walk<'w> {
             Op::Phi => self.pin_branches_before(func, data.block),
             Op::LoadGlobal(global, _) => self.visit_global(global),
             // It may be the contents of a cell after a call, or after a write that is not followed.
-            Op::Opaque(_) | Op::Output(_, Slot::Cell(_)) if graph.results[data.inst] != node => {
+            Op::Opaque(_) | Op::Output(_, Slot::Cell(_))
+                if graph.node_of(Value::Inst(data.inst)) != node =>
+            {
                 for found in self.pre_analysis.pointers.of(func).uses_at(data.inst) {
                     self.pin(func, Source::Read(Place::new(found.origin, None, data.ty)));
                 }

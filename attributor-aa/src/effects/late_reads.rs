@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use attributor_core::{ControlFlow, Deduced, Facts};
-use attributor_ir::{Detail, Func, Inst};
+use attributor_ir::{Detail, Func, Inst, InstData};
 
 use super::Effects;
 use crate::FunctionFacts;
@@ -111,6 +111,11 @@ impl<'a> Search<'a> {
         for block in body.blocks() {
             let start: usize = steps.len();
             for inst in self.function.live_insts_in(block) {
+                let data: &InstData = body.inst(inst);
+                let is_plain: bool = data.is_simple_access() || data.opcode.is_computation();
+                if is_plain && rest.first().is_none_or(|found| found.inst > inst) {
+                    continue;
+                }
                 rest = &rest[rest.iter().take_while(|found| found.inst < inst).count()..];
                 let count: usize = rest.iter().take_while(|found| found.inst == inst).count();
                 steps.extend(self.step(inst, &rest[..count]));
@@ -139,6 +144,13 @@ impl<'a> Search<'a> {
         let FunctionFacts { analysis, func, body, .. } = self.function;
         let data = body.inst(inst);
         let (may_free, may_leave): (bool, bool) = match body.call(inst) {
+            // Most calls in a front end's output mark a lifetime.
+            Some(call)
+                if call.bundles.is_empty()
+                    && matches!(uses, [Use { kind: UseKind::Lifetime, .. }]) =>
+            {
+                (false, false)
+            }
             Some(call) => {
                 let behaviour = self.effects.call_behaviour(func, &call);
                 let only_computes = || {

@@ -117,7 +117,7 @@ impl Cycle<'_> {
 
     fn tests_counter(&self, block: Block) -> bool {
         let graph = self.facts.graph;
-        let branch = graph.block_end[block];
+        let branch = graph.block_end(block);
         let (Op::Branch, &[condition]) = (graph.node(branch).op, graph.operands(branch)) else {
             return false;
         };

@@ -5,11 +5,13 @@ use attributor_core::internals::Variable;
 use attributor_ir::{AttrFlags, Block, Body, Const, Func, Inst, Module, Type, Value};
 
 use hashbrown::{HashMap, HashSet};
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::phi_placement::PendingPhis;
 use super::renaming::Renaming;
-use super::{Edges, Exit, Graph, Node, NodeData, Op, PreAnalysis, Slot, UseCounts};
+use super::users::Users;
+use super::{CallNode, Edges, Exit, Graph, Node, NodeData, Op, PreAnalysis, Slot, UseCounts};
 use crate::fact::{Fact, is_scalar, small_struct};
 use crate::fact_pool::{Additions, FactId, FactPool};
 use crate::pointers::{Cells, FunctionPointers};
@@ -41,7 +43,8 @@ pub(super) struct Builder<'a> {
     pub(super) unwind_versions: HashMap<Block, Vec<(u32, Node)>>,
     /// The versions that getters have handed back.
     pub(super) saved_versions: HashSet<(Node, Variable)>,
-    constants: HashMap<Const, Node>,
+    constants: HashMap<Const, Node, FxBuildHasher>,
+    uses: Vec<(Node, Node, u32)>,
 }
 
 /// The tables that grow during a build. They serve one function after another, and are empty between.
@@ -49,9 +52,11 @@ pub(super) struct Builder<'a> {
 pub(super) struct Buffers {
     nodes: Vec<NodeData>,
     operands: Vec<Node>,
+    calls: Vec<CallNode>,
+    uses: Vec<(Node, Node, u32)>,
     names: Renaming,
     phis: PendingPhis,
-    constants: HashMap<Const, Node>,
+    constants: HashMap<Const, Node, FxBuildHasher>,
 }
 
 impl<'a> Builder<'a> {
@@ -67,16 +72,14 @@ impl<'a> Builder<'a> {
         let module = pre_analysis.program.module();
         let function = module.function(func);
         let layout = pre_analysis.layout(func);
-        let call_count = pre_analysis.program.call_graph().calls(func).len();
         let graph = Graph {
             nodes: buffers.nodes,
             operands: buffers.operands,
             parameters: Vec::with_capacity(layout.input_count()),
-            calls: Vec::with_capacity(call_count),
+            calls: buffers.calls,
             use_counts: UseCounts::new(body, function.parameters.len()),
             edges: Edges::new(body, flow),
-            block_start: vec![Node::UNKNOWN; body.block_count()].into(),
-            block_end: vec![Node::UNKNOWN; body.block_count()].into(),
+            bounds: vec![[Node::UNKNOWN; 2]; body.block_count()].into(),
             results: vec![Node::UNKNOWN; body.inst_count()].into(),
             layout,
             ..Graph::default()
@@ -99,6 +102,7 @@ impl<'a> Builder<'a> {
             unwind_versions: HashMap::new(),
             saved_versions: HashSet::new(),
             constants: buffers.constants,
+            uses: buffers.uses,
         };
 
         builder.emit(Op::Constant(NO_PROMISE), Type::VOID, &[]);
@@ -109,7 +113,7 @@ impl<'a> Builder<'a> {
     pub(super) fn finish(mut self, buffers: &mut Buffers) -> (Graph, Additions) {
         // Clearing a map takes time in proportion to its capacity.
         const MAX_KEPT_CONSTANTS: usize = 400;
-        self.graph.index_users();
+        self.graph.users = Users::new(&self.graph, &mut self.uses);
         self.names.clear();
         self.phis.clear();
         self.constants.clear();
@@ -117,6 +121,8 @@ impl<'a> Builder<'a> {
         *buffers = Buffers {
             nodes: take_buffer(&mut self.graph.nodes),
             operands: take_buffer(&mut self.graph.operands),
+            calls: take_buffer(&mut self.graph.calls),
+            uses: self.uses,
             names: self.names,
             phis: self.phis,
             constants: self.constants,
@@ -127,7 +133,8 @@ impl<'a> Builder<'a> {
     #[inline]
     pub(super) fn emit(&mut self, op: Op, ty: Type, operands: &[Node]) -> Node {
         let start = self.graph.operands.len() as u32;
-        self.graph.operands.extend_from_slice(operands);
+        // Most nodes have one or two, for which a call of `memcpy` is slow.
+        operands.iter().for_each(|&operand| self.graph.operands.push(operand));
         self.emit_with(op, ty, (start, start + operands.len() as u32))
     }
 
@@ -194,9 +201,9 @@ impl<'a> Builder<'a> {
 
     /// Keeps the versions of the hidden variables for queries, and says where.
     pub(super) fn record_hidden_versions(&mut self) -> u32 {
-        let start = self.graph.recorded.len() as u32;
+        let start = self.graph.rare().recorded.len() as u32;
         let count = self.graph.tracked().len();
-        self.graph.recorded.extend(self.names.first_versions(count));
+        self.graph.rare_mut().recorded.extend(self.names.first_versions(count));
         start
     }
 

@@ -60,9 +60,11 @@ impl Builder<'_> {
         }
 
         let own = self.emit_call(node, data.ty, &operands);
-        self.graph.results[inst] = assigned.and_then(|it| it.result).unwrap_or(own);
-        self.graph.call_nodes.resize(self.body.inst_count());
-        self.graph.call_nodes[inst] = own;
+        let result: Node = assigned.and_then(|it| it.result).unwrap_or(own);
+        self.graph.results[inst.index()] = result;
+        if result != own {
+            self.graph.rare_mut().simplified_calls.insert(inst, own);
+        }
         if data.opcode.is_terminator() {
             self.feed_successors();
             let end = if data.opcode == Opcode::CallBr {
@@ -70,7 +72,7 @@ impl Builder<'_> {
             } else {
                 own
             };
-            self.graph.block_end[self.block] = end;
+            self.graph.bounds[self.block.index()][1] = end;
         }
     }
 
@@ -132,6 +134,9 @@ impl Builder<'_> {
 
     /// The argument that is marked `returned`, if it is an input of the call and has the type `ty`.
     fn returned_argument(&self, call: &Call<'_>, ty: Type) -> Option<u16> {
+        if ty == Type::VOID {
+            return None;
+        }
         // The inputs leave out the variadic arguments of a callee that has a body.
         let count = match self.module.callee(call).map(|callee| self.module.function(callee)) {
             Some(function) if function.body().is_some() => function.parameters.len(),
@@ -248,10 +253,19 @@ impl Builder<'_> {
     /// The value that the callee gets for `parameter`. There is none for `byval`, where it gets a
     /// pointer to a copy.
     fn passed_value(&self, site: CallSite, call: &Call<'_>, parameter: usize) -> Option<Value> {
-        let index =
-            self.pre_analysis.program.call_graph().argument(self.module, site, parameter)?;
+        // A direct call has the callee's own signature.
+        let index: usize = match site.is_callback() {
+            true => {
+                self.pre_analysis.program.call_graph().argument(self.module, site, parameter)?
+            }
+            false => parameter,
+        };
         let declared = self.module.function(site.callee).parameters[parameter].attrs;
-        let flags = self.module.argument_flags(call, index) | self.module.attrs(declared).flags();
+        let at_call: AttrFlags = match site.is_callback() {
+            true => self.module.argument_flags(call, index),
+            false => self.module.attrs(call.argument_attrs[index]).flags(),
+        };
+        let flags: AttrFlags = at_call | self.module.attrs(declared).flags();
         if flags.intersects(AttrFlags::PASSED_BY_COPY | AttrFlags::SWIFT_ERROR) {
             return None;
         }

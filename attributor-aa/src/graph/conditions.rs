@@ -65,7 +65,7 @@ impl Builder<'_> {
     fn allowed_on(&self, edge: usize) -> Option<(Node, Integers)> {
         let graph = &self.graph;
         let data = graph.edges.data[edge];
-        let end = graph.block_end[data.from];
+        let end = graph.block_end(data.from);
         let successor = edge - graph.edges.out_of(data.from).start;
         let tested = || self.names.original(graph.operands(end)[0]);
         let (subject, predicate, constant) = match graph.node(end).op {
@@ -178,7 +178,7 @@ impl Builder<'_> {
         for _ in 0..depth {
             let &[only] = self.graph.edges.incoming(edge.from) else { return };
             edge = self.graph.edges.data[only as usize];
-            let end = self.graph.block_end[edge.from];
+            let end = self.graph.block_end(edge.from);
             if self.graph.node(end).op == Op::Branch {
                 let is_taken = only as usize == self.graph.edges.out_of(edge.from).start;
                 self.learn(self.graph.operands(end)[0], is_taken, depth);
@@ -248,7 +248,7 @@ impl Builder<'_> {
     /// Whether anything but the test can use `node`.
     fn is_worth_narrowing(&self, node: Node) -> bool {
         let data = self.graph.node(node);
-        let is_result = self.graph.results[data.inst] == node;
+        let is_result = self.graph.results[data.inst.index()] == node;
         let has_variables = !self.graph.tracked().is_empty() || !self.cells.all().is_empty();
         // A variable may hand the node to any number of readers.
         let may_be_stored = has_variables && data.ty != Type::I1;

@@ -9,13 +9,14 @@ use cranelift_entity::SecondaryMap;
 /// The edges of a function, numbered by source block and then by successor.
 #[derive(Default)]
 pub(crate) struct Edges {
-    /// Where each block's edges start in `data`, and then where the last block's end.
-    first_out: Vec<u32>,
+    /// Where each block's edges start in `data`, and then where the last block's end. It is empty if
+    /// the only block has none.
+    first_out: Box<[u32]>,
     /// The same for `incoming`.
-    first_in: Vec<u32>,
+    first_in: Box<[u32]>,
     /// The edges into each block, from reachable blocks.
-    incoming: Vec<u32>,
-    pub(crate) data: Vec<Edge>,
+    incoming: Box<[u32]>,
+    pub(crate) data: Box<[Edge]>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,6 +31,9 @@ pub(crate) struct Edge {
 
 impl Edges {
     pub(super) fn new(body: &Body, flow: &ControlFlow) -> Self {
+        if body.block_count() == 1 && body.successors(Block::ENTRY).is_empty() {
+            return Self::default();
+        }
         let first_in = running_totals(body, |block| flow.cfg.predecessors(block).len());
         let first_out = running_totals(body, |block| body.successors(block).len());
         let mut incoming: Vec<u32> = vec![0; first_in[body.block_count()] as usize];
@@ -47,22 +51,31 @@ impl Edges {
                 data.push(Edge { from, to, position, retreats });
             }
         }
-        Self { first_out, first_in, incoming, data }
+        Self { first_out, first_in, incoming: incoming.into(), data: data.into() }
     }
 
+    #[inline]
     pub(crate) fn out_of(&self, block: Block) -> Range<usize> {
-        self.first_out[block.index()] as usize..self.first_out[block.index() + 1] as usize
+        part(&self.first_out, block)
     }
 
+    #[inline]
     pub(crate) fn incoming(&self, block: Block) -> &[u32] {
-        &self.incoming
-            [self.first_in[block.index()] as usize..self.first_in[block.index() + 1] as usize]
+        &self.incoming[part(&self.first_in, block)]
+    }
+}
+
+#[inline]
+fn part(starts: &[u32], block: Block) -> Range<usize> {
+    match starts.get(block.index()..block.index() + 2) {
+        Some(&[start, end]) => start as usize..end as usize,
+        _ => 0..0,
     }
 }
 
 /// For each block, the sum of `count` over those before it; and then the sum over all.
-fn running_totals(body: &Body, count: impl Fn(Block) -> usize) -> Vec<u32> {
-    let mut totals: Vec<u32> = vec![0; body.block_count() + 1];
+fn running_totals(body: &Body, count: impl Fn(Block) -> usize) -> Box<[u32]> {
+    let mut totals: Box<[u32]> = vec![0; body.block_count() + 1].into();
     for block in body.blocks() {
         totals[block.index() + 1] = totals[block.index()] + count(block) as u32;
     }

@@ -21,7 +21,7 @@ impl Builder<'_> {
         {
             self.clobber(transfer);
         }
-        self.graph.results[inst] = match data.opcode {
+        self.graph.results[inst.index()] = match data.opcode {
             Opcode::Load => self.visit_load(inst),
             Opcode::Store => return self.visit_store(inst),
             opcode if opcode.is_terminator() => return self.visit_terminator(inst),
@@ -158,6 +158,6 @@ impl Builder<'_> {
             _ => Op::Jump,
         };
         self.feed_successors();
-        self.graph.block_end[self.block] = self.emit(op, Type::VOID, &nodes);
+        self.graph.bounds[self.block.index()][1] = self.emit(op, Type::VOID, &nodes);
     }
 }

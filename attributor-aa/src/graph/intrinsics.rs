@@ -50,7 +50,7 @@ impl Builder<'_> {
             let node = self.value(argument);
             operands.push(self.typed(node, self.module.value_type(self.func, argument)));
         }
-        self.graph.results[inst] = self.emit(op, ty, &operands);
+        self.graph.results[inst.index()] = self.emit(op, ty, &operands);
         true
     }
 }

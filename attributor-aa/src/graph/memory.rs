@@ -159,8 +159,8 @@ impl Builder<'_> {
         };
         let index = self.value(indices[variable]);
         tracked_width(self.module, self.graph.node(index).ty)?;
-        self.graph.tables.push(table);
-        Some(self.emit(Op::Lookup(self.graph.tables.len() as u32 - 1), ty, &[index]))
+        self.graph.rare_mut().tables.push(table);
+        Some(self.emit(Op::Lookup(self.graph.rare().tables.len() as u32 - 1), ty, &[index]))
     }
 
     pub(super) fn visit_store(&mut self, inst: Inst) {

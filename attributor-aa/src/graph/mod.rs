@@ -40,11 +40,15 @@ mod returned_cells;
 mod terms;
 mod transfers;
 mod use_counts;
+mod users;
 mod walk;
+
+use std::sync::LazyLock;
 
 use attributor_core::internals::VariableSet;
 use attributor_ir::{Block, Const, Func, Inst, Value};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use hashbrown::HashMap;
 
 pub(crate) use self::call_node::{CallNode, Handler, Outputs};
 use self::edges::Edges;
@@ -55,6 +59,7 @@ pub use self::node::Node;
 pub(crate) use self::node::{NodeData, Op};
 pub(crate) use self::pre_analysis::PreAnalysis;
 use self::use_counts::UseCounts;
+use self::users::Users;
 pub(crate) use self::walk::build_graphs;
 use crate::fact_pool::FactId;
 
@@ -91,29 +96,30 @@ pub(crate) struct Snapshot {
 pub(crate) struct Graph {
     pub(crate) nodes: Vec<NodeData>,
     operands: Vec<Node>,
-    /// The first use of each node, as an index into `operands`.
-    first_use: PrimaryMap<Node, u32>,
-    /// Beside `operands`: the user, and the next use of the same node.
-    uses: Vec<(Node, u32)>,
+    users: Users,
     pub(crate) calls: Vec<CallNode>,
-    pub(crate) tables: Vec<Table>,
     pub(crate) edges: Edges,
-    /// The first node of each block that is reachable.
-    pub(crate) block_start: PrimaryMap<Block, Node>,
-    /// The node for its terminator.
-    pub(crate) block_end: PrimaryMap<Block, Node>,
-    /// The node for each call itself, if it has one.
-    call_nodes: SecondaryMap<Inst, Node>,
+    /// For each block that is reachable: its first node, and the one for its terminator.
+    bounds: Box<[[Node; 2]]>,
     /// The node for the result of each instruction.
-    pub(crate) results: PrimaryMap<Inst, Node>,
+    results: Box<[Node]>,
     pub(crate) use_counts: UseCounts,
     pub(crate) layout: Layout,
     /// One for each input. They are the nodes from 1 up.
     pub(crate) parameters: Vec<Parameter>,
+    rare: Option<Box<Rare>>,
+}
+
+/// The tables that most graphs lack.
+#[derive(Default)]
+pub(crate) struct Rare {
+    pub(crate) tables: Vec<Table>,
     /// The pointer parameters for which no global's name may stand, here or in a callee, in order.
     pub(crate) anonymous_parameters: Vec<u16>,
+    /// The node for each call whose result is another node.
+    simplified_calls: HashMap<Inst, Node>,
     /// For each instruction that has a transfer.
-    pub(crate) snapshots: SecondaryMap<Inst, Option<Snapshot>>,
+    snapshots: SecondaryMap<Inst, Option<Snapshot>>,
     /// Where the hidden variables before each block's terminator are recorded.
     pub(crate) final_states: SecondaryMap<Block, u32>,
     /// Versions of the hidden variables, and values of assignments, that are kept for queries.
@@ -121,6 +127,32 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
+    #[inline]
+    pub(crate) fn rare(&self) -> &Rare {
+        static EMPTY: LazyLock<Rare> = LazyLock::new(Rare::default);
+        self.rare.as_deref().unwrap_or_else(|| &EMPTY)
+    }
+
+    fn rare_mut(&mut self) -> &mut Rare {
+        self.rare.get_or_insert_default()
+    }
+
+    /// The first node of `block`, which is reachable.
+    #[inline]
+    pub(crate) fn block_start(&self, block: Block) -> Node {
+        self.bounds[block.index()][0]
+    }
+
+    /// The node for its terminator.
+    #[inline]
+    pub(crate) fn block_end(&self, block: Block) -> Node {
+        self.bounds[block.index()][1]
+    }
+
+    pub(crate) fn block_count(&self) -> usize {
+        self.bounds.len()
+    }
+
     /// Every node, in order.
     pub(crate) fn all_nodes(&self) -> impl Iterator<Item = Node> + use<> {
         (0..self.nodes.len() as u32).map(Node)
@@ -140,28 +172,22 @@ impl Graph {
     /// The nodes to revisit when the fact of `node` changes, each with the position of the operand.
     #[inline]
     pub(crate) fn users(&self, node: Node) -> impl Iterator<Item = (Node, u32)> {
-        let mut next = self.first_use[node];
-        std::iter::from_fn(move || {
-            let &(user, following) = self.uses.get(next as usize)?;
-            Some((user, std::mem::replace(&mut next, following) - self.node(user).operands.0))
-        })
+        self.users.of(node).iter().copied()
     }
 
     /// The node that stands for the call `inst` itself. Intrinsics that are evaluated have none.
     #[inline]
     pub(crate) fn call_node(&self, inst: Inst) -> Option<Node> {
-        Some(self.call_nodes[inst]).filter(|&node| node != Node::UNKNOWN)
-    }
-
-    /// Each call that has a node of its own, by instruction.
-    pub(crate) fn call_nodes(&self) -> impl Iterator<Item = (Inst, Node)> {
-        let nodes = self.call_nodes.values().filter(|&&node| node != Node::UNKNOWN);
-        nodes.map(|&node| (self.node(node).inst, node))
+        let result: Node = *self.results.get(inst.index())?;
+        match self.node(result) {
+            NodeData { op: Op::Call(_), inst: own, .. } if *own == inst => Some(result),
+            _ => self.rare.as_ref()?.simplified_calls.get(&inst).copied(),
+        }
     }
 
     #[inline]
     pub(crate) fn snapshot(&self, inst: Inst) -> Option<Snapshot> {
-        self.snapshots[inst]
+        self.rare.as_ref()?.snapshots[inst]
     }
 
     /// The hidden variables that the function tracks.
@@ -184,7 +210,7 @@ impl Graph {
     #[inline]
     pub(crate) fn node_of(&self, value: Value) -> Node {
         match value {
-            Value::Inst(inst) => self.results[inst],
+            Value::Inst(inst) => self.results[inst.index()],
             Value::Arg(index) if (index as usize) < MAX_PARAMETERS => {
                 Self::parameter(index as usize)
             }
@@ -219,28 +245,6 @@ impl Graph {
     pub(crate) fn call_after(&self, output: Node) -> (Node, &CallNode) {
         let found = (output.0..).map(Node).find_map(|node| Some((node, self.as_call(node)?)));
         found.expect("an output node is followed by its call")
-    }
-
-    fn index_users(&mut self) {
-        const NO_USE: u32 = u32::MAX;
-        let mut first_use: PrimaryMap<Node, u32> = vec![NO_USE; self.nodes.len()].into();
-        let mut uses = vec![(Node::UNKNOWN, NO_USE); self.operands.len()];
-        for (user, data) in self.nodes.iter().enumerate().rev() {
-            let (mut start, end) = data.operands;
-            // The arguments of a call that nobody hears of are kept only for queries.
-            if let Op::Call(index) = data.op
-                && let CallNode { informs: None, follows: None, returned: None, layout, .. } =
-                    self.calls[index as usize]
-            {
-                start += layout.input_count() as u32;
-            }
-            for operand in (start..end).rev() {
-                let first = &mut first_use[self.operands[operand as usize]];
-                uses[operand as usize] = (Node(user as u32), std::mem::replace(first, operand));
-            }
-        }
-        self.first_use = first_use;
-        self.uses = uses;
     }
 
     /// Every fact that the graph names.

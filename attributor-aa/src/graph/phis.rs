@@ -123,7 +123,7 @@ impl Builder<'_> {
                 PhiSource::Inst(inst, _) => {
                     self.inst = inst;
                     let node = self.emit_with(Op::Phi, self.body.inst(inst).ty, operands);
-                    self.graph.results[inst] = node;
+                    self.graph.results[inst.index()] = node;
                 }
                 PhiSource::Variable(variable) => {
                     self.inst = first_inst;

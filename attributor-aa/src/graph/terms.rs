@@ -43,8 +43,9 @@ impl Builder<'_> {
     fn version_before(&self, inst: Inst, variable: Variable) -> Option<Node> {
         let start = self.graph.snapshot(inst)?.before as usize;
         Some(
-            self.names
-                .renamed(self.graph.recorded[start + self.graph.tracked().position(variable)?]),
+            self.names.renamed(
+                self.graph.rare().recorded[start + self.graph.tracked().position(variable)?],
+            ),
         )
     }
 

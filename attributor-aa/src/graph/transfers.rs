@@ -42,10 +42,10 @@ impl<'a> Builder<'a> {
 
     pub(super) fn snapshot(&mut self, before: u32, assigned: &[Node]) {
         let after = self.record_hidden_versions();
-        let assignments = self.graph.recorded.len() as u32;
-        self.graph.recorded.extend_from_slice(assigned);
-        self.graph.snapshots.resize(self.body.inst_count());
-        self.graph.snapshots[self.inst] = Some(Snapshot { before, after, assignments });
+        let assignments = self.graph.rare().recorded.len() as u32;
+        self.graph.rare_mut().recorded.extend_from_slice(assigned);
+        self.graph.rare_mut().snapshots.resize(self.body.inst_count());
+        self.graph.rare_mut().snapshots[self.inst] = Some(Snapshot { before, after, assignments });
     }
 
     pub(super) fn lower_assignments(

@@ -12,14 +12,14 @@ struct Count {
 /// By instruction, then by argument.
 #[derive(Default)]
 pub(crate) struct UseCounts {
-    counts: Vec<Count>,
+    counts: Box<[Count]>,
     first_argument: usize,
 }
 
 impl UseCounts {
     pub(super) fn new(body: &Body, argument_count: usize) -> Self {
         let first_argument = body.inst_count();
-        let counts = vec![Count::default(); first_argument + argument_count];
+        let counts = vec![Count::default(); first_argument + argument_count].into();
         let mut uses = Self { counts, first_argument };
         for inst in body.insts().rev() {
             let address = match body.inst(inst).opcode {
@@ -50,7 +50,7 @@ impl UseCounts {
     /// How often the result of `inst` is used other than as an address, up to 255. Most pointers are
     /// only addresses, and need no node.
     #[inline]
-    pub(super) fn as_value(&self, inst: attributor_ir::Inst) -> u8 {
+    pub(crate) fn as_value(&self, inst: attributor_ir::Inst) -> u8 {
         self.counts[inst.index()].as_value
     }
 

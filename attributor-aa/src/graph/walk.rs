@@ -42,8 +42,10 @@ fn build(
 
 impl Builder<'_> {
     fn declare_parameters(&mut self) {
-        self.graph.anonymous_parameters =
-            anonymous_parameters(self.pre_analysis.program, self.func);
+        let anonymous: Vec<u16> = anonymous_parameters(self.pre_analysis.program, self.func);
+        if !anonymous.is_empty() {
+            self.graph.rare_mut().anonymous_parameters = anonymous;
+        }
         for (position, slot) in self.graph.layout.inputs().enumerate() {
             let (ty, parameter) = match slot {
                 Slot::Argument(index) => {
@@ -94,7 +96,7 @@ impl Builder<'_> {
 
     fn walk(&mut self, flow: &ControlFlow) {
         if !self.graph.tracked().is_empty() {
-            self.graph.final_states.resize(self.body.block_count());
+            self.graph.rare_mut().final_states.resize(self.body.block_count());
         }
         // For each block on the path from the entry, the names as they were when it began.
         let mut marks: Vec<Mark> = Vec::new();
@@ -114,7 +116,7 @@ impl Builder<'_> {
         let terminator = self.body.terminator(block);
         self.block = block;
         self.inst = self.body.block_insts(block).next().unwrap_or(terminator);
-        self.graph.block_start[block] = Node(self.graph.nodes.len() as u32);
+        self.graph.bounds[block.index()][0] = Node(self.graph.nodes.len() as u32);
         self.emit_phis();
         match self.graph.edges.incoming(block) {
             &[only] => {
@@ -126,7 +128,8 @@ impl Builder<'_> {
         for inst in self.body.block_insts(block) {
             self.inst = inst;
             if inst == terminator && !self.graph.tracked().is_empty() {
-                self.graph.final_states[block] = self.record_hidden_versions();
+                let start: u32 = self.record_hidden_versions();
+                self.graph.rare_mut().final_states[block] = start;
             }
             self.visit_instruction(inst);
         }

@@ -75,8 +75,11 @@ pub(super) fn known_callees(
     finder: &Callees<'_>,
     function: FunctionFacts<'_>,
 ) -> Vec<(Inst, Vec<Func>)> {
-    let calls =
-        function.graph.call_nodes().map(|(inst, _)| inst).filter(|&it| function.is_live(it));
+    let module: &Module = function.analysis.module();
+    let is_indirect =
+        |&inst: &Inst| function.body.call(inst).is_some_and(|it| module.callee(&it).is_none());
+    let calls = module.calls_in(function.func).iter().copied().filter(is_indirect);
+    let calls = calls.filter(|&it| function.graph.call_node(it).is_some() && function.is_live(it));
     calls.filter_map(|inst| Some((inst, finder.of(function, inst)?))).collect()
 }
 

@@ -150,7 +150,7 @@ impl<'r> CopyPlanner<'r> {
                 }
             }
             for block in facts.body.blocks().filter(|&block| facts.is_block_live(block)) {
-                let end = facts.graph.block_end[block];
+                let end = facts.graph.block_end(block);
                 // A dead default gains little: for an enum it is `unreachable` already.
                 let mut cases = 1..facts.body.successors(block).len();
                 if facts.graph.node(end).op == Op::Switch
@@ -195,7 +195,7 @@ impl<'r> CopyPlanner<'r> {
                 let Some(inner) = self.trial.function(callee) else { continue };
                 // A context may know more than these shared facts, so every call inside may matter.
                 if is_odr(module, callee) && seen.insert((callee, Node::UNKNOWN)) {
-                    let used = inner.graph.call_nodes().filter(|&(inst, _)| inner.is_live(inst));
+                    let used = inner.live_call_nodes();
                     pending.extend(used.map(|(_, call)| (inner, call)));
                     calls.extend(small_calls_in(inner));
                 }
@@ -251,12 +251,11 @@ pub(super) fn size(module: &Module, func: Func) -> usize {
 /// The live calls in a function whose results are used and whose callees are small ODR functions.
 fn small_calls_in(facts: FunctionFacts<'_>) -> impl Iterator<Item = (Func, Inst, Func)> {
     let module = facts.analysis.module();
-    facts.graph.call_nodes().filter_map(move |(inst, node)| {
+    facts.live_call_nodes().filter_map(move |(inst, node)| {
         let call = facts.graph.as_call(node)?;
         let callee = call.follows?;
         let is_wanted = call.outputs == Outputs::Used
             && is_odr(module, callee)
-            && facts.is_live(inst)
             && size(module, callee) <= MAX_SIZE_FOR_VALUES;
         is_wanted.then_some((facts.func, inst, callee))
     })

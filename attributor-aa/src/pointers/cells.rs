@@ -65,8 +65,8 @@ pub(super) struct Written {
 #[derive(Clone, Default)]
 pub(crate) struct Cells {
     /// Sorted, so that those behind parameters come first.
-    cells: Vec<Cell>,
-    written: Vec<Written>,
+    cells: Box<[Cell]>,
+    written: Box<[Written]>,
 }
 
 impl Cells {
@@ -78,7 +78,7 @@ impl Cells {
     pub(super) fn trimmed(mut wanted: Vec<Cell>, written: &[Written]) -> Self {
         wanted.sort_unstable();
         wanted.dedup();
-        let mut cells = Self { cells: Vec::new(), written: written.to_vec() };
+        let mut cells = Self { cells: Box::default(), written: written.into() };
         let mut object: Option<Object> = None;
         let mut in_object: usize = 0;
         let mut behind_parameters: [usize; 2] = [0; 2];
@@ -98,7 +98,7 @@ impl Cells {
             in_object <= Self::MAX_IN_ONE_OBJECT
                 && cell.offset.unsigned_abs() < Origin::OFFSET_LIMIT
         });
-        cells.cells = wanted;
+        cells.cells = wanted[..].into();
         cells
     }
 

@@ -29,7 +29,7 @@ pub(crate) use constants::{ConstantOrigins, constants_in_header};
 pub(crate) use globals::Globals;
 pub(crate) use initializers::read_constant;
 pub(crate) use loans::Loans;
-pub(crate) use origin::{Object, Origin, Sources, gep_offset};
+pub(crate) use origin::{Object, Origin, Sources, constant_gep_offset, gep_offset};
 pub(crate) use origins::Origins;
 pub(crate) use spill_slots::static_size;
 pub(crate) use uses::{Use, UseKind};
@@ -49,9 +49,9 @@ pub(crate) struct FunctionPointers {
     /// The uses of pointers into named objects, by instruction, dead ones included.
     pub(crate) uses: Box<[Use]>,
     /// The allocas and heap objects that something out of sight may access, sorted.
-    lost: Vec<Object>,
+    lost: Box<[Object]>,
     /// The allocas that are written in another way than by storing scalars at fixed offsets, sorted.
-    written_in_bulk: Vec<Object>,
+    written_in_bulk: Box<[Object]>,
     /// Whether some call returns a second time, along an edge that the CFG does not show.
     pub(crate) returns_twice: bool,
 }
@@ -112,11 +112,13 @@ impl FunctionPointers {
         let is_foreign = |call: Inst| {
             body.call(call).is_none_or(|call| Allocator::of_library(module, func, &call).is_none())
         };
-        self.lost.clear();
-        self.written_in_bulk.clear();
+        let (mut lost, mut written_in_bulk): (Vec<Object>, Vec<Object>) = (Vec::new(), Vec::new());
         for found in &mut self.uses {
             if let UseKind::Argument { receiver: Some((callee, index)), .. } = found.kind {
                 found.effect = found.allowed & parameters.get(callee, index);
+            }
+            if !matches!(found.origin.object, Some(Object::Alloca(_) | Object::Heap(_))) {
+                continue;
             }
             let is_bulk: bool = match found.kind {
                 UseKind::Store(ty) => {
@@ -129,20 +131,21 @@ impl FunctionPointers {
                 UseKind::Lifetime => false,
                 _ => found.effect.contains(PointerUse::WRITE),
             };
-            self.written_in_bulk.extend(
+            written_in_bulk.extend(
                 found.origin.object.filter(|it| is_bulk && matches!(it, Object::Alloca(_))),
             );
             let escapes: bool = found.effect.intersects(PointerUse::UNTRACKABLE);
-            self.lost.extend(found.origin.object.filter(|&object| match object {
+            lost.extend(found.origin.object.filter(|&object| match object {
                 Object::Alloca(_) => escapes,
                 Object::Heap(call) => escapes || is_foreign(call),
                 Object::Argument(_) | Object::Global(_) => false,
             }));
         }
-        for objects in [&mut self.lost, &mut self.written_in_bulk] {
+        [self.lost, self.written_in_bulk] = [lost, written_in_bulk].map(|mut objects| {
             objects.sort_unstable();
             objects.dedup();
-        }
+            objects[..].into()
+        });
     }
 
     pub(crate) fn uses_at(&self, inst: Inst) -> &[Use] {

@@ -1,6 +1,6 @@
 //! The lattice of what one pointer may be based on.
 
-use attributor_ir::{Global, Inst, Module, Type, TypeData};
+use attributor_ir::{Global, Inst, Module, Type, TypeData, Value};
 
 use crate::semantics::parameter_bit;
 
@@ -107,6 +107,24 @@ impl Origin {
         let offset: Option<i32> = self.offset.and_then(moved);
         Self { offset: offset.filter(|offset| offset.unsigned_abs() < Self::OFFSET_LIMIT), ..self }
     }
+}
+
+/// The bytes that a `getelementptr` with these `indices` adds, if they are all constants.
+#[inline]
+pub(crate) fn constant_gep_offset(module: &Module, source: Type, indices: &[Value]) -> Option<i64> {
+    let index = |position: usize| match indices[position] {
+        Value::Const(constant) => module.signed_integer(constant),
+        _ => None,
+    };
+    // Nearly all select a field of a struct.
+    if let &[Value::Const(first), Value::Const(field)] = indices
+        && module.integer(first) == Some(0)
+        && let TypeData::Struct { .. } = module.structure(source)
+        && let Some(field @ 1..0x8000_0000) = module.integer(field)
+    {
+        return module.field_offset(source, field as u64)?.try_into().ok();
+    }
+    gep_offset(module, source, indices.len(), index)
 }
 
 /// The bytes that a `getelementptr` adds. `index` gives the value of each of the `count` indices.

@@ -11,7 +11,7 @@ use attributor_ir::{Body, Call, CastOp, Detail, Func, Inst, Module, Opcode, Valu
 use cranelift_entity::SecondaryMap;
 
 use super::constants::ConstantOrigins;
-use super::origin::{Object, Origin, Sources, gep_offset};
+use super::origin::{Object, Origin, Sources, constant_gep_offset};
 use super::spill_slots::{SpillSlots, is_static_alloca};
 use crate::semantics::gives_new_object;
 
@@ -29,7 +29,7 @@ pub(crate) struct Origins {
     entries: SecondaryMap<Inst, u32>,
     /// [`Origins::SHARED`], then one for each instruction that needs its own.
     origins: Vec<Origin>,
-    spilled: SpillSlots,
+    spilled: Option<Box<SpillSlots>>,
     /// Whether the passes ran out, so that every derived pointer may be based on anything.
     gave_up: bool,
 }
@@ -47,13 +47,13 @@ impl Origins {
         let mut origins = Self {
             entries: SecondaryMap::new(),
             origins: Vec::with_capacity(Self::SHARED.len() + body.inst_count() / 8),
-            spilled: SpillSlots::find(module, func, body, flow),
+            spilled: SpillSlots::find(module, func, body, flow).map(Box::new),
             gave_up: false,
         };
         origins.entries.resize(body.inst_count());
         origins.origins.extend(Self::SHARED);
         // Only phis in loops and spill slots look backwards, and only derived pointers need another look.
-        let has_spills = !origins.spilled.is_empty();
+        let has_spills = origins.spilled.is_some();
         let mut looks_back: bool = has_spills;
         let mut derived: Vec<Inst> = Vec::new();
         for &block in flow.cfg.reverse_postorder() {
@@ -76,12 +76,13 @@ impl Origins {
                 update.is_derived
             });
             if !changed {
+                origins.origins.shrink_to_fit();
                 return origins;
             }
         }
         let anything = Origin { arguments: u32::MAX, ..Origin::from_sources(Sources::all()) };
         origins.origins.fill(anything);
-        Self { spilled: SpillSlots::default(), gave_up: true, ..origins }
+        Self { spilled: None, gave_up: true, ..origins }
     }
 
     #[inline]
@@ -110,7 +111,7 @@ impl Origins {
     /// What the spill slot `pointer` holds, if it is one.
     #[inline]
     pub(crate) fn spilled_in(&self, pointer: Value) -> Option<Origin> {
-        self.spilled.get(pointer)
+        self.spilled.as_ref()?.get(pointer)
     }
 
     /// Recomputes one instruction.
@@ -128,7 +129,8 @@ impl Origins {
         let (origin, is_derived) = match (data.opcode, data.detail) {
             (Opcode::Store, _) => {
                 let stored: Origin = of(&operands[0]);
-                let Some(contents) = self.spilled.get_mut(operands[1]) else {
+                let Some(contents) = self.spilled.as_mut().and_then(|it| it.get_mut(operands[1]))
+                else {
                     return Update { changed: false, is_derived: false };
                 };
                 let (old, new) = (*contents, contents.join(stored));
@@ -141,11 +143,7 @@ impl Origins {
             }
             (Opcode::Alloca, _) => (Origin::from_sources(Sources::STACK), false),
             (Opcode::GetElementPtr, Detail::Indexed(source)) => {
-                let index = |position: usize| match operands[position + 1] {
-                    Value::Const(constant) => module.signed_integer(constant),
-                    _ => None,
-                };
-                let bytes = || gep_offset(module, source, operands.len() - 1, index);
+                let bytes = || constant_gep_offset(module, source, &operands[1..]);
                 (of(&operands[0]).moved(bytes), matches!(operands[0], Value::Inst(_)))
             }
             // A pointer that comes out of a vector escaped when it went in.

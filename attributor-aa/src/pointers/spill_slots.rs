@@ -7,7 +7,7 @@ use attributor_ir::{
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use super::origin::{Origin, gep_offset};
+use super::origin::{Origin, constant_gep_offset};
 use crate::semantics::MemoryIntrinsic;
 
 /// Whether `inst` is an ordinary alloca that runs once.
@@ -40,8 +40,13 @@ pub(super) struct SpillSlots {
 }
 
 impl SpillSlots {
-    /// Each slot starts empty.
-    pub(super) fn find(module: &Module, func: Func, body: &Body, flow: &ControlFlow) -> Self {
+    /// Each slot starts empty. `None` if there is none.
+    pub(super) fn find(
+        module: &Module,
+        func: Func,
+        body: &Body,
+        flow: &ControlFlow,
+    ) -> Option<Self> {
         let may_hold_pointer = |&inst: &Inst| match body.inst(inst).detail {
             Detail::Alloca { ty, .. } if is_static_alloca(body, inst) => {
                 use TypeData::{Array, Pointer, Struct};
@@ -60,20 +65,17 @@ impl SpillSlots {
         };
         let mut is_empty = true;
         for alloca in body.block_insts(Block::ENTRY).filter(may_hold_pointer) {
+            search.places.resize(body.inst_count());
             search.places[alloca] = Some((alloca, 0));
             is_empty = false;
         }
         if is_empty {
-            return Self::default();
+            return None;
         }
         let blocks = flow.cfg.reverse_postorder().iter();
         blocks.flat_map(|&block| body.block_insts(block)).for_each(|inst| search.locate(inst));
         body.insts().for_each(|inst| search.note_uses(inst));
-        search.into_slots()
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.contents.is_empty()
+        Some(search.into_slots()).filter(|slots| !slots.contents.is_empty())
     }
 
     /// The origin of all that is stored at `pointer`, if that is a slot.
@@ -124,6 +126,7 @@ impl Search<'_> {
         self.places[inst]
     }
 
+    #[inline]
     fn locate(&mut self, inst: Inst) {
         let data = self.body.inst(inst);
         if !matches!(data.opcode, Opcode::GetElementPtr | Opcode::Cast(CastOp::BitCast)) {
@@ -132,12 +135,7 @@ impl Search<'_> {
         let Some((&base, indices)) = self.body.operands(inst).split_first() else { return };
         let Some((alloca, offset)) = self.place(base) else { return };
         let step: Option<i64> = match data.detail {
-            Detail::Indexed(source) => {
-                gep_offset(self.module, source, indices.len(), |position| match indices[position] {
-                    Value::Const(index) => self.module.signed_integer(index),
-                    _ => None,
-                })
-            }
+            Detail::Indexed(source) => constant_gep_offset(self.module, source, indices),
             _ => Some(0),
         };
         let offset = step.and_then(|step| step.checked_add(offset));
@@ -148,6 +146,7 @@ impl Search<'_> {
         }
     }
 
+    #[inline]
     fn note_uses(&mut self, inst: Inst) {
         let (data, operands) = (self.body.inst(inst), self.body.operands(inst));
         for (position, &operand) in operands.iter().enumerate() {

@@ -62,7 +62,7 @@ impl<'f, P: ValueProperty> Flow<'f, P> {
         let (function, data) = (self.function, self.function.body.inst(user));
         let narrowed: Option<Node> = match data.opcode {
             Opcode::Ret => {
-                let end = function.graph.block_end[data.block];
+                let end = function.graph.block_end(data.block);
                 function.graph.operands(end).first().copied()
             }
             _ => function.argument(user, index),

@@ -13,7 +13,7 @@ use smallvec::{SmallVec, smallvec};
 use super::implied::for_each_implication;
 use super::property::ValueProperty;
 use super::roots::Roots;
-use super::uses::{FunctionUses, Walk};
+use super::uses::{Extent, FunctionUses, Walk};
 use crate::{Effects, FunctionFacts};
 
 /// Each block has a list of parameters, so their number is limited.
@@ -38,7 +38,7 @@ impl EarlyUses {
     pub(super) fn new(effects: &Effects<'_>, function: FunctionFacts<'_>, ranks: &[u32]) -> Self {
         let flow: &ControlFlow = function.body.control_flow();
         let mut early = Self { numbers: vec![0; function.body.block_count()], ..Self::default() };
-        let mut walk = Walk::new(function, ranks, &mut early.uses);
+        let mut walk = Walk::new(function, ranks, Extent::Parameters, &mut early.uses);
         let mut pending: SmallVec<[Block; 16]> = smallvec![Block::ENTRY];
         while let Some(block) = pending.pop() {
             early.numbers[block.index()] = early.early_count;

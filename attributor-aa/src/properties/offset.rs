@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use attributor_ir::{InstFlags, Module, Type, Value};
 
-use crate::pointers::gep_offset;
+use crate::pointers::{constant_gep_offset, gep_offset};
 
 /// A number of bytes: a constant, plus unknown multiples of some strides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +59,10 @@ impl Offset {
         if indices.len() > MAX_INDICES {
             return None;
         }
+        let is_in_bounds: bool = flags.contains(InstFlags::INBOUNDS);
+        if let Some(bytes) = constant_gep_offset(module, source, indices) {
+            return Some(Self { bytes, is_in_bounds: is_in_bounds || bytes == 0, ..Self::ZERO });
+        }
         let constant = |position: usize| match indices[position] {
             Value::Const(constant) => module.signed_integer(constant),
             _ => None,
@@ -79,7 +83,7 @@ impl Offset {
             let stride: i64 = offset_with(Some(position))?.wrapping_sub(offset.bytes);
             offset.stride_zeros = offset.stride_zeros.min(stride.trailing_zeros() as u8);
         }
-        offset.is_in_bounds = flags.contains(InstFlags::INBOUNDS) || offset == Self::ZERO;
+        offset.is_in_bounds = is_in_bounds || offset == Self::ZERO;
         Some(offset)
     }
 }

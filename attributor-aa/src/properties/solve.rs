@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::gather::{Gathering, KnownCall};
 use super::must_execute::EarlyUses;
 use super::states::Solved;
-use super::uses::FunctionUses;
+use super::uses::{Extent, FunctionUses};
 use super::{Align, Dereferenceable, FloatClasses, NoUndef, NonNull, ValueProperty};
 use crate::per_function::map_functions;
 use crate::{Analysis, Effects, FunctionFacts};
@@ -38,7 +38,12 @@ impl Deduced for BuiltIn {
             start::<Dereferenceable>,
             start::<FloatClasses>,
         ];
-        Self(solve_together(facts, all.map(|start| start(facts)).into()))
+        // Of these, only alignment is ever asked about an address.
+        let extent_in = |function: FunctionFacts<'_>| {
+            let mut accesses = function.body.insts().map(|it| Align::weak_access(function, it));
+            if accesses.any(|it| it.is_some()) { Extent::All } else { Extent::Passed }
+        };
+        Self(solve_together(facts, all.map(|start| start(facts)).into(), extent_in))
     }
 }
 
@@ -47,7 +52,10 @@ struct Alone<P>(Vec<Box<dyn Any>>, std::marker::PhantomData<P>);
 
 impl<P: ValueProperty> Deduced for Alone<P> {
     fn deduce(facts: &Facts<'_>) -> Self {
-        Self(solve_together(facts, vec![start::<P>(facts)]), std::marker::PhantomData)
+        Self(
+            solve_together(facts, vec![start::<P>(facts)], |_| Extent::All),
+            std::marker::PhantomData,
+        )
     }
 }
 
@@ -107,6 +115,7 @@ fn start<P: ValueProperty>(facts: &Facts<'_>) -> Box<dyn AnyGathering> {
 fn solve_together(
     facts: &Facts<'_>,
     mut properties: Vec<Box<dyn AnyGathering>>,
+    extent_in: fn(FunctionFacts<'_>) -> Extent,
 ) -> Vec<Box<dyn Any>> {
     let (effects, ranks) = (Effects::of(facts), facts.get::<Ranks>());
     let (analysis, program, module) = (&effects.analysis, facts.program(), facts.module());
@@ -132,7 +141,7 @@ fn solve_together(
         };
         calls.extend(KnownCall::all_in(program, func, |inst| function.is_live(inst)));
         let uses: &FunctionUses = if ranks.is_solved(func) {
-            uses.read(function, &ranks.0);
+            uses.read(function, &ranks.0, extent_in(function));
             uses
         } else {
             FunctionUses::NONE

@@ -11,7 +11,7 @@ use super::flow::{Flow, Tables};
 use super::inflow::Inflow;
 use super::property::ValueProperty;
 use super::solve::{self, Ranks};
-use super::uses::FunctionUses;
+use super::uses::{Extent, FunctionUses};
 use crate::{Analysis, FunctionFacts};
 
 /// What [`Facts`] keeps of the property `P`.
@@ -107,7 +107,7 @@ impl<'a, P: ValueProperty> Property<'a, P> {
         let (uses, tables) = &**bodies[function.func.index()].get_or_init(|| {
             let mut uses = FunctionUses::default();
             if self.ranks.is_solved(function.func) {
-                uses.read(function, &self.ranks.0);
+                uses.read(function, &self.ranks.0, Extent::All);
             }
             Box::new((uses, Tables::default()))
         });

@@ -38,6 +38,15 @@ impl Derivation {
     }
 }
 
+/// The pointers whose uses are listed, by what they are an offset from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    Parameters,
+    /// All but the instructions that only ever serve as addresses.
+    Passed,
+    All,
+}
+
 /// The live code of one function, or a part of it, in preorder of its dominator tree.
 #[derive(Default)]
 pub(super) struct FunctionUses {
@@ -60,8 +69,8 @@ impl FunctionUses {
     };
 
     /// Makes these the uses in all of `function`. `ranks` orders the functions by index, callees first.
-    pub(super) fn read(&mut self, function: FunctionFacts<'_>, ranks: &[u32]) {
-        let mut walk = Walk::new(function, ranks, self);
+    pub(super) fn read(&mut self, function: FunctionFacts<'_>, ranks: &[u32], extent: Extent) {
+        let mut walk = Walk::new(function, ranks, extent, self);
         walk.found.blocks.resize(function.body.block_count(), 0..0);
         for &block in function.body.control_flow().dominators.preorder() {
             let start = walk.found.sites.len() as u32;
@@ -132,6 +141,7 @@ fn find_spills(function: FunctionFacts<'_>) -> SecondaryMap<Inst, Option<Spill>>
 pub(super) struct Walk<'w> {
     function: FunctionFacts<'w>,
     ranks: &'w [u32],
+    extent: Extent,
     spills: SecondaryMap<Inst, Option<Spill>>,
     found: &'w mut FunctionUses,
 }
@@ -141,13 +151,28 @@ impl<'w> Walk<'w> {
     pub(super) fn new(
         function: FunctionFacts<'w>,
         ranks: &'w [u32],
+        extent: Extent,
         found: &'w mut FunctionUses,
     ) -> Self {
         found.sites.clear();
         found.offsets.clear();
         found.derivations.clear();
         found.blocks.clear();
-        Self { function, ranks, spills: find_spills(function), found }
+        Self { function, ranks, extent, spills: find_spills(function), found }
+    }
+
+    /// Whether the uses of `value` and of offsets from it are to be listed.
+    #[inline]
+    fn is_wanted(&self, value: Value) -> bool {
+        match (value, self.extent) {
+            (Value::Arg(_), _) | (_, Extent::All) | (Value::Const(_), Extent::Passed) => true,
+            (Value::Inst(inst), Extent::Passed)
+                if self.function.graph.use_counts.as_value(inst) > 0 =>
+            {
+                true
+            }
+            _ => self.found.derivation(value).is_some(),
+        }
     }
 
     #[inline]
@@ -175,7 +200,9 @@ impl<'w> Walk<'w> {
             (Opcode::Load | Opcode::AtomicRmw(_) | Opcode::CmpXchg, &[pointer, ..])
             | (Opcode::Store, &[_, pointer]) => _ = self.add(inst, pointer, UseKind::Access),
             (Opcode::GetElementPtr | Opcode::Cast(CastOp::BitCast), &[base, ..])
-                if module.is_pointer(data.ty) && module.is_pointer(type_of(base)) =>
+                if self.is_wanted(base)
+                    && module.is_pointer(data.ty)
+                    && module.is_pointer(type_of(base)) =>
             {
                 self.derive(inst, Derivation::Offset(self.found.offsets.len() as u32));
                 self.found.offsets.push(inst);
@@ -218,6 +245,7 @@ impl<'w> Walk<'w> {
     fn add(&mut self, inst: Inst, value: Value, kind: UseKind) -> Option<&mut UseSite> {
         let FunctionFacts { analysis, func, body, .. } = self.function;
         let ty: Type = match value {
+            _ if !self.is_wanted(value) => return None,
             Value::Inst(defined) if body.inst(defined).opcode != Opcode::Alloca => {
                 body.inst(defined).ty
             }

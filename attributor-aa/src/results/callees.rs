@@ -173,7 +173,7 @@ impl Trace<'_> {
     fn visit_returns(&mut self, func: Func) -> Option<()> {
         let callee: FunctionFacts<'_> = self.callees.analysis.function(func)?;
         self.spend(callee.body.block_count())?;
-        for &end in callee.graph.block_end.values() {
+        for end in callee.body.blocks().map(|block| callee.graph.block_end(block)) {
             if callee.graph.node(end).op == Op::Return && callee.instance.is_reached(end) {
                 self.pending.push((func, callee.graph.operands(end)[0]));
             }

@@ -72,7 +72,7 @@ impl<'r> Dump<'r> {
         let mut text = line(title, &self.summary());
         for node in graph.all_nodes().filter(|&node| node != Node::UNKNOWN) {
             let data = graph.node(node);
-            if graph.block_start[data.block] == node {
+            if graph.block_start(data.block) == node {
                 let comment = if self.facts.is_block_live(data.block) { "" } else { "dead" };
                 text += &line(&format!("{}:", self.block_name(data.block)), comment);
             }
@@ -84,7 +84,7 @@ impl<'r> Dump<'r> {
                 code += &format!("v{}: {} = ", node.0, self.module.display_type(data.ty));
             }
             code += &self.operation(node);
-            if graph.block_end[data.block] == node {
+            if graph.block_end(data.block) == node {
                 code += &self.successors(node);
             }
             text += &line(&code, &self.comment(node));

@@ -62,7 +62,7 @@ impl<'r> FunctionFacts<'r> {
     /// Whether `block` may be entered.
     #[inline]
     pub fn is_block_live(&self, block: Block) -> bool {
-        self.instance.live_blocks.contains(block)
+        self.instance.live_blocks[block.index()]
     }
 
     /// Whether the edge from `block` to its successor with this index may be taken.
@@ -89,7 +89,8 @@ impl<'r> FunctionFacts<'r> {
     #[inline]
     pub fn is_live(&self, inst: Inst) -> bool {
         let block = self.body.inst(inst).block;
-        self.is_block_live(block) && inst <= self.last_live(block)
+        self.instance.is_reached(self.graph.block_end(block))
+            || self.is_block_live(block) && inst <= self.last_live(block)
     }
 
     /// The instructions of `block` that may run, without those that only carry debug information.
@@ -121,7 +122,7 @@ impl<'r> FunctionFacts<'r> {
         block: Block,
     ) -> impl DoubleEndedIterator<Item = Inst> + use<> {
         let mut insts = self.body.block_insts(block);
-        if !self.instance.is_reached(self.graph.block_end[block]) {
+        if !self.instance.is_reached(self.graph.block_end(block)) {
             (0..self.dead_count(block)).for_each(|_| _ = insts.next_back());
         }
         insts
@@ -151,12 +152,12 @@ impl<'r> FunctionFacts<'r> {
     /// In a live block: its terminator, or the call that never returns.
     #[inline]
     pub(crate) fn last_live(&self, block: Block) -> Inst {
-        let end = self.graph.block_end[block];
+        let end = self.graph.block_end(block);
         if self.instance.is_reached(end) {
             return self.body.terminator(block);
         }
         // The reached nodes are a prefix of the block's.
-        let mut reached = self.graph.block_start[block].0;
+        let mut reached = self.graph.block_start(block).0;
         let mut unreached = end.0;
         while unreached - reached > 1 {
             let middle = reached.midpoint(unreached);
@@ -202,6 +203,14 @@ impl<'r> FunctionFacts<'r> {
     #[inline]
     pub fn node(&self, value: Value) -> Node {
         self.graph.node_of(value)
+    }
+
+    /// Each live call that has a node of its own, by instruction.
+    pub(crate) fn live_call_nodes(&self) -> impl Iterator<Item = (Inst, Node)> + use<'r> {
+        let facts = *self;
+        let calls = self.analysis.module().calls_in(self.func).iter();
+        let with_nodes = calls.filter_map(move |&inst| Some((inst, facts.graph.call_node(inst)?)));
+        with_nodes.filter(move |&(inst, _)| facts.is_live(inst))
     }
 
     /// The node for an argument of the call `inst`, narrowed by the branches that lead there.

@@ -39,7 +39,7 @@ pub enum Definition {
 #[doc(hidden)]
 impl FunctionFacts<'_> {
     fn recorded(&self, start: u32, variable: Variable) -> Option<Node> {
-        Some(self.graph.recorded[start as usize + self.graph.tracked().position(variable)?])
+        Some(self.graph.rare().recorded[start as usize + self.graph.tracked().position(variable)?])
     }
 
     /// The version of `variable` on entry.
@@ -59,12 +59,16 @@ impl FunctionFacts<'_> {
 
     /// The version of `variable` before the terminator of the live block `block`.
     pub fn version_at_end(&self, block: Block, variable: Variable) -> Option<Node> {
-        self.recorded(self.graph.final_states[block], variable)
+        self.recorded(self.graph.rare().final_states[block], variable)
     }
 
     /// The value of the assignment with this index in the transfer of `inst`.
     pub fn assigned(&self, inst: Inst, index: usize) -> Option<Node> {
-        self.graph.recorded.get(self.graph.snapshot(inst)?.assignments as usize + index).copied()
+        self.graph
+            .rare()
+            .recorded
+            .get(self.graph.snapshot(inst)?.assignments as usize + index)
+            .copied()
     }
 
     /// What the call `inst` passes for the cell of type `ty` behind its callee's parameter, if the
@@ -141,7 +145,7 @@ impl FunctionFacts<'_> {
     /// The versions of `variable` at the live returns.
     pub fn returned_versions(&self, variable: Variable) -> Vec<Node> {
         let returns = |&block: &Block| {
-            let end = self.graph.block_end[block];
+            let end = self.graph.block_end(block);
             self.graph.node(end).op == Op::Return && self.instance.is_reached(end)
         };
         self.body

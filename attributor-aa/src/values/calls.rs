@@ -3,6 +3,8 @@
 //! This is what makes the propagation interprocedural, as in IPSCCP: the facts of a call's inputs are
 //! joined into the callee's, and the callee's summary gives the call its exits and its outputs.
 
+use std::num::NonZeroU8;
+
 use attributor_core::Position;
 use attributor_ir::Func;
 
@@ -135,7 +137,8 @@ impl SparseSolver<'_, '_, '_> {
             && let Some(&input) = inputs.get(usize::from(position))
             && input != Node::UNKNOWN
         {
-            self.instance.nodes[node].handed_back = Some(position);
+            self.instance.nodes[node].handed_back =
+                u8::try_from(position + 1).ok().and_then(NonZeroU8::new);
             return pool.handed_back(self.instance.fact(input), detached);
         }
         self.instance.nodes[node].handed_back = None;

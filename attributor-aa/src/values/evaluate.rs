@@ -96,8 +96,13 @@ pub(super) fn evaluate(module: &Module, graph: &Graph, facts: NodeFacts<'_>, nod
         Op::Field(index) => it.fact(0).field(index.into()),
         Op::Struct => Fact::of_fields(it.operand_facts().cloned()),
         Op::Lookup(table) => {
-            let mut result =
-                look_up(module, &graph.tables[table as usize], &it.integers(0), data.ty, cap);
+            let mut result = look_up(
+                module,
+                &graph.rare().tables[table as usize],
+                &it.integers(0),
+                data.ty,
+                cap,
+            );
             result.doubts |= it.doubts();
             result
         }

@@ -1,8 +1,9 @@
 //! The facts of one function, for all its calls or for those of one context.
 
+use std::num::NonZeroU8;
+
 use attributor_core::CallContext;
-use attributor_ir::Block;
-use cranelift_entity::{EntitySet, PrimaryMap};
+use cranelift_entity::{BoxedSlice, PrimaryMap};
 
 use super::interfaces::Summary;
 use crate::fact::Fact;
@@ -17,8 +18,9 @@ pub(super) struct NodeState {
     pub(super) queued: bool,
     /// How often the fact has changed in a way that could go on for ever.
     pub(super) changes: u8,
-    /// For a call or its output: the position of the input that the callee hands back as it came.
-    pub(super) handed_back: Option<u16>,
+    /// For a call or its output: the position of the input that the callee hands back as it came,
+    /// plus one. Later inputs than this can name are not noted.
+    pub(super) handed_back: Option<NonZeroU8>,
 }
 
 /// Which summary a call reads.
@@ -52,12 +54,13 @@ pub(crate) struct CallState {
 
 /// The state of SCCP over one value graph.
 pub(crate) struct Instance {
-    pub(super) nodes: PrimaryMap<Node, NodeState>,
+    pub(super) nodes: BoxedSlice<Node, NodeState>,
     /// Beside the graph's edges.
-    pub(crate) live_edges: Vec<bool>,
-    pub(crate) live_blocks: EntitySet<Block>,
+    pub(crate) live_edges: Box<[bool]>,
+    /// By block.
+    pub(crate) live_blocks: Box<[bool]>,
     /// Beside the graph's calls.
-    pub(crate) calls: Vec<CallState>,
+    pub(crate) calls: Box<[CallState]>,
     pub(crate) summary: Summary,
 }
 
@@ -72,10 +75,10 @@ impl Instance {
         });
         let call = CallState { exits: Exits::empty(), binding: Binding::Undecided };
         Self {
-            nodes: nodes.collect(),
-            live_edges: vec![false; graph.edges.data.len()],
-            live_blocks: EntitySet::with_capacity(graph.block_end.len()),
-            calls: vec![call; graph.calls.len()],
+            nodes: PrimaryMap::from(nodes.collect::<Vec<NodeState>>()).into_boxed_slice(),
+            live_edges: vec![false; graph.edges.data.len()].into(),
+            live_blocks: vec![false; graph.block_count()].into(),
+            calls: vec![call; graph.calls.len()].into(),
             summary: Summary::default(),
         }
     }
@@ -103,7 +106,7 @@ impl Instance {
 
     /// For a call or its output: the position of the call's input that it equals.
     pub(crate) fn handed_back(&self, node: Node) -> Option<usize> {
-        self.nodes[node].handed_back.map(usize::from)
+        self.nodes[node].handed_back.map(|it| usize::from(it.get() - 1))
     }
 }
 

@@ -181,7 +181,7 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
         let mut fact =
             pool.restricted(passed, self.graph.parameters[usize::from(position)].promise);
         if pool[fact].is_non_null()
-            && self.graph.anonymous_parameters.binary_search(&position).is_ok()
+            && self.graph.rare().anonymous_parameters.binary_search(&position).is_ok()
         {
             fact = pool.intern(Fact::new(Values::NonNull, pool[fact].doubts));
         }
@@ -414,8 +414,8 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
     }
 
     fn enter(&mut self, block: Block) {
-        if self.instance.live_blocks.insert(block) {
-            self.enqueue(self.graph.block_start[block]);
+        if !std::mem::replace(&mut self.instance.live_blocks[block.index()], true) {
+            self.enqueue(self.graph.block_start(block));
         }
     }
 
@@ -428,7 +428,7 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
         }
         self.instance.live_edges[edge] = true;
         let target = graph.edges.data[edge].to;
-        let nodes = (graph.block_start[target].0..).map(Node);
+        let nodes = (graph.block_start(target).0..).map(Node);
         for phi in nodes.take_while(|&node| graph.node(node).is_phi()) {
             self.count(1);
             self.arrive(phi, edge);

@@ -79,14 +79,17 @@ pub fn backward<S: Bounded>(
     mut through_block: impl FnMut(Block, S) -> S,
 ) -> BlockStates<S> {
     let mut states: BlockStates<S> = best_states(code);
-    let mut worklist = Worklist::new(code, code.body().blocks().rev());
+    // Joined one edge at a time, so that a change behind one case of a switch does not visit them all.
+    let mut at_ends: BlockStates<S> = best_states(code);
+    let postorder = code.body().control_flow().cfg.reverse_postorder().iter().rev();
+    let mut worklist = Worklist::new(code, postorder.copied());
     while let Some(block) = worklist.pop() {
-        let mut at_end = S::best();
-        for (_, target) in code.live_targets(block) {
-            let _ = at_end.join(&states[target]);
-        }
-        if states[block].join(&through_block(block, at_end)).is_changed() {
-            code.live_sources(block).for_each(|source| worklist.push(source));
+        if states[block].join(&through_block(block, at_ends[block].clone())).is_changed() {
+            for source in code.live_sources(block) {
+                if at_ends[source].join(&states[block]).is_changed() {
+                    worklist.push(source);
+                }
+            }
         }
     }
     states

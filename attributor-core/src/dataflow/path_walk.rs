@@ -119,6 +119,7 @@ impl<C: LiveCode + Copy> PathWalk<C> {
                 return Ok(Some(Visit::Inst(code, inst)));
             }
             let enter = |block: Block| Cursor { code, block, passed: None };
+            let before: usize = self.pending.len();
             match self.direction {
                 Direction::Forward => {
                     self.pending.extend(code.live_targets(block).map(|(_, target)| enter(target)));
@@ -128,6 +129,9 @@ impl<C: LiveCode + Copy> PathWalk<C> {
                 }
                 Direction::Backward => self.pending.extend(code.live_sources(block).map(enter)),
             }
+            // Many walks may come to one wide switch or join, and end at once behind it.
+            self.steps_left =
+                self.steps_left.saturating_sub((self.pending.len() - before).saturating_sub(2));
         }
         Ok(None)
     }

@@ -134,13 +134,11 @@ impl CallGraph {
     #[inline]
     pub fn argument(&self, module: &Module, site: CallSite, parameter: usize) -> Option<usize> {
         let expected = module.function(site.callee).parameters.get(parameter)?.ty;
+        // A direct call has the callee's own signature.
+        let Some(callback) = self.callback(site) else { return Some(parameter) };
         let call = module.function(site.caller).body()?.call(site.inst)?;
-        let index = match self.callback(site) {
-            Some(callback) => {
-                callback.argument_for(parameter, module.function(module.callee(&call)?))?
-            }
-            None => parameter,
-        };
+        let index: usize =
+            callback.argument_for(parameter, module.function(module.callee(&call)?))?;
         (module.value_type(site.caller, *call.arguments.get(index)?) == expected).then_some(index)
     }
 

@@ -370,6 +370,7 @@ impl Parser<'_> {
             parameters.push(Parameter { ty, attrs, name });
             Ok(())
         })?;
+        parameters.shrink_to_fit();
         Ok((parameters, variadic))
     }
 
