@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use hashbrown::HashMap;
+
 use crate::{
     Attachment, ConstKind, Definition, Edited, Func, Inst, MetadataItem, MetadataRef, Module,
     Patch, Span, Type,
@@ -79,20 +81,15 @@ impl Module {
         func: Func,
         inst: Inst,
         kind: &str,
-        mut members: Vec<u32>,
+        members: Vec<u32>,
         lists: &mut ScopeLists,
     ) {
         let mut attachments: Vec<Attachment> = self.body_of(func).attachments(inst).to_vec();
-        if let Some(old) = self.attachment(&attachments, kind) {
-            for item in self.metadata_tuple(old).unwrap_or_default() {
-                // A list that cannot be repeated stays as it is, which only says less.
-                let MetadataItem::Node(MetadataRef::Numbered(scope)) = item else { return };
-                members.push(scope);
-            }
-        }
+        let old: Option<MetadataRef> = self.attachment(&attachments, kind);
+        let Some(node) = lists.extended(self, old, members) else { return };
         let kind = self.context.intern_symbol(kind.as_bytes());
         attachments.retain(|old| old.kind != kind);
-        attachments.push(Attachment { kind, node: lists.node(self, members) });
+        attachments.push(Attachment { kind, node });
 
         let function = &mut self.functions[func.index()];
         function.edited = Edited::Everything;
@@ -103,11 +100,39 @@ impl Module {
 
 /// One node for each list, however many accesses have it.
 #[derive(Default)]
-struct ScopeLists(BTreeMap<Vec<u32>, u32>);
+struct ScopeLists {
+    nodes: BTreeMap<Vec<u32>, u32>,
+    /// Many accesses may share a long list, which is then read once.
+    extended: HashMap<(MetadataRef, Vec<u32>), Option<MetadataRef>>,
+}
 
 impl ScopeLists {
+    /// The list of `scopes` and those of `old`. `None` if `old` cannot be repeated. It then stays
+    /// as it is, which only says less.
+    fn extended(
+        &mut self,
+        module: &mut Module,
+        old: Option<MetadataRef>,
+        scopes: Vec<u32>,
+    ) -> Option<MetadataRef> {
+        let Some(old) = old else { return Some(self.node(module, scopes)) };
+        let key = (old, scopes);
+        if let Some(&known) = self.extended.get(&key) {
+            return known;
+        }
+        let number = |item: MetadataItem| match item {
+            MetadataItem::Node(MetadataRef::Numbered(scope)) => Some(scope),
+            _ => None,
+        };
+        let others: Option<Vec<u32>> =
+            module.metadata_tuple(old).unwrap_or_default().into_iter().map(number).collect();
+        let node = others.map(|others| self.node(module, [&key.1[..], &others].concat()));
+        self.extended.insert(key, node);
+        node
+    }
+
     fn node(&mut self, module: &mut Module, scopes: Vec<u32>) -> MetadataRef {
-        MetadataRef::Numbered(*self.0.entry(scopes).or_insert_with_key(|scopes| {
+        MetadataRef::Numbered(*self.nodes.entry(scopes).or_insert_with_key(|scopes| {
             let members: Vec<String> = scopes.iter().map(|scope| format!("!{scope}")).collect();
             module.add_metadata(format!("!{{{}}}", members.join(", ")).into_bytes())
         }))

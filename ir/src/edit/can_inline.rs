@@ -1,8 +1,10 @@
 //! Decides whether a call can be replaced by the body of its callee.
 
+use hashbrown::HashMap;
+
 use crate::{
-    AttrFlags, Attribute, Attrs, Block, Body, Exactness, Func, Inst, InstFlags, IntrinsicFlags,
-    Module, Opcode, Refusal,
+    AttrFlags, Attribute, Attrs, Block, Body, Exactness, Func, Inst, InstData, InstFlags,
+    IntrinsicFlags, Module, Opcode, Refusal,
 };
 
 /// The keywords that change what the code in a function means or how it is compiled, by their
@@ -22,6 +24,20 @@ pub(super) const MODE_KEYWORDS: [&str; 9] = [
 /// The widest vector that a function's code needs; no limit if it is missing.
 const VECTOR_WIDTH: &str = "min-legal-vector-width";
 
+/// What the checks have read in the bodies so far. It holds while those stay as they are.
+#[derive(Default)]
+pub(super) struct BodiesRead {
+    callees: HashMap<Func, CalleeBody>,
+    /// The last instruction of each block that cannot move to another.
+    last_tied: HashMap<(Func, Block), Option<Inst>>,
+}
+
+#[derive(Clone, Copy)]
+struct CalleeBody {
+    has_forced_tail_call: bool,
+    needs_own_frame: bool,
+}
+
 impl Module {
     /// The function that [`Module::inline_calls`] would put in the place of `inst`. This reads its
     /// body.
@@ -32,6 +48,21 @@ impl Module {
     /// functions are compiled in different modes, or the callee needs a frame of its own: for
     /// variadic arguments, dynamic allocas, `setjmp`, funclets, block addresses or assembly.
     pub fn check_inline(&self, caller: Func, inst: Inst) -> Result<Func, Refusal> {
+        self.inline_checker()(caller, inst)
+    }
+
+    /// [`Module::check_inline`] for many calls. It reads each callee and each block only once.
+    pub fn inline_checker(&self) -> impl FnMut(Func, Inst) -> Result<Func, Refusal> {
+        let mut read = BodiesRead::default();
+        move |caller, inst| self.check_inline_with(&mut read, caller, inst)
+    }
+
+    pub(super) fn check_inline_with(
+        &self,
+        read: &mut BodiesRead,
+        caller: Func,
+        inst: Inst,
+    ) -> Result<Func, Refusal> {
         let body = self.function(caller).body().ok_or(Refusal::NotEditable)?;
         let call = body.call(inst).ok_or(Refusal::UnknownBody)?;
         let callee = self.callee(&call).ok_or(Refusal::UnknownBody)?;
@@ -45,8 +76,12 @@ impl Module {
         if callee == caller || self.call_flags(&call).contains(AttrFlags::NO_INLINE) {
             return Err(Refusal::NoInline);
         }
-        let mut insts = self.body_of(callee).insts.iter().chain([body.inst(inst)]);
-        if insts.any(|data| data.flags.contains(InstFlags::MUSTTAIL)) {
+        let is_forced = |data: &InstData| data.flags.contains(InstFlags::MUSTTAIL);
+        let inner: CalleeBody = *read.callees.entry(callee).or_insert_with(|| CalleeBody {
+            has_forced_tail_call: self.body_of(callee).insts.iter().any(is_forced),
+            needs_own_frame: !self.can_copy(callee) || self.needs_own_frame(self.body_of(callee)),
+        });
+        if inner.has_forced_tail_call || is_forced(body.inst(inst)) {
             return Err(Refusal::MustTail);
         }
         let can_pass = |index: usize| {
@@ -59,10 +94,11 @@ impl Module {
         {
             return Err(Refusal::SpecialAbi);
         }
-        if !self.can_copy(callee)
-            || self.needs_own_frame(self.body_of(callee))
-            || body.has_tied_intrinsic(self, body.insts_after(inst))
-        {
+        let block: Block = body.inst(inst).block;
+        let last_tied: Option<Inst> = *read.last_tied.entry((caller, block)).or_insert_with(|| {
+            body.block_insts(block).rfind(|&it| body.has_tied_intrinsic(self, [it].into_iter()))
+        });
+        if inner.needs_own_frame || last_tied > Some(inst) {
             return Err(Refusal::NeedsFrame);
         }
         if !self.have_same_mode(caller, callee) {

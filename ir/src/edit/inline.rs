@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::can_inline::BodiesRead;
 use super::inline_metadata::InlinedMetadata;
 use super::open_body::{OpenBody, OpenInst};
 use crate::{
@@ -30,9 +31,10 @@ impl Module {
             calls.iter().map(|&inst| (inst, Ok(()))).collect();
         let mut open = None;
         let mut allocas = Vec::new();
+        let mut read = BodiesRead::default();
         // From the last to the first, a split moves each instruction only once.
         for (&inst, outcome) in outcomes.iter_mut().rev() {
-            *outcome = self.check_inline(caller, inst).and_then(|callee| {
+            *outcome = self.check_inline_with(&mut read, caller, inst).and_then(|callee| {
                 let memcpy = self.memcpy_for(callee)?;
                 let body = open.get_or_insert_with(|| OpenBody::new(self.body_of(caller)));
                 Inliner { module: self, body, allocas: &mut allocas, caller, callee }

@@ -4,8 +4,12 @@
 //! block cut at those jumps: the first piece keeps the id, and the last gets the terminator. Heads
 //! are merged into the pieces before them at the end.
 
+use std::collections::BTreeMap;
+
+use hashbrown::HashMap;
+
 use super::draft::{Draft, DraftBlock, Fate};
-use super::patch::{Recipe, new_index};
+use super::patch::{Place, Recipe, new_index};
 use crate::graph::NONE;
 use crate::{
     Block, Body, Detail, Inst, InstFlags, IntrinsicFlags, Module, Opcode, Patch, Span, Split, Type,
@@ -72,12 +76,12 @@ impl Draft<'_> {
         Some(inst)
     }
 
-    /// Appends the call or invoke `of` with another callee, for the end of `block`.
+    /// Appends the call or invoke `of` with another callee, for the end of a block that leads to `tail`.
     pub(super) fn repeat_call(
         &mut self,
         of: Inst,
         callee: Value,
-        block: Block,
+        _block: Block,
         tail: Block,
         near: Inst,
     ) -> Option<Inst> {
@@ -105,15 +109,37 @@ impl Draft<'_> {
 
         if let &[_, pad] = self.original.targets(of) {
             self.set_new_targets(inst, &[tail, pad]);
+        }
+        Some(inst)
+    }
+
+    /// Gives the phis of each pad an entry for each repeated invoke. Many may share a pad, so each
+    /// phi is copied once for all of them.
+    fn receive_from_repeated_invokes(&mut self, patch: &Patch) -> Option<()> {
+        // For each pad, the old and the new block of each invoke.
+        let mut pads: BTreeMap<Block, Vec<(Block, Block)>> = BTreeMap::new();
+        for new in &patch.new_insts {
+            if let (&Recipe::RepeatCall(of), Place::In(block)) = (&new.recipe, new.place)
+                && let &[_, pad] = self.original.targets(of)
+            {
+                pads.entry(pad).or_default().push((self.original.inst(of).block, block));
+            }
+        }
+        for (pad, invokes) in pads {
             for phi in self.original.phis(pad) {
-                let (values, sources) = (self.body.operands(phi), self.body.targets(phi));
-                let value = values[sources.iter().position(|&source| source == data.block)?];
-                let (values, sources) = ([values, &[value]].concat(), [sources, &[block]].concat());
+                let mut values: Vec<Value> = self.body.operands(phi).to_vec();
+                let mut sources: Vec<Block> = self.body.targets(phi).to_vec();
+                let received: HashMap<Block, Value> =
+                    sources.iter().copied().zip(values.iter().copied()).collect();
+                for (old, new) in &invokes {
+                    values.push(*received.get(old)?);
+                    sources.push(*new);
+                }
                 self.set_operands(phi, &values);
                 self.set_new_targets(phi, &sources);
             }
         }
-        Some(inst)
+        Some(())
     }
 
     /// Makes `terminator` end a block of the patch, unless that has an end already.
@@ -134,6 +160,7 @@ impl Draft<'_> {
     /// Lets each new block without a terminator jump to its tail. A tail gets its own when it is
     /// cut off.
     pub(super) fn end_open_blocks(&mut self, patch: &Patch) -> Option<()> {
+        self.receive_from_repeated_invokes(patch)?;
         for (index, new) in (self.original.block_count()..).zip(&patch.new_blocks) {
             if self.blocks[index].terminator == OPEN {
                 let near = self.insertion_point(new.before)?;
