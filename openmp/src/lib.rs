@@ -32,6 +32,7 @@
 //! # Ok::<(), attributor_ir::ParseError>(())
 //! ```
 
+mod allowance;
 mod domains;
 mod engine;
 mod icv;

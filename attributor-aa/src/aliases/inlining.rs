@@ -7,10 +7,12 @@
 use std::collections::BTreeSet;
 
 use attributor_core::Program;
-use attributor_ir::{AttrFlags, Func};
+use attributor_ir::{AttrFlags, CallSite, Func};
 
 /// How many callers are followed.
 const MOST_STEPS: usize = 256;
+/// The most calls of one function, by brokers too, among which its callers are sought.
+const MOST_CALLS: usize = 1024;
 
 /// The functions that may take some code along when they are inlined.
 pub struct Carriers {
@@ -26,11 +28,13 @@ impl Carriers {
         let mut pending: Vec<Func> = vec![func];
         for _ in 0..MOST_STEPS {
             let Some(func) = pending.pop() else { return carriers };
-            let mut calls = graph.direct_callers(func).peekable();
-            let is_open: bool = graph.has_unknown_callers(func);
             // Tail recursion becomes a loop too, also once LLVM has resolved an unknown call.
             let may_join_loop: bool = graph.is_recursive(func)
                 || !module.attrs(module.function(func).attrs).has(AttrFlags::NO_INLINE);
+            let all: &[CallSite] = graph.callers(func);
+            let is_open: bool =
+                graph.has_unknown_callers(func) || may_join_loop && all.len() > MOST_CALLS;
+            let mut calls = all.iter().take(MOST_CALLS).filter(|it| !it.is_callback()).peekable();
             if (is_open || calls.peek().is_some() && may_join_loop) && carriers.known.insert(func) {
                 carriers.is_complete &= !is_open;
                 pending.extend(calls.take(MOST_STEPS).map(|call| call.caller));

@@ -22,6 +22,7 @@ mod targets;
 pub(crate) mod unchanged;
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use attributor_core::{Deduced, Facts, Program};
@@ -33,6 +34,7 @@ pub use self::footprints::Footprint;
 use self::memory::{Kind, ObjectData};
 use self::solve::{Parameter, Solution, may_be_restricted};
 use self::targets::{Object, Targets};
+use self::unchanged::Handover;
 
 /// Where pointers may point, and so what instructions and calls may touch.
 pub struct Aliases<'a> {
@@ -42,6 +44,8 @@ pub struct Aliases<'a> {
     /// What a call of each function touches.
     functions: Cow<'a, SecondaryMap<Func, Footprint>>,
     concurrent_writes: &'a SecondaryMap<Func, Bytes>,
+    /// By the index of the function, once they are asked for.
+    handovers: &'a [OnceCell<Vec<Handover>>],
 }
 
 /// What [`Aliases`] borrows.
@@ -49,6 +53,7 @@ struct Solved {
     solution: Option<Solution>,
     functions: SecondaryMap<Func, Footprint>,
     concurrent_writes: SecondaryMap<Func, Bytes>,
+    handovers: Vec<OnceCell<Vec<Handover>>>,
 }
 
 impl Deduced for Solved {
@@ -65,10 +70,12 @@ impl Deduced for Solved {
             solution: solution.as_ref(),
             functions: Cow::default(),
             concurrent_writes: &SecondaryMap::new(),
+            handovers: &[],
         };
         aliases.summarise_functions();
         let concurrent_writes = aliases.concurrent_writes();
-        Self { functions: aliases.functions.into_owned(), concurrent_writes, solution }
+        let handovers = (0..program.module().function_count()).map(|_| OnceCell::new()).collect();
+        Self { functions: aliases.functions.into_owned(), concurrent_writes, solution, handovers }
     }
 }
 
@@ -97,12 +104,13 @@ fn vague_parameters(program: &Program<'_>, solution: &Solution) -> BTreeSet<Para
 impl<'a> Aliases<'a> {
     /// The analysis of the module of `facts`.
     pub fn of(facts: &'a Facts<'_>) -> Self {
-        let Solved { solution, functions, concurrent_writes } = facts.get::<Solved>();
+        let Solved { solution, functions, concurrent_writes, handovers } = facts.get::<Solved>();
         Self {
             program: facts.program(),
             solution: solution.as_ref(),
             functions: Cow::Borrowed(functions),
             concurrent_writes,
+            handovers,
         }
     }
 

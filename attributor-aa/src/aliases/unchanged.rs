@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use attributor_core::Position;
 use attributor_ir::{
-    Block, Body, CastOp, Detail, Func, Inst, Loops, Module, Opcode, Operand, Patch, Type, Value,
+    Block, Body, CallSite, CastOp, Detail, Func, Inst, Loops, Module, Opcode, Operand, Patch, Type,
+    Value,
 };
 
 use super::Aliases;
@@ -20,6 +21,8 @@ use crate::semantics::MemoryIntrinsic;
 
 /// How many instructions and objects are looked at to show that one pointer is set.
 const MOST_STEPS: usize = 2000;
+/// How many edges between blocks are followed for that.
+const MOST_EDGES: usize = 4000;
 
 /// These report a load of a slot whose lifetime has ended, even if its value is not used.
 const SANITIZERS: [&str; 3] = ["sanitize_address", "sanitize_hwaddress", "sanitize_memtag"];
@@ -45,6 +48,18 @@ struct EntryLoad {
     base: Value,
     offset: i64,
     alignment: u64,
+}
+
+/// A call that is followed, with the objects that its arguments point into. There is at least one.
+pub(super) struct Handover {
+    call: Inst,
+    objects: Vec<Object>,
+}
+
+/// What is left for one proof.
+struct Effort {
+    steps: usize,
+    edges: usize,
 }
 
 /// The loads of captured variables in the loops of a function.
@@ -221,23 +236,32 @@ impl Aliases<'_> {
             return false;
         }
         let Some(Position::Floating(owner, _)) = self.object(cell.0).origin else { return false };
-        let Some((body, _)) = self.program.body(owner) else { return false };
-        let mut steps: usize = MOST_STEPS;
-        self.program.call_graph().calls(owner).iter().all(|site| {
-            let Some(call) = body.call(site.inst) else { return false };
-            let is_followed =
-                CallKind::of(self.program, owner, site.inst, &call) == CallKind::Followed(*site);
-            !is_followed
-                || !self.may_lead_to(owner, call.arguments, cell.0, &mut steps)
-                || self.is_stored_before(owner, site.inst, cell, &mut steps)
+        let mut effort = Effort { steps: MOST_STEPS, edges: MOST_EDGES };
+        let handovers = self.handovers[owner.index()].get_or_init(|| self.find_handovers(owner));
+        handovers.iter().all(|handover| {
+            !self.may_lead_to(&handover.objects, cell.0, &mut effort.steps)
+                || self.is_stored_before(owner, handover.call, cell, &mut effort)
         })
     }
 
-    fn may_lead_to(&self, func: Func, pointers: &[Value], goal: Object, steps: &mut usize) -> bool {
+    fn find_handovers(&self, func: Func) -> Vec<Handover> {
+        let handover = |&site: &CallSite| {
+            let call = self.program.module().function(func).body()?.call(site.inst)?;
+            if CallKind::of(self.program, func, site.inst, &call) != CallKind::Followed(site) {
+                return None;
+            }
+            let mut objects: Vec<Object> = Vec::new();
+            call.arguments.iter().for_each(|&it| objects.extend(self.targets(func, it).iter()));
+            (!objects.is_empty()).then_some(Handover { call: site.inst, objects })
+        };
+        self.program.call_graph().calls(func).iter().filter_map(handover).collect()
+    }
+
+    fn may_lead_to(&self, roots: &[Object], goal: Object, steps: &mut usize) -> bool {
+        let mut roots = roots.iter().copied();
         let mut pending: Vec<Object> = Vec::new();
-        pointers.iter().for_each(|&pointer| pending.extend(self.targets(func, pointer).iter()));
         let mut seen: BTreeSet<Object> = BTreeSet::new();
-        while let Some(object) = pending.pop() {
+        while let Some(object) = pending.pop().or_else(|| roots.next_back()) {
             if object == goal || !take_step(steps) {
                 return true;
             }
@@ -254,7 +278,7 @@ impl Aliases<'_> {
         func: Func,
         call: Inst,
         cell: (Object, i32),
-        steps: &mut usize,
+        effort: &mut Effort,
     ) -> bool {
         let module: &Module = self.program.module();
         let Some((body, flow)) = self.program.body(func) else { return false };
@@ -266,7 +290,7 @@ impl Aliases<'_> {
                     MemoryIntrinsic::of(module, call) == Some(MemoryIntrinsic::Lifetime)
                 });
                 let marked = marker.and_then(|call| call.arguments.last());
-                if !take_step(steps)
+                if !take_step(&mut effort.steps)
                     || marked.is_some_and(|&slot| self.may_reach(&self.targets(func, slot), cell.0))
                 {
                     return false;
@@ -280,10 +304,12 @@ impl Aliases<'_> {
                 }
             }
             let block: Block = body.inst(end).block;
-            if block == Block::ENTRY {
+            let sources: &[Block] = flow.cfg.predecessors(block);
+            effort.edges = effort.edges.saturating_sub(sources.len());
+            if block == Block::ENTRY || effort.edges == 0 {
                 return false;
             }
-            let new = flow.cfg.predecessors(block).iter().filter(|&&before| seen.insert(before));
+            let new = sources.iter().filter(|&&before| seen.insert(before));
             pending.extend(new.map(|&before| body.terminator(before)));
         }
         true

@@ -10,15 +10,15 @@ use crate::integer::Intrinsic;
 use crate::pointers::{Cell, Object};
 
 /// How a node comes about. Flags that could make it poison are left out.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Definition {
     /// It is the argument with this index.
     Argument(u32),
     /// It is a hidden variable on entry.
     Entry(Variable),
-    /// It is what arrives from each predecessor of the block along a live edge.
-    Phi(Block, Vec<(Block, Node)>),
+    /// It is one of its [live operands](FunctionFacts::live_operands), by the edge into this block.
+    Phi(Block),
     /// It is a hidden variable as the call to this function leaves it.
     LeftBy(Inst, Func, Variable, Exit),
     /// Integer arithmetic.
@@ -109,7 +109,7 @@ impl FunctionFacts<'_> {
                 Some(Slot::Variable(variable)) => Definition::Entry(variable),
                 Some(Slot::Cell(_) | Slot::Result) | None => Definition::Other(data.inst),
             },
-            (Op::Phi, _) => Definition::Phi(data.block, self.live_operands(node).collect()),
+            (Op::Phi, _) => Definition::Phi(data.block),
             (Op::Output(exit, Slot::Variable(variable)), _) => {
                 match self.graph.call_after(node).1.follows {
                     Some(callee) => Definition::LeftBy(data.inst, callee, variable, exit),
@@ -127,7 +127,7 @@ impl FunctionFacts<'_> {
     }
 
     /// The operands of a phi that arrive along live edges, each with its source.
-    pub(crate) fn live_operands(&self, phi: Node) -> impl Iterator<Item = (Block, Node)> {
+    pub fn live_operands(&self, phi: Node) -> impl DoubleEndedIterator<Item = (Block, Node)> {
         let edges = self
             .graph
             .edges

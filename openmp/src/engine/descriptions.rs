@@ -7,6 +7,7 @@ use attributor_core::internals::Variable;
 use attributor_core::{Broker, Callee, Deduced, Facts, HiddenState};
 use attributor_ir::{Call, Func, Module};
 use cranelift_entity::SecondaryMap;
+use hashbrown::HashSet;
 
 use super::answers::{Answers, is_weak};
 use super::callee_class::CalleeClass;
@@ -54,11 +55,12 @@ impl Descriptions {
         descriptions.getters_for_checks =
             followed_states.filter_map(|(state, _)| state.getter_for_checks(module)).collect();
         descriptions.declarations.resize(module.function_count());
+        let mut warned: HashSet<String> = HashSet::new();
         for callee in &callees {
             let description = descriptions.describe(states, &followed, callee);
             descriptions.declarations[callee.func()] = Some(Arc::new(description));
             for warning in states.iter().filter_map(|state| state.warning(callee)) {
-                if !descriptions.warnings.contains(&warning) {
+                if warned.insert(warning.clone()) {
                     descriptions.warnings.push(warning);
                 }
             }

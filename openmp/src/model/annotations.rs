@@ -4,7 +4,7 @@
 //! declarations that a file uses reach the IR, so each also defines the states and the constants that it
 //! names. Those of one library are put together as a model file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use attributor_core::{Callee, Facts, HiddenState, Read, Touch, Write};
 use attributor_ir::{Const, ConstKind, Func, GlobalKind, Module};
@@ -13,6 +13,9 @@ use toml::{Table, Value};
 use super::{Model, Models};
 
 const PREFIX: &str = "attributor:";
+
+/// The most different annotations in a module. Each declaration is compared with all of them.
+const MAX_ANNOTATIONS: usize = 512;
 
 /// The keys that belong to the whole model. The first two are tables whose members add up.
 const SHARED_KEYS: [&str; 3] = ["state", "constants", "target"];
@@ -46,6 +49,15 @@ pub fn annotated_states(facts: &Facts<'_>) -> Vec<Box<dyn HiddenState>> {
     }
     // In a part of the library itself, the state is plain memory that any store may change.
     libraries.retain(|_, annotations| annotations.iter().all(|it| it.callee.is_some()));
+    for annotations in libraries.values_mut() {
+        // Each declaration of a function repeats its annotation.
+        let mut seen: BTreeSet<(Option<Func>, String)> = BTreeSet::new();
+        annotations.retain(|it| seen.insert((it.func(), it.keys.clone())));
+    }
+    if libraries.values().map(Vec::len).sum::<usize>() > MAX_ANNOTATIONS {
+        let why = format!("this file has over {MAX_ANNOTATIONS} annotations, so all are ignored");
+        return vec![Box::new(Faulty(why))];
+    }
     let mut states: Vec<Box<dyn HiddenState>> = Vec::new();
     for (library, annotations) in libraries {
         match models_of(&library, &annotations) {
@@ -91,15 +103,9 @@ fn models_of(library: &str, annotations: &[Annotation<'_>]) -> Result<Models, St
     ]);
     let mut functions: Vec<(&Annotation<'_>, Value)> = Vec::new();
     for annotation in annotations {
-        // Each declaration of a function repeats its annotation.
-        if !functions
-            .iter()
-            .any(|(it, _)| (it.func(), &it.keys) == (annotation.func(), &annotation.keys))
-        {
-            let function: Table = split_off_function(annotation, &mut shared)
-                .map_err(|why| format!("{}: {why}", annotation.place))?;
-            functions.push((annotation, function.into()));
-        }
+        let function: Table = split_off_function(annotation, &mut shared)
+            .map_err(|why| format!("{}: {why}", annotation.place))?;
+        functions.push((annotation, function.into()));
     }
     replace_lone_brackets(functions.iter_mut().map(|(_, function)| function).collect());
     let parse = |functions: &[(&Annotation<'_>, Value)]| {

@@ -93,7 +93,8 @@ fn annotate(module: &Module, semantics: IcvSemantics, linking: Linking, edits: &
             graph.direct_callers(site.caller).next().is_some()
                 || (semantics == IcvSemantics::Strict && has_loop(module, site.caller))
         };
-        let Some(site) = graph.callers(getter).iter().find(may_be_hot) else { continue };
+        let by_caller = graph.callers(getter).chunk_by(|a, b| a.caller == b.caller);
+        let Some(site) = by_caller.map(|sites| &sites[0]).find(may_be_hot) else { continue };
         let name = module.function_name(getter);
         let at = Position::CallSite(site.caller, site.inst);
         if semantics == IcvSemantics::Strict

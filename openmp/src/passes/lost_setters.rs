@@ -8,7 +8,7 @@ use attributor_aa::{Analysis, FunctionFacts};
 use attributor_core::dataflow::{PathWalk, Visit};
 use attributor_core::{Edits, Facts, Location, Position, Remark, RemarkKind, Topic};
 use attributor_ir::{Func, Inst, Opcode};
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use crate::StateView;
 use crate::icv::{Entry, Icv, Owner, Routine, TABLE, routine};
@@ -29,7 +29,7 @@ pub(super) fn report_lost_setters(facts: &Facts<'_>, edits: &mut Edits<'_>) {
             continue;
         }
         let Some(state) = StateView::named(facts, TABLE[icv].name) else { continue };
-        let search = Search { analysis: &analysis, icv, state };
+        let mut search = Search { analysis: &analysis, icv, state, accesses: HashMap::new() };
         for site in facts.program().call_graph().callers(setter) {
             if search.is_lost(site.caller, site.inst) {
                 let at = Position::CallSite(site.caller, site.inst);
@@ -52,6 +52,8 @@ struct Search<'s> {
     analysis: &'s Analysis<'s>,
     icv: Icv,
     state: StateView<'s>,
+    /// For each function that a walk has left, the live instructions that save or change the variable.
+    accesses: HashMap<Func, Vec<Inst>>,
 }
 
 /// What an instruction does with the value.
@@ -64,7 +66,7 @@ enum Encounter {
 
 impl Search<'_> {
     /// Whether the value of `setter` reaches the end of a region, and is surely not used on any path.
-    fn is_lost(&self, func: Func, setter: Inst) -> bool {
+    fn is_lost(&mut self, func: Func, setter: Inst) -> bool {
         let graph = self.analysis.program().call_graph();
         let Some(facts) = self.analysis.function(func) else { return false };
         let mut walk = PathWalk::forward(MAX_SEARCHED);
@@ -113,12 +115,16 @@ impl Search<'_> {
 
     /// Whether anything in the function except `own_calls`, which lead to the setter, saves or
     /// changes the variable.
-    fn may_restore(&self, facts: &FunctionFacts<'_>, own_calls: &HashSet<(Func, Inst)>) -> bool {
-        self.state.uses_in(facts.func()).any(|(inst, used)| {
-            (used.accesses || used.writes)
-                && facts.is_live(inst)
-                && !own_calls.contains(&(facts.func(), inst))
-        })
+    fn may_restore(
+        &mut self,
+        facts: &FunctionFacts<'_>,
+        own_calls: &HashSet<(Func, Inst)>,
+    ) -> bool {
+        let accesses = self.accesses.entry(facts.func()).or_insert_with(|| {
+            let all = self.state.uses_in(facts.func()).filter(|(_, it)| it.accesses || it.writes);
+            all.map(|(inst, _)| inst).filter(|&inst| facts.is_live(inst)).collect()
+        });
+        accesses.iter().any(|&inst| !own_calls.contains(&(facts.func(), inst)))
     }
 
     fn routine_at(&self, func: Func, inst: Inst) -> Option<Routine> {

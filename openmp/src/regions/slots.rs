@@ -6,6 +6,7 @@ use attributor_ir::{
 };
 use hashbrown::{HashMap, HashSet};
 
+use crate::allowance::Allowance;
 use crate::icv::{PointerRole, pointer_roles};
 
 /// How many blocks one search for a write may visit.
@@ -44,16 +45,16 @@ impl Uses {
 }
 
 /// An `alloca` of one value that is only loaded and stored whole, and lent to the runtime for a call.
-pub struct PlainSlot {
+pub(super) struct PlainSlot {
     /// The loads, in the order of the text.
-    pub loads: Vec<Inst>,
+    pub(super) loads: Vec<Inst>,
     /// The stores, calls of the runtime and lifetime markers, in the order of the text.
     writes: Vec<Inst>,
 }
 
 impl PlainSlot {
     /// The accesses of `address`, if it is such a slot for a value of type `ty`.
-    pub fn new(
+    pub(super) fn new(
         module: &Module,
         func: Func,
         body: &Body,
@@ -91,7 +92,14 @@ impl PlainSlot {
     }
 
     /// The store, call or lifetime marker that is the last to write the slot on every path to `inst`.
-    pub fn last_write(&self, body: &Body, flow: &ControlFlow, inst: Inst) -> Option<Inst> {
+    /// Each edge takes a step of `allowance`.
+    pub(super) fn last_write(
+        &self,
+        body: &Body,
+        flow: &ControlFlow,
+        inst: Inst,
+        allowance: &Allowance,
+    ) -> Option<Inst> {
         let last_in = |block: Block, before: usize| {
             let earlier = &self.writes[..self.writes.partition_point(|it| it.index() < before)];
             earlier.last().copied().filter(|&write| body.inst(write).block == block)
@@ -108,6 +116,7 @@ impl PlainSlot {
                 return None;
             }
             for &from in flow.cfg.predecessors(block) {
+                allowance.take(1)?;
                 if !flow.cfg.is_reachable(from) || !seen.insert(from) {
                     continue;
                 }

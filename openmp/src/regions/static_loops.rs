@@ -9,6 +9,7 @@ use attributor_ir::{Block, Body, Func, Inst, Module, Opcode, Type, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::slots::{PlainSlot, Uses};
+use crate::allowance::Allowance;
 use crate::icv::pointer_roles;
 
 const INIT: &str = "__kmpc_for_static_init_";
@@ -19,6 +20,8 @@ const MODIFIERS: u128 = 3 << 29;
 
 /// How many instructions the searches in one function may visit, for each one that it has.
 const STEPS_PER_INSTRUCTION: usize = 8;
+/// The same for the edges that lead back from a read of a bound to its write.
+const EDGES_PER_INSTRUCTION: usize = 16;
 
 /// How the iterations are dealt out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,7 +64,8 @@ pub struct BoundSlot {
     /// The loads that always give the answer of the call's latest run.
     pub answers: Vec<Inst>,
     /// The other loads that one store decides, each with the stored value. clang clamps the upper
-    /// bound in its slot, and LLVM may not have forwarded that yet.
+    /// bound in its slot, and LLVM may not have forwarded that yet. Of the loops that share a slot, only
+    /// the first has these.
     pub reloads: Vec<(Inst, Value)>,
 }
 
@@ -126,8 +130,9 @@ impl<'m> StaticLoops<'m> {
         let uses = Uses::of_pointers(self.module, body);
         let real_count = body.insts().filter(|&inst| !body.inst(inst).is_debug()).count();
         let mut steps = STEPS_PER_INSTRUCTION * real_count;
+        let allowance = Allowance::for_body(body, EDGES_PER_INSTRUCTION);
         let mut slots =
-            Slots { module: self.module, func, body, flow, uses, known: HashMap::new() };
+            Slots { module: self.module, func, body, flow, uses, allowance, known: HashMap::new() };
         let read = |init: Inst| {
             let ends = self.ends(body, init, &mut steps);
             let is_paired = ends.is_closed && !ends.has_side_entry(body, flow, init);
@@ -242,6 +247,7 @@ struct Slots<'a> {
     body: &'a Body,
     flow: &'a ControlFlow,
     uses: Uses,
+    allowance: Allowance,
     known: HashMap<(Value, Type), Option<Reads>>,
 }
 
@@ -264,7 +270,9 @@ impl Slots<'_> {
             let mut answers: HashMap<Inst, Vec<Inst>> = HashMap::new();
             let mut reloads: Vec<(Inst, Value)> = Vec::new();
             for &load in &slot.loads {
-                let Some(write) = slot.last_write(body, flow, load) else { continue };
+                let Some(write) = slot.last_write(body, flow, load, &self.allowance) else {
+                    continue;
+                };
                 match stored_by(write) {
                     Some(value) => reloads.push((load, value)),
                     None => answers.entry(write).or_default().push(load),
@@ -281,9 +289,9 @@ impl Slots<'_> {
         BoundSlot {
             address,
             is_plain: true,
-            stored: slot.last_write(body, flow, init).and_then(stored_by),
+            stored: slot.last_write(body, flow, init, &self.allowance).and_then(stored_by),
             answers: answers.remove(&init).unwrap_or_default(),
-            reloads: reloads.clone(),
+            reloads: std::mem::take(reloads),
         }
     }
 }

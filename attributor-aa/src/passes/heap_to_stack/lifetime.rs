@@ -4,6 +4,7 @@
 //! path, before anything can run that might leave the frame or ask the allocator about it. Then
 //! nothing else frees it, and the address may go anywhere.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use attributor_ir::{
@@ -20,9 +21,14 @@ use crate::{Equalities, FunctionFacts, Node};
 
 /// The most instructions between an allocation and its frees.
 const MAX_STEPS: usize = 5000;
+/// The instructions and edges that all searches in one function may visit: these, and some more for
+/// each of its instructions.
+const STEPS_PER_FUNCTION: usize = 100_000;
+const STEPS_PER_INSTRUCTION: usize = 32;
 
 const ESCAPES: Obstacle = "other code may keep its address or free it";
 const PILES_UP: Obstacle = "a loop may allocate it again before it is freed";
+const TOO_LARGE: Obstacle = "its function is too large to search for the frees";
 
 /// What must not happen before the object is freed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +46,7 @@ pub(super) struct Lifetime<'a> {
     loops: Option<Loops>,
     equalities: Equalities,
     uses: BTreeMap<Inst, Vec<&'a Use>>,
+    steps_left: Cell<usize>,
 }
 
 impl<'a> Lifetime<'a> {
@@ -53,7 +60,9 @@ impl<'a> Lifetime<'a> {
         }
         let loops = loops_of(analysis.program(), function.func);
         let equalities = Equalities::new(&function);
-        Self { finder, function, module: analysis.module(), loops, equalities, uses }
+        let count: usize = function.live_insts().count();
+        let steps_left = Cell::new(STEPS_PER_FUNCTION + STEPS_PER_INSTRUCTION * count);
+        Self { finder, function, module: analysis.module(), loops, equalities, uses, steps_left }
     }
 
     /// Fills in the frees of `moved`.
@@ -65,15 +74,14 @@ impl<'a> Lifetime<'a> {
                 .as_ref()
                 .is_some_and(|it| it.is_reducible() && it.innermost(block).is_none())
             {
-                self.frees_before(Until::NextAllocation, allocator, moved.call).ok_or(PILES_UP)?;
+                self.frees_before(Until::NextAllocation, allocator, moved.call)?;
             }
             moved.frees = frees;
         } else if self.module.is_for_gpu() {
             // No other thread can reach a thread's stack there.
             return Err(ESCAPES);
         } else {
-            moved.frees =
-                self.frees_before(Until::Leaving, allocator, moved.call).ok_or(ESCAPES)?;
+            moved.frees = self.frees_before(Until::Leaving, allocator, moved.call)?;
             moved.is_always_freed = true;
         }
         Ok(())
@@ -115,8 +123,14 @@ impl<'a> Lifetime<'a> {
     }
 
     /// The calls that free the result of `call`, if every path meets one in time.
-    fn frees_before(&self, until: Until, allocator: &Allocator, call: Inst) -> Option<Vec<Inst>> {
+    fn frees_before(
+        &self,
+        until: Until,
+        allocator: &Allocator,
+        call: Inst,
+    ) -> Result<Vec<Inst>, Obstacle> {
         let (function, body) = (self.function, self.function.body);
+        let obstacle: Obstacle = if until == Until::Leaving { ESCAPES } else { PILES_UP };
         let (mut frees, mut steps): (Vec<Inst>, usize) = (Vec::new(), 0);
         let mut seen: HashSet<Block> = HashSet::new();
         // An allocation that unwinds has allocated nothing.
@@ -130,6 +144,7 @@ impl<'a> Lifetime<'a> {
             }
             for inst in function.live_insts_after(block, start) {
                 steps += 1;
+                self.take_steps(1)?;
                 if self.freed_by(allocator, inst).is_some_and(|it| self.is_result_of(call, it)) {
                     frees.push(inst);
                     continue 'paths;
@@ -138,9 +153,10 @@ impl<'a> Lifetime<'a> {
                     || inst == call
                     || until == Until::Leaving && !self.is_tame(inst, call)
                 {
-                    return None;
+                    return Err(obstacle);
                 }
             }
+            self.take_steps(body.successors(block).len())?;
             let taken: Option<usize> = self.side_if_not_null(call, block);
             for (index, &next) in body.successors(block).iter().enumerate() {
                 if function.is_edge_live(block, index) && taken.is_none_or(|taken| taken == index) {
@@ -148,7 +164,12 @@ impl<'a> Lifetime<'a> {
                 }
             }
         }
-        (until == Until::NextAllocation || !frees.is_empty()).then_some(frees)
+        (until == Until::NextAllocation || !frees.is_empty()).then_some(frees).ok_or(obstacle)
+    }
+
+    fn take_steps(&self, count: usize) -> Result<(), Obstacle> {
+        self.steps_left.set(self.steps_left.get().checked_sub(count).ok_or(TOO_LARGE)?);
+        Ok(())
     }
 
     /// Whether `inst` stays in this frame and this thread, and runs nothing that is unknown, and

@@ -8,10 +8,13 @@ mod candidates;
 mod lifetime;
 mod room;
 
+use std::cell::OnceCell;
+
 use attributor_core::{
-    Claims, Edits, Facts, Location, Pass, Position, Remark, Round, Stage, Subject, Topic,
+    Claims, Deduced, Edits, Facts, Location, Pass, Position, Remark, Round, Stage, Subject, Topic,
 };
-use attributor_ir::{CastOp, Func, InstFlags, Module, Operand, Patch, Type, TypeData, Value};
+use attributor_ir::{CastOp, Func, Inst, InstFlags, Module, Operand, Patch, Type, TypeData, Value};
+use hashbrown::HashMap;
 
 pub(super) use self::candidates::{Finder, Move};
 use super::signatures::has_loop;
@@ -84,14 +87,27 @@ impl Pass for MoveToStack {
     fn claims(&self, facts: &Facts<'_>, subject: Subject, claims: &mut Claims) {
         let Subject::At(position) = subject else { return };
         let Some((func, inst)) = position.function().zip(position.inst()) else { return };
-        let effects = Effects::of(facts);
-        if let Some(function) = effects.analysis.function(func)
-            && self.allocator_of(function, inst).is_some()
-        {
-            let mut decisions = Finder::new(*self, &effects).decide(function).into_iter();
-            let moved = decisions.find(|(call, _)| *call == inst).and_then(|(_, it)| it.ok());
-            claims.notes.extend(moved.map(|moved| moved.describe()));
-        }
+        let moves = facts.get::<ClaimedMoves>().0.get_or_init(|| {
+            let effects = Effects::of(facts);
+            let finder = Finder::new(*self, &effects);
+            let mut moves: HashMap<(Func, Inst), Move> = HashMap::new();
+            for function in effects.analysis.functions() {
+                let decided = finder.decide(function).into_iter().filter_map(|(_, it)| it.ok());
+                moves.extend(decided.map(|moved| ((function.func, moved.call), moved)));
+            }
+            moves
+        });
+        claims.notes.extend(moves.get(&(func, inst)).map(Move::describe));
+    }
+}
+
+/// The moves of a module, kept from one claim to the next. The pass fills it, since only that
+/// knows the allocators.
+struct ClaimedMoves(OnceCell<HashMap<(Func, Inst), Move>>);
+
+impl Deduced for ClaimedMoves {
+    fn deduce(_: &Facts<'_>) -> Self {
+        Self(OnceCell::new())
     }
 }
 

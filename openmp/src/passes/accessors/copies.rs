@@ -90,6 +90,8 @@ struct Search<'s> {
     /// The calls whose bodies must be trusted.
     calls: Vec<(Func, Inst)>,
     callees: HashSet<Func>,
+    /// How many of those need a copy.
+    copies: usize,
 }
 
 /// A rewrite takes too many steps to search, or too many copies.
@@ -118,6 +120,7 @@ impl<'s> Search<'s> {
             walk,
             calls: Vec::new(),
             callees: HashSet::new(),
+            copies: 0,
         }
     }
 
@@ -141,7 +144,7 @@ impl<'s> Search<'s> {
                 }
                 Visit::Entry(facts) => {
                     if is_constant && left.insert(facts.func()) {
-                        self.go_on_in_callers(facts.func());
+                        self.go_on_in_callers(facts.func())?;
                     }
                 }
             }
@@ -164,8 +167,9 @@ impl<'s> Search<'s> {
         is_kept_access || !(step.transfer.clobbers & self.variables).is_empty()
     }
 
-    fn go_on_in_callers(&mut self, func: Func) {
+    fn go_on_in_callers(&mut self, func: Func) -> Result<(), TooCostly> {
         for site in self.analysis.program().call_graph().callers(func) {
+            self.walk.spend()?;
             if let Some(caller) = self.analysis.function(site.caller)
                 && caller.is_live(site.inst)
             {
@@ -173,11 +177,12 @@ impl<'s> Search<'s> {
                 self.walk.start_at(caller, site.inst);
             }
         }
+        Ok(())
     }
 
     /// Notes that the body behind the call `inst` must be trusted, and so must all that it calls.
     fn trust_call(&mut self, func: Func, inst: Inst) -> Result<(), TooCostly> {
-        let graph = self.analysis.program().call_graph();
+        let (module, graph) = (self.analysis.module(), self.analysis.program().call_graph());
         let mut pending: Vec<&CallSite> = graph.calls_at(func, inst).iter().collect();
         while let Some(site) = pending.pop() {
             self.walk.spend()?;
@@ -187,19 +192,15 @@ impl<'s> Search<'s> {
             let Some(callee) = self.analysis.function(site.callee) else { continue };
             self.calls.push((site.caller, site.inst));
             if self.callees.insert(site.callee) {
-                let inner = graph.calls(site.callee).iter();
-                pending.extend(inner.filter(|inner| callee.is_live(inner.inst)));
+                let inner: &[CallSite] = graph.calls(site.callee);
+                let exactness: Exactness = module.exactness(module.function(site.callee).global);
+                self.copies += usize::from(exactness == Exactness::Equivalent);
+                if pending.len() + inner.len() > MAX_SEARCHED {
+                    return Err(TooCostly);
+                }
+                pending.extend(inner.iter().filter(|inner| callee.is_live(inner.inst)));
             }
         }
-        let module = self.analysis.module();
-        let is_odr = |&&func: &&Func| {
-            module.exactness(module.function(func).global) == Exactness::Equivalent
-        };
-        if self.callees.len() > MAX_COPIES
-            && self.callees.iter().filter(is_odr).count() > MAX_COPIES
-        {
-            return Err(TooCostly);
-        }
-        Ok(())
+        if self.copies > MAX_COPIES { Err(TooCostly) } else { Ok(()) }
     }
 }

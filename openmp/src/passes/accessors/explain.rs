@@ -2,7 +2,7 @@
 
 use attributor_aa::internals::{Definition, Equalities, Node};
 use attributor_aa::{Analysis, FunctionFacts, Trust};
-use attributor_core::internals::Variable;
+use attributor_core::internals::{Variable, VariableSet};
 use attributor_core::{
     Edits, Facts, Journal, KeyPart, Location, Pass, Remark, RemarkKind, Stage, Topic,
 };
@@ -34,7 +34,7 @@ const REPLACEMENTS: [&str; 7] = [
 const AS_ARGUMENT: &str =
     "if this runs often, ask once further out and pass the value as an argument";
 
-/// How many phis are searched for the instruction that made a version unknown.
+/// How many phis, and how many operands of each, are searched for the instruction that made a version unknown.
 const MAX_SEARCHED: usize = 64;
 
 /// Adds a missed remark for each getter that is left, with the place that keeps its value from being
@@ -75,12 +75,19 @@ fn explain(findings: &Findings<'_>, journal: &mut Journal) {
     };
     let earlier = journal.remarks().iter().filter(settles_call);
     let reported: HashSet<u32> = earlier.filter_map(|it| it.location.ir_line).collect();
-    let analysis = findings.analysis;
+    let deferring: HashSet<String> = explain_setters::deferring_functions(journal);
+    let (analysis, descriptions) = (findings.analysis, &findings.tracker.descriptions);
+    let settable: VariableSet =
+        descriptions.variables.iter().filter(|&it| descriptions.can_be_set(it)).collect();
     for facts in analysis.functions() {
         let Some(classes) = findings.equalities.get(&facts.func()) else { continue };
         let Some((body, flow)) = analysis.program().body(facts.func()) else { continue };
         let loops = Loops::new(body, &flow.cfg, &flow.dominators);
-        explain_setters::explain(findings, &facts, &loops, journal);
+        // The calls that stand for deferred setters cannot be told from the program's own.
+        if !deferring.contains(&*analysis.module().function_name(facts.func())) {
+            explain_setters::explain(findings, &facts, &loops, journal);
+        }
+        let is_in_callback: bool = is_callback(analysis, facts.func());
         for getter in getters::find(findings, &facts) {
             let Some(description) =
                 getter.step.description().filter(|description| description.is_removable)
@@ -91,7 +98,9 @@ fn explain(findings: &Findings<'_>, journal: &mut Journal) {
                 continue;
             }
             if let Some(variable) = description.gets().iter().next() {
-                let kept = Kept { getter: &getter, variable, loops: &loops };
+                let can_be_set: bool = settable.contains(variable);
+                let kept =
+                    Kept { getter: &getter, variable, can_be_set, loops: &loops, is_in_callback };
                 journal.remark(|| describe(findings, &facts, classes, &kept));
             }
         }
@@ -103,15 +112,18 @@ struct Kept<'a> {
     getter: &'a Getter<'a>,
     /// What it reads.
     variable: Variable,
+    /// Whether the module declares a setter of that.
+    can_be_set: bool,
     /// Those of its function.
     loops: &'a Loops,
+    is_in_callback: bool,
 }
 
 fn describe(
     findings: &Findings<'_>,
     facts: &FunctionFacts<'_>,
     classes: &Equalities,
-    &Kept { getter, variable, loops }: &Kept<'_>,
+    &Kept { getter, variable, can_be_set, loops, is_in_callback }: &Kept<'_>,
 ) -> Remark {
     let Findings { analysis, tracker, .. } = findings;
     let module = analysis.module();
@@ -143,7 +155,6 @@ fn describe(
     let place = Location::new(module, func, Some(getter.inst));
     let stays = |reason: &str| format!("{} stays: {reason}", name_of(getter.inst));
     let missed = |reason: &str| Remark::missed(KEPT, place.clone(), stays(reason));
-    let can_be_set = tracker.descriptions.can_be_set(variable);
     let in_variable = "call it once, and keep the result in a variable";
     let is_generated = (module.callee(&getter.call))
         .is_some_and(|callee| module.function_name(callee).starts_with("__kmpc_"));
@@ -205,7 +216,7 @@ fn describe(
                 .blocked_by("a loop that the getter cannot leave")
                 .with_advice("call it once before the loop, and keep the result in a variable")
         }
-        None if !can_be_set && is_callback(analysis, func) => {
+        None if !can_be_set && is_in_callback => {
             let message = stays("each thread has to ask once");
             Remark::new(RemarkKind::Analysis, NEEDED, place, message)
         }
@@ -294,7 +305,12 @@ fn find_blocker(facts: &FunctionFacts<'_>, classes: &Equalities, version: Node) 
         match facts.definition(node) {
             _ if !seen.insert(node) || facts.constant(node).is_some() => {}
             Definition::Other(inst) | Definition::LeftBy(inst, ..) => return Some(inst),
-            Definition::Phi(_, incoming) => pending.extend(incoming.iter().map(|&(_, node)| node)),
+            Definition::Phi(_) => {
+                let start: usize = pending.len();
+                let incoming = facts.live_operands(node).rev().take(MAX_SEARCHED);
+                pending.extend(incoming.map(|(_, node)| node));
+                pending[start..].reverse();
+            }
             Definition::Select([_, a, b]) => pending.extend([a, b]),
             _ => {}
         }

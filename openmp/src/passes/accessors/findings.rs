@@ -1,8 +1,10 @@
 //! What is worked out once for the rewrites of all functions.
 
-use attributor_aa::internals::Equalities;
+use std::cell::RefCell;
+
+use attributor_aa::internals::{Equalities, Node};
 use attributor_aa::{Analysis, FunctionFacts};
-use attributor_core::internals::Transfers;
+use attributor_core::internals::{Transfers, Variable};
 use attributor_ir::Func;
 use hashbrown::HashMap;
 
@@ -18,6 +20,7 @@ pub(super) struct Findings<'f> {
     pub(super) equalities: HashMap<Func, Equalities>,
     wrappers: Wrappers,
     pub(super) parameters: StateParameters,
+    returned: RefCell<HashMap<(Func, Variable), Option<Node>>>,
 }
 
 impl<'f> Findings<'f> {
@@ -33,7 +36,19 @@ impl<'f> Findings<'f> {
             equalities,
             wrappers: Wrappers::find(tracker, analysis),
             parameters,
+            returned: RefCell::default(),
         }
+    }
+
+    /// The version that `variable` has at every return of `func`, if they all agree.
+    pub(super) fn only_returned_version(&self, func: Func, variable: Variable) -> Option<Node> {
+        *self.returned.borrow_mut().entry((func, variable)).or_insert_with(|| {
+            let classes: &Equalities = self.equalities.get(&func)?;
+            let versions: Vec<Node> = self.analysis.function(func)?.returned_versions(variable);
+            let mut leaders = versions.into_iter().map(|version| classes.leader(version));
+            let first: Node = leaders.next()?;
+            leaders.all(|other| other == first).then_some(first)
+        })
     }
 
     /// What the call of `step` is, if it may be deleted once its values are not needed.

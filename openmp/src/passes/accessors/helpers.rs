@@ -133,6 +133,7 @@ impl<'a> Helpers<'a> {
         let graph = self.program.call_graph();
         let mut wanted: SecondaryMap<Func, Vec<CallSite>> = SecondaryMap::new();
         let mut is_inlined: EntitySet<Func> = EntitySet::new();
+        let mut check_inline = self.module.inline_checker();
         for &func in graph.bottom_up().iter().rev().filter(|&&it| may_rewrite(self.module, it)) {
             let count: usize =
                 graph.direct_calls(func).filter(|it| self.accessing.contains(it.callee)).count();
@@ -149,7 +150,7 @@ impl<'a> Helpers<'a> {
                     && (count > 1
                         || is_inlined.contains(func)
                         || loops.depth(body.inst(site.inst).block) > 0)
-                    && self.module.check_inline(func, site.inst).is_ok()
+                    && check_inline(func, site.inst).is_ok()
                 {
                     wanted[func].push(site);
                     is_inlined.insert(site.callee);

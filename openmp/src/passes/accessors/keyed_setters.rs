@@ -10,6 +10,7 @@ use super::expressions::Expressions;
 use super::findings::Findings;
 use super::keys::{Identity, Keys, Relation};
 use super::paths::{Verdict, search};
+use crate::allowance::Allowance;
 use crate::engine::Step;
 
 /// A call of a setter with a key that has a name.
@@ -48,7 +49,7 @@ impl<'f> KeyedSetter<'f> {
 
     /// Whether every path from it sets the same entry again before that can be read. The paths stop at
     /// the head of a loop, where the names of keys get new values.
-    pub(super) fn is_overwritten(&self, changes: &Changes) -> bool {
+    pub(super) fn is_overwritten(&self, changes: &Changes, allowance: &Allowance) -> bool {
         let (func, body) = (self.facts.func(), self.facts.body());
         let Some((_, flow)) = self.findings.analysis.program().body(func) else { return false };
         let may_read = |inst: Inst| {
@@ -68,7 +69,7 @@ impl<'f> KeyedSetter<'f> {
             if changes.deleted.contains(&(func, inst)) { Verdict::Pass } else { self.verdict(inst) }
         };
         body.inst(self.step.inst).opcode == Opcode::Call
-            && search(self.facts, &[self.step.inst], |_| true, may_read) == Some(false)
+            && search(self.facts, allowance, &[self.step.inst], |_| true, may_read) == Some(false)
     }
 
     /// `Found` if `inst` may read the entry, and `Stop` if it overwrites it.

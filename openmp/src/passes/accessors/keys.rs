@@ -17,6 +17,8 @@ const MAX_KEYED_WRITES: usize = 32;
 const MAX_QUIET: usize = 200;
 /// Through how many variables the address of a field is traced.
 const MAX_FIELD_DEPTH: usize = 4;
+/// How many `getelementptr`s are looked through. The last one is then the base.
+const MAX_FIELD_STEPS: usize = 32;
 
 /// Names a value so that equal names mean equal values.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -221,7 +223,8 @@ impl<'f> Keys<'f> {
     fn without_fields(&self, mut pointer: Value) -> (Value, Steps) {
         let body = self.facts.body();
         let mut steps: Steps = Vec::new();
-        while let Value::Inst(inst) = pointer
+        while steps.len() < MAX_FIELD_STEPS
+            && let Value::Inst(inst) = pointer
             && let (Opcode::GetElementPtr, Detail::Indexed(ty)) =
                 (body.inst(inst).opcode, body.inst(inst).detail)
             && let [base, indices @ ..] = body.operands(inst)
@@ -242,11 +245,13 @@ impl<'f> Keys<'f> {
     }
 
     fn quiet_since(&self, start: Inst, is_outside: bool) -> Quiet {
-        let (mut block, mut steps): (Block, usize) = (self.facts.body().inst(start).block, 0);
-        let mut end: Option<Inst> = Some(start);
+        let body = self.facts.body();
+        let (mut block, mut steps): (Block, usize) = (body.inst(start).block, 0);
+        // The terminator of `block`, once that is an earlier block.
+        let mut end: Option<Inst> = None;
         loop {
-            let earlier = self.facts.live_insts_in(block).rev();
-            for inst in earlier.filter(|&it| end.is_none_or(|end| it < end)) {
+            let earlier = end.into_iter().chain(body.insts_before(end.unwrap_or(start)).rev());
+            for inst in earlier.filter(|&it| !body.inst(it).is_debug()) {
                 steps += 1;
                 if steps > MAX_QUIET || self.may_write(inst, is_outside) {
                     return Quiet::After(inst);
@@ -254,7 +259,7 @@ impl<'f> Keys<'f> {
             }
             let mut sources = self.facts.live_predecessors(block);
             match (sources.next(), sources.next()) {
-                (Some((only, _)), None) => (block, end) = (only, None),
+                (Some((only, _)), None) => (block, end) = (only, Some(body.terminator(only))),
                 _ => return Quiet::From(block),
             }
         }

@@ -80,7 +80,7 @@ impl Attempt<'_, '_> {
         let mut filled = 0;
         while let Some(&phi) = self.new_phis.get(filled) {
             filled += 1;
-            let Definition::Phi(_, mut incoming) = own.facts.definition(phi) else { return None };
+            let mut incoming: Vec<(Block, Node)> = own.facts.live_operands(phi).collect();
             incoming.dedup_by_key(|(from, _)| *from);
             for (from, node) in incoming {
                 self.at = own.facts.body().terminator(from);
@@ -107,7 +107,7 @@ impl Attempt<'_, '_> {
         match (frame.facts.definition(leader), frame.called_from) {
             (Definition::Argument(index), None) => Some(Value::Arg(index).into()),
             (Definition::Entry(variable), None) => self.entry(variable, leader),
-            (Definition::Phi(block, _), None) => self.phi(leader, block),
+            (Definition::Phi(block), None) => self.phi(leader, block),
             (Definition::Argument(index), Some((caller, call))) => {
                 self.build(caller, caller.facts.argument(call, index as usize)?, depth)
             }
@@ -116,7 +116,11 @@ impl Attempt<'_, '_> {
             }
             (Definition::LeftBy(call, callee, variable, Exit::Return), _) => {
                 let inner = frame.enter(self.shared.findings, call, callee)?;
-                self.build(&inner, inner.only_returned_version(variable)?, depth)
+                self.build(
+                    &inner,
+                    self.shared.findings.only_returned_version(callee, variable)?,
+                    depth,
+                )
             }
             (operation, _) => self.compute(frame, &operation, depth),
         }
@@ -206,10 +210,14 @@ impl Attempt<'_, '_> {
         if !may_read {
             return None;
         }
+        if let Some(&load) = self.shared.made.get(&node) {
+            return Some(load);
+        }
         let is_code = |inst: &Inst| facts.body().inst(*inst).opcode != Opcode::Alloca;
         let first = facts.live_insts_in(Block::ENTRY).find(is_code)?;
-        let load = || self.patch.before(first).load(facts.ty(node), Value::Arg(index).into());
-        Some(*self.shared.made.entry(node).or_insert_with(load))
+        let load: Operand = self.patch.before(first).load(facts.ty(node), Value::Arg(index).into());
+        self.shared.made.insert(node, load);
+        Some(load)
     }
 }
 
@@ -221,13 +229,5 @@ impl<'f> Frame<'f> {
             classes: findings.equalities.get(&callee)?,
             called_from: Some((self, call)),
         })
-    }
-
-    /// The version that `variable` has at every return, if they all agree.
-    fn only_returned_version(&self, variable: Variable) -> Option<Node> {
-        let versions = self.facts.returned_versions(variable);
-        let mut leaders = versions.into_iter().map(|version| self.classes.leader(version));
-        let first = leaders.next()?;
-        leaders.all(|other| other == first).then_some(first)
     }
 }

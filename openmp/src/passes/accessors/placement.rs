@@ -18,7 +18,9 @@ use smallvec::SmallVec;
 use super::getters::{Getter, Getters};
 use super::keys::Identity;
 use super::out_parameters::{Answer, has_plain_outputs};
+use super::paths::allowance_for;
 use super::wrappers::Accessor;
+use crate::allowance::Allowance;
 use crate::engine::HIDDEN_STATE;
 
 const MERGED: Topic = Topic::new(HIDDEN_STATE, "getters-merged");
@@ -39,6 +41,8 @@ struct Placer<'p, 'f, 'e> {
     loops: Loops,
     /// How many more steps out of loops may be tried, which keeps deep nests linear.
     allowance: usize,
+    /// For the searches that show a call to be certain.
+    steps: Allowance,
 }
 
 impl<'f> Getters<'f, '_> {
@@ -57,8 +61,8 @@ impl<'f> Getters<'f, '_> {
         numbered.sort_by_key(|&(number, _)| number);
         let body = self.facts.body();
         let loops = Loops::new(body, &self.flow.cfg, &self.flow.dominators);
-        let mut placer =
-            Placer { getters: self, loops, allowance: 4 * body.block_count() + 64 * getters.len() };
+        let allowance: usize = 4 * body.block_count() + 64 * getters.len();
+        let mut placer = Placer { getters: self, loops, allowance, steps: allowance_for(body) };
         for group in numbered.chunk_by(|a, b| a.0 == b.0) {
             placer.place(&group.iter().map(|&(_, &getter)| getter).collect::<Vec<_>>());
         }
@@ -238,6 +242,7 @@ impl<'f> Placer<'_, 'f, '_> {
         let body = self.getters.facts.body();
         if !matches!(body.inst(body.terminator(start)).opcode, Opcode::Br | Opcode::Switch)
             || group.len() > MAX_SEARCHED
+            || self.steps.take(body.successors(start).len()).is_none()
         {
             return false;
         }
@@ -263,9 +268,15 @@ impl<'f> Placer<'_, 'f, '_> {
                 if group.iter().any(|getter| getter.inst == inst) {
                     continue 'paths;
                 }
-                if !self.is_silent(inst) || (may_start && accesses_outside_frame(body, inst)) {
+                if self.steps.take(1).is_none()
+                    || !self.is_silent(inst)
+                    || (may_start && accesses_outside_frame(body, inst))
+                {
                     return false;
                 }
+            }
+            if self.steps.take(body.successors(block).len()).is_none() {
+                return false;
             }
             let taken = self.first_way_out(from, block);
             let successors = body.successors(block).iter().enumerate();
@@ -301,10 +312,11 @@ impl<'f> Placer<'_, 'f, '_> {
             return None;
         };
         let [left, right] = sides.map(|side| match facts.definition(side) {
-            Definition::Phi(home, incoming) if home == block => {
-                let mut arriving = incoming.iter().filter(|(source, _)| *source == from);
+            Definition::Phi(home) if home == block => {
+                self.steps.take(self.getters.flow.cfg.predecessors(block).len())?;
+                let mut arriving = facts.live_operands(side).filter(|&(source, _)| source == from);
                 match (arriving.next(), arriving.next()) {
-                    (Some(&(_, only)), None) => facts.range(only),
+                    (Some((_, only)), None) => facts.range(only),
                     _ => None,
                 }
             }

@@ -1,5 +1,7 @@
 //! Turns a partial round into a whole one where hidden state may gain from it.
 
+use std::collections::BTreeSet;
+
 use attributor_aa::Analysis;
 use attributor_core::internals::Transfers;
 use attributor_core::{Edits, Facts, Pass, Round};
@@ -32,7 +34,8 @@ impl Pass for RepeatForState {
             (follows_state(func) || callers.iter().any(|site| follows_state(site.caller)))
                 && analysis.function(func).is_some_and(|values| values.resolves_a_callee())
         };
-        if edits.revisits().any(may_gain) {
+        let revisits: BTreeSet<Func> = edits.revisits().collect();
+        if revisits.into_iter().any(may_gain) {
             edits.repeat_round();
         }
     }

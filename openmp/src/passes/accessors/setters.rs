@@ -3,13 +3,16 @@
 use attributor_aa::FunctionFacts;
 use attributor_core::internals::Variable;
 use attributor_core::{Journal, Location, Topic};
-use attributor_ir::{Inst, Patch, Value};
+use attributor_ir::{Func, Inst, Patch, Value};
+use hashbrown::HashMap;
 
 use super::changes::Changes;
 use super::expressions::Expressions;
 use super::findings::Findings;
 use super::keyed_setters::KeyedSetter;
 use super::liveness::Liveness;
+use super::paths::allowance_for;
+use crate::allowance::Allowance;
 use crate::engine::HIDDEN_STATE;
 
 const REDUNDANT: Topic = Topic::new(HIDDEN_STATE, "setters-redundant");
@@ -38,10 +41,13 @@ pub(super) fn delete_setters(
         },
     );
     let liveness = Liveness::new(findings, deleter.changes);
+    let mut allowances: HashMap<Func, Allowance> = HashMap::new();
     deleter.delete(DEAD, "sets a value that nothing reads", |facts, inst, variable, changes| {
         liveness.is_dead_after(facts.func(), inst, variable)
-            || KeyedSetter::at(findings, *facts, inst, variable)
-                .is_some_and(|it| it.is_overwritten(changes))
+            || KeyedSetter::at(findings, *facts, inst, variable).is_some_and(|it| {
+                let new = || allowance_for(facts.body());
+                it.is_overwritten(changes, allowances.entry(facts.func()).or_insert_with(new))
+            })
     });
 }
 
@@ -58,7 +64,7 @@ impl Deleter<'_, '_> {
         &mut self,
         topic: Topic,
         why: &str,
-        is_needless: impl Fn(&FunctionFacts<'_>, Inst, Variable, &Changes) -> bool,
+        mut is_needless: impl FnMut(&FunctionFacts<'_>, Inst, Variable, &Changes) -> bool,
     ) {
         let Self { findings, patches, journal, changes } = self;
         let module = findings.analysis.module();

@@ -216,12 +216,9 @@ impl Values<'_, '_> {
     /// An upper bound of how often the loop of `header` has gone round when its `block` runs.
     pub(super) fn last_round(&mut self, header: Block, block: Block) -> Option<Polynomial> {
         let code = self.code;
-        let mut latches = code
-            .flow
-            .cfg
-            .predecessors(header)
-            .iter()
-            .filter(|&&from| code.loops.contains(header, from));
+        let sources: &[Block] = code.flow.cfg.predecessors(header);
+        self.symbols.walker.steps.take_many(sources.len()).ok()?;
+        let mut latches = sources.iter().filter(|&&from| code.loops.contains(header, from));
         let (Some(&latch), None) = (latches.next(), latches.next()) else { return None };
         let mut on_every_round =
             code.dominators_from(latch).filter(|&test| code.loops.innermost(test) == Some(header));

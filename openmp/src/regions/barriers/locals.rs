@@ -48,8 +48,14 @@ impl Locals {
         is_trusted: impl Fn(Inst) -> bool,
     ) -> Self {
         let mut locals = Self::default();
+        // A call may take many locals, so it is read once for all of them.
+        let mut kept: HashMap<Inst, Option<HashSet<Value>>> = HashMap::new();
+        let mut is_only_lent = |user: Inst, pointer: Value| {
+            let read = || kept_arguments(module, body, user).filter(|_| is_trusted(user));
+            kept.entry(user).or_insert_with(read).as_ref().is_some_and(|it| !it.contains(&pointer))
+        };
         for local in body.insts().filter(|&inst| body.inst(inst).opcode == Opcode::Alloca) {
-            let Some(pointers) = pointers_into(module, body, users, local, &is_trusted) else {
+            let Some(pointers) = pointers_into(body, users, local, &mut is_only_lent) else {
                 locals.exposed.push(local);
                 continue;
             };
@@ -77,11 +83,10 @@ impl Locals {
 
 /// Every pointer into `local`; `None` if one may be kept or passed on.
 fn pointers_into(
-    module: &Module,
     body: &Body,
     users: &Users,
     local: Inst,
-    is_trusted: impl Fn(Inst) -> bool,
+    mut is_only_lent: impl FnMut(Inst, Value) -> bool,
 ) -> Option<Vec<Value>> {
     let mut pointers: Vec<Value> = vec![Value::Inst(local)];
     let mut next = 0;
@@ -95,7 +100,7 @@ fn pointers_into(
                 }
                 Opcode::Load | Opcode::ICmp(_) => {}
                 Opcode::Store if body.operands(user)[0] != pointer => {}
-                _ if is_trusted(user) && is_only_lent(module, body, user, pointer) => {}
+                _ if is_only_lent(user, pointer) => {}
                 _ => return None,
             }
         }
@@ -103,17 +108,19 @@ fn pointers_into(
     Some(pointers)
 }
 
-/// Whether `inst` is a call that is done with `pointer` when it returns.
-fn is_only_lent(module: &Module, body: &Body, inst: Inst, pointer: Value) -> bool {
-    let Some(call) = body.call(inst).filter(|call| call.bundles.is_empty()) else { return false };
+/// The arguments that the call `inst` may not be done with when it returns. `None` if it may keep
+/// any operand.
+fn kept_arguments(module: &Module, body: &Body, inst: Inst) -> Option<HashSet<Value>> {
+    let call = body.call(inst).filter(|call| call.bundles.is_empty())?;
     let asks_for_bounds = |callee| {
         let name = module.function_name(callee);
         (name.starts_with("__kmpc_for_static_init_") || name.starts_with("__kmpc_dispatch_next_"))
             && pointer_roles(module, callee).is_some()
     };
-    let is_lent = |(index, &argument): (usize, &Value)| {
-        argument != pointer || module.argument_flags(&call, index).contains(AttrFlags::NO_CAPTURE)
-    };
-    module.callee(&call).is_some_and(asks_for_bounds)
-        || call.arguments.iter().enumerate().all(is_lent)
+    if module.callee(&call).is_some_and(asks_for_bounds) {
+        return Some(HashSet::new());
+    }
+    let is_kept =
+        |&index: &usize| !module.argument_flags(&call, index).contains(AttrFlags::NO_CAPTURE);
+    Some((0..call.arguments.len()).filter(is_kept).map(|index| call.arguments[index]).collect())
 }

@@ -72,9 +72,10 @@ impl Pass for DeleteBarriers {
             return;
         }
         let analysis = Analysis::of(facts);
+        let needs_fences: bool = super::has_tags_for_one_call(module);
         for (code, team) in teams::find(&analysis, barrier) {
             match team {
-                Ok(team) => delete_in(facts, &code, &team, edits),
+                Ok(team) => delete_in(facts, &code, &team, needs_fences, edits),
                 Err(refusal) => {
                     for inst in barriers(&code) {
                         edits
@@ -94,11 +95,16 @@ fn barriers(code: &Code<'_>) -> impl Iterator<Item = Inst> {
         .filter(|&inst| code.action(inst) == Action::Barrier)
 }
 
-fn delete_in(facts: &Facts<'_>, code: &Code<'_>, team: &InStep, edits: &mut Edits<'_>) {
+fn delete_in(
+    facts: &Facts<'_>,
+    code: &Code<'_>,
+    team: &InStep,
+    needs_fences: bool,
+    edits: &mut Edits<'_>,
+) {
     let aliases = Aliases::of(facts);
     let judge = Judge::new(&aliases, code);
     let mut walker = Walker::new(code, team);
-    let needs_fences: bool = super::has_tags_for_one_call(code.module);
     for barrier in barriers(code) {
         match judge.judge(&walker, barrier) {
             Ok(reason) => {

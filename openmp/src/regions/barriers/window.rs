@@ -87,6 +87,9 @@ impl<'a> Walker<'a> {
     fn dead_ends(&self, side: &HashSet<Inst>) -> Result<HashSet<Inst>, Obstacle> {
         let can_return =
             |inst: Inst| self.team.divergence.can_return(self.code.body.inst(inst).block);
+        let body = self.code.body;
+        let terminators = side.iter().filter(|&&inst| body.inst(inst).opcode.is_terminator());
+        self.steps.take_many(terminators.map(|&inst| body.targets(inst).len()).sum())?;
         let starts = side.iter().flat_map(|&inst| self.code.after(inst));
         let starts = starts.filter(|&inst| !can_return(inst)).collect();
         self.walk_from(starts, |inst| self.code.after(inst).collect(), |_| false)

@@ -19,6 +19,7 @@ pub(super) enum Reason {
     LongCode,
     Stack,
     Function,
+    Size,
 }
 
 /// A reason, and the instruction that gives it.
@@ -73,6 +74,7 @@ impl Reason {
                 "a function whose code cannot move, or regions with too many variables for the target",
                 "put the regions in a plain function of their own, built without a memory sanitizer",
             ),
+            Self::Size => ("the size of its function", "split the function"),
         }
     }
 }

@@ -1,12 +1,15 @@
 //! Whether a step of serial code and a region, or two such steps, may meet in memory.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use attributor_aa::{Aliases, Footprint};
 use attributor_core::Facts;
 use attributor_ir::{AttrFlags, Body, Exactness, Func, Inst, Module, Opcode, Value};
 use hashbrown::{HashMap, HashSet};
 
+use super::slots::{Exposures, Slots};
 use crate::regions::forks::{Fork, RUNTIME_PARAMETERS};
 use crate::regions::slots::Uses;
 
@@ -20,6 +23,9 @@ const OWN_SLOTS_ONLY: [&str; 6] = [
     "omp_get_thread_num",
     "omp_get_num_threads",
 ];
+
+/// The most functions that are read as parts of one region.
+const MAX_PARTS: usize = 16;
 
 /// Hides the lifetime of [`Facts`], which all that holds a [`Memory`] would have to name.
 trait HasAliases {
@@ -36,12 +42,38 @@ impl HasAliases for Facts<'_> {
 pub(super) struct Memory<'a> {
     module: &'a Module,
     facts: &'a dyn HasAliases,
-    of_bodies: RefCell<HashMap<Func, Footprint>>,
+    /// `None` stands for all memory.
+    of_forks: RefCell<HashMap<(Func, Inst), Option<Forked>>>,
+    of_regions: RefCell<HashMap<Func, Option<Rc<Footprint>>>>,
+    parts: RefCell<HashMap<Func, Part>>,
+    exposures: Exposures,
+}
+
+/// The region that a fork runs, and what that touches.
+type Forked = (Func, Rc<Footprint>);
+
+/// A region's body, or a function to which that hands the runtime's parameters.
+struct Part {
+    /// What it touches without those functions.
+    own: Footprint,
+    callees: BTreeSet<Func>,
 }
 
 impl<'a> Memory<'a> {
     pub(super) fn new(facts: &'a Facts<'_>) -> Self {
-        Self { module: facts.module(), facts, of_bodies: RefCell::default() }
+        Self {
+            module: facts.module(),
+            facts,
+            of_forks: RefCell::default(),
+            of_regions: RefCell::default(),
+            parts: RefCell::default(),
+            exposures: Exposures::default(),
+        }
+    }
+
+    /// The stack slots of `func`.
+    pub(super) fn slots(&self, func: Func, body: &Body) -> Slots {
+        Slots::new(self.module, func, body, &self.exposures)
     }
 
     /// Whether two loads or stores of `func` may touch the same object.
@@ -54,45 +86,68 @@ impl<'a> Memory<'a> {
 
     /// Whether the region that `call` runs may write what `access` touches, or read what it writes.
     pub(super) fn may_conflict(&self, func: Func, call: Inst, access: Inst) -> bool {
-        let Some(Fork { body, .. }) = Fork::of(self.module, func, call) else { return true };
         let aliases = self.facts.aliases();
-        let touched: Footprint = aliases.footprint(func, access);
-        if renames_captures(self.module, body) {
-            return aliases.may_conflict(body, &aliases.footprint(func, call), &touched);
-        }
-        let mut known = self.of_bodies.borrow_mut();
-        let region = known.entry(body).or_insert_with(|| self.of_body(&aliases, body));
-        aliases.may_conflict(body, region, &touched)
+        let mut known = self.of_forks.borrow_mut();
+        let fork = known.entry((func, call)).or_insert_with(|| self.of_fork(&aliases, func, call));
+        fork.as_ref().is_none_or(|(body, region)| {
+            aliases.may_conflict(*body, region, &aliases.footprint(func, access))
+        })
     }
 
-    /// What a region touches, without the runtime's own memory.
-    fn of_body(&self, aliases: &Aliases<'_>, region: Func) -> Footprint {
-        let module = self.module;
+    fn of_fork(&self, aliases: &Aliases<'_>, func: Func, call: Inst) -> Option<Forked> {
+        let Fork { body, .. } = Fork::of(self.module, func, call)?;
+        if renames_captures(self.module, body) {
+            return Some((body, Rc::new(aliases.footprint(func, call))));
+        }
+        let mut known = self.of_regions.borrow_mut();
+        let region =
+            known.entry(body).or_insert_with(|| self.of_region(aliases, body).map(Rc::new));
+        Some((body, region.clone()?))
+    }
+
+    /// What a region touches, without the runtime's own memory. `None` if it has too many parts.
+    fn of_region(&self, aliases: &Aliases<'_>, region: Func) -> Option<Footprint> {
+        let mut parts = self.parts.borrow_mut();
         let mut footprint = Footprint::default();
         let mut seen: HashSet<Func> = HashSet::from([region]);
         let mut pending: Vec<Func> = vec![region];
         while let Some(func) = pending.pop() {
-            let body = module.function(func).body().expect("only definitions are followed");
-            let numbers: HashSet<Value> = thread_number_pointers(module, body);
-            for inst in body.insts() {
-                let call = body.call(inst);
-                match call.and_then(|call| Some((module.callee(&call)?, call.arguments))) {
-                    Some((callee, _)) if uses_own_slots_only(module, callee) => {}
-                    // Under `-g`, clang's body only passes its parameters on to the real one.
-                    Some((callee, [global, bound, ..]))
-                        if numbers.contains(global)
-                            && numbers.contains(bound)
-                            && can_follow(module, callee) =>
-                    {
-                        pending.extend(seen.insert(callee).then_some(callee));
-                    }
-                    _ if body.inst(inst).opcode == Opcode::Load
-                        && numbers.contains(&body.operands(inst)[0]) => {}
-                    _ => footprint.add(&aliases.footprint(func, inst)),
+            let part = parts.entry(func).or_insert_with(|| Part::of(self.module, aliases, func));
+            footprint.add(&part.own);
+            for &callee in &part.callees {
+                pending.extend(seen.insert(callee).then_some(callee));
+                if seen.len() > MAX_PARTS {
+                    return None;
                 }
             }
         }
-        footprint
+        Some(footprint)
+    }
+}
+
+impl Part {
+    fn of(module: &Module, aliases: &Aliases<'_>, func: Func) -> Self {
+        let body = module.function(func).body().expect("only definitions are followed");
+        let numbers: HashSet<Value> = thread_number_pointers(module, body);
+        let mut part = Self { own: Footprint::default(), callees: BTreeSet::new() };
+        for inst in body.insts() {
+            let call = body.call(inst);
+            match call.and_then(|call| Some((module.callee(&call)?, call.arguments))) {
+                Some((callee, _)) if uses_own_slots_only(module, callee) => {}
+                // Under `-g`, clang's body only passes its parameters on to the real one.
+                Some((callee, [global, bound, ..]))
+                    if numbers.contains(global)
+                        && numbers.contains(bound)
+                        && can_follow(module, callee) =>
+                {
+                    part.callees.insert(callee);
+                }
+                _ if body.inst(inst).opcode == Opcode::Load
+                    && numbers.contains(&body.operands(inst)[0]) => {}
+                _ => part.own.add(&aliases.footprint(func, inst)),
+            }
+        }
+        part
     }
 }
 

@@ -7,10 +7,13 @@ use hashbrown::{HashMap, HashSet};
 
 use super::blocker::{Blocker, Reason};
 use super::steps::{Forker, Step};
-use super::sweep::{Stretch, Sweep, back_edge_count, start_of};
+use super::sweep::{Effort, Stretch, Sweep, back_edge_count, start_of};
 
 /// The most captures that libomp can pass where it has no invoker in assembly.
 const MAX_PORTABLE_CAPTURES: usize = 15;
+
+/// The most new regions from one function. To cut one out takes a look at each phi next to it.
+const MAX_TEAMS: usize = 256;
 
 /// One new region.
 pub(super) struct Team {
@@ -30,7 +33,7 @@ impl Plan {
     pub(super) fn new(forker: &Forker<'_>, forks: &[Inst]) -> Self {
         let body = forker.body;
         let mut plan = Self::default();
-        let mut visits: Vec<u8> = vec![0; body.block_count()];
+        let mut effort = Effort::for_body(body);
         let mut is_taken: Vec<bool> = vec![false; body.inst_count()];
         let mut loop_blockers: HashMap<Block, Blocker> = HashMap::new();
         let can_move = can_move_code(forker);
@@ -44,7 +47,8 @@ impl Plan {
                     continue;
                 }
                 let (stretch, mut blocker) = match can_move {
-                    true => Sweep::run(forker, &mut visits, first, is_loop),
+                    true if plan.teams.len() == MAX_TEAMS => (None, Blocker(Reason::Size, first)),
+                    true => Sweep::run(forker, &mut effort, first, is_loop),
                     false => (None, Blocker(Reason::Function, first)),
                 };
                 let mut last = (!is_loop).then_some(first);
@@ -135,7 +139,8 @@ impl Team {
             }
             piece.staying.push(push);
         }
-        piece.dropped.extend(stretch.with_step(Step::Dropped).filter(|it| !pushes.contains(it)));
+        let is_kept = |inst: &Inst| pushes.binary_search(inst).is_ok();
+        piece.dropped.extend(stretch.with_step(Step::Dropped).filter(|it| !is_kept(it)));
 
         place_slots(forker, &stretch, &members, &mut piece)?;
         if !has_any_number_of_captures(forker.module.triple())
@@ -143,6 +148,7 @@ impl Team {
         {
             return Err(Blocker(Reason::Function, first));
         }
+        drop_markers(forker, &stretch, &mut piece);
         Ok(Self { stretch, piece })
     }
 }
@@ -155,13 +161,9 @@ fn place_slots(
     piece: &mut Piece,
 ) -> Result<(), Blocker> {
     let mut copied: BTreeSet<Inst> = BTreeSet::new();
-    let mut unmarked: BTreeSet<Inst> = BTreeSet::new();
     for &(inst, step) in &stretch.steps {
-        let (Step::PrivateStore(alloca) | Step::Marker(alloca)) = step else { continue };
-        if unmarked.insert(alloca) {
-            piece.dropped.extend(forker.slots.markers(alloca));
-        }
-        if step == Step::Marker(alloca) || !copied.insert(alloca) {
+        let Step::PrivateStore(alloca) = step else { continue };
+        if !copied.insert(alloca) {
             continue;
         }
         let slot = forker.slots.copyable(alloca).expect("a private store is to a copyable slot");
@@ -178,13 +180,25 @@ fn place_slots(
     Ok(())
 }
 
+/// A slot that the stretch copies or marks loses all its lifetime markers.
+fn drop_markers(forker: &Forker<'_>, stretch: &Stretch, piece: &mut Piece) {
+    let mut unmarked: BTreeSet<Inst> = BTreeSet::new();
+    for &(_, step) in &stretch.steps {
+        if let Step::PrivateStore(alloca) | Step::Marker(alloca) = step
+            && unmarked.insert(alloca)
+        {
+            piece.dropped.extend(forker.slots.markers(alloca));
+        }
+    }
+}
+
 fn has_any_number_of_captures(triple: &str) -> bool {
     let is_known =
         ["x86_64", "aarch64", "arm64", "powerpc64"].iter().any(|it| triple.starts_with(it));
     is_known && (triple.starts_with("x86_64") || !triple.contains("windows"))
 }
 
-/// At least as many captures as the new region will have.
+/// At least as many captures as the new region will have, or too many to be portable.
 fn capture_bound(forker: &Forker<'_>, members: &HashMap<Inst, Step>, piece: &Piece) -> usize {
     let body = forker.body;
     let is_moved = |inst: &Inst| {
@@ -202,7 +216,7 @@ fn capture_bound(forker: &Forker<'_>, members: &HashMap<Inst, Step>, piece: &Pie
         computed += usize::from(body.inst(inst).opcode == Opcode::Phi);
     }
     let exit_phis: usize = match piece.end {
-        PieceEnd::At(block) => body.phis(block).count(),
+        PieceEnd::At(block) => body.phis(block).take(MAX_PORTABLE_CAPTURES + 1).count(),
         PieceEnd::After(_) => 0,
     };
     inputs.len() + computed + exit_phis + piece.carried.len()

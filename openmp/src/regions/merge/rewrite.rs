@@ -6,6 +6,7 @@ use attributor_ir::{
     AttrFlags, AttrOwner, AttrPosition, Body, Func, Inst, IntPredicate, Module, NewConst, Operand,
     Outlined, Patch, Type, TypeData, Value,
 };
+use hashbrown::HashMap;
 
 use super::conduct::{Conduct, Conducts, MAX_INLINED_FRAME};
 use super::plan::Team;
@@ -17,6 +18,28 @@ pub(super) const BARRIER: &str = "__kmpc_barrier";
 
 /// The most instructions of a body that is inlined.
 const MAX_INLINED_LENGTH: usize = 2000;
+
+/// The most instructions in all copies of one body.
+const MAX_COPIED_LENGTH: usize = 16 * MAX_INLINED_LENGTH;
+
+/// What decides whether an old body is inlined.
+struct OldBody {
+    frame: u64,
+    /// How many more copies may be made.
+    copies_left: usize,
+}
+
+impl OldBody {
+    fn of(module: &Module, func: Func) -> Self {
+        let body = body_of(module, func);
+        let length: usize = body.insts().filter(|&it| !body.inst(it).is_debug()).count();
+        let captures = &module.function(func).parameters[RUNTIME_PARAMETERS..];
+        let may_copy: bool = length <= MAX_INLINED_LENGTH
+            && !captures.iter().any(|it| module.attrs(it.attrs).has(AttrFlags::NO_ALIAS));
+        let copies_left: usize = if may_copy { MAX_COPIED_LENGTH / length } else { 0 };
+        Self { frame: total_frame_size(module, body), copies_left }
+    }
+}
 
 /// Makes the regions of `plans`, which lists the teams of each function.
 pub(super) fn merge(module: &mut Module, plans: Vec<(Func, Vec<Team>)>, conducts: &Conducts) {
@@ -32,8 +55,9 @@ pub(super) fn merge(module: &mut Module, plans: Vec<(Func, Vec<Team>)>, conducts
     }
     // Only now, since a body may have had stretches of its own.
     let mut old_bodies: BTreeSet<Func> = BTreeSet::new();
+    let mut measured: HashMap<Func, OldBody> = HashMap::new();
     for (region, bodies) in regions {
-        inline_bodies(module, region, &bodies, conducts);
+        inline_bodies(module, region, &bodies, conducts, &mut measured);
         old_bodies.extend(bodies);
     }
     module.delete_dead_functions(&mut |func| old_bodies.contains(&func));
@@ -131,22 +155,25 @@ fn fill_region(
 /// Inlines the old bodies, which shows their loops to the pass that deletes barriers. One with a
 /// `noalias` capture stays a call, since inlining would forget that promise. One that needs much
 /// stack must stay a call under LLVM's inliner too.
-fn inline_bodies(module: &mut Module, region: Func, bodies: &BTreeSet<Func>, conducts: &Conducts) {
+fn inline_bodies(
+    module: &mut Module,
+    region: Func,
+    bodies: &BTreeSet<Func>,
+    conducts: &Conducts,
+    measured: &mut HashMap<Func, OldBody>,
+) {
     let code = body_of(module, region);
     let mut room: u64 = MAX_INLINED_FRAME;
     let (mut calls, mut large): (Vec<Inst>, Vec<Inst>) = (Vec::new(), Vec::new());
     for inst in code.insts() {
         let callee = code.call(inst).and_then(|call| module.callee(&call));
         let Some(callee) = callee.filter(|callee| bodies.contains(callee)) else { continue };
-        let (captures, old) =
-            (&module.function(callee).parameters[RUNTIME_PARAMETERS..], body_of(module, callee));
+        let old = measured.entry(callee).or_insert_with(|| OldBody::of(module, callee));
         if conducts.of(callee).contains(Conduct::HAS_LARGE_FRAME) {
             large.push(inst);
-        } else if let Some(left) = room.checked_sub(total_frame_size(module, old))
-            && old.insts().filter(|&it| !old.inst(it).is_debug()).count() <= MAX_INLINED_LENGTH
-            && !captures.iter().any(|it| module.attrs(it.attrs).has(AttrFlags::NO_ALIAS))
-        {
-            room = left;
+        } else if old.frame <= room && old.copies_left > 0 {
+            room -= old.frame;
+            old.copies_left -= 1;
             calls.push(inst);
         }
     }

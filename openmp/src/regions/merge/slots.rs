@@ -4,6 +4,9 @@
 //! slot, and no one keeps or compares its address, then every thread can repeat those stores on a
 //! copy, and none has to wait. flang puts the addresses of such slots in another, its *holder*.
 
+use std::cell::RefCell;
+use std::ops::Range;
+
 use attributor_aa::internals::may_share_with_task;
 use attributor_ir::{
     AttrFlags, Block, Body, CastOp, Detail, Func, Inst, InstFlags, Module, Opcode, Type, TypeData,
@@ -40,7 +43,7 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    pub(super) fn new(module: &Module, func: Func, body: &Body) -> Self {
+    pub(super) fn new(module: &Module, func: Func, body: &Body, exposures: &Exposures) -> Self {
         let users = Users::new(module, func, body);
         let mut slots =
             Self { copyable: HashMap::new(), roots: HashMap::new(), markers: HashMap::new() };
@@ -55,8 +58,11 @@ impl Slots {
                 found.insert(alloca, uses);
             }
         }
-        let mut finder =
-            Finder { users: &users, roots: &slots.roots, found: &found, fields: HashMap::new() };
+        let is_call = |&inst: &Inst| {
+            body.call(inst).is_some_and(|call| module.called_intrinsic(&call).is_none())
+        };
+        let calls: Vec<Inst> = body.insts().filter(is_call).collect();
+        let finder = Finder { users: &users, roots: &slots.roots, found: &found, calls, exposures };
         for alloca in body.block_insts(Block::ENTRY) {
             slots.copyable.extend(finder.copyable(alloca).map(|slot| (alloca, slot)));
         }
@@ -126,6 +132,8 @@ struct Users<'m> {
     func: Func,
     body: &'m Body,
     lists: HashMap<Value, Vec<(Inst, usize)>>,
+    /// Whether each call that has been asked about is a fork. To tell takes a look at all captures.
+    forks: RefCell<HashMap<Inst, Option<Fork<'m>>>>,
 }
 
 impl<'m> Users<'m> {
@@ -140,7 +148,7 @@ impl<'m> Users<'m> {
                 }
             }
         }
-        Self { module, func, body, lists }
+        Self { module, func, body, lists, forks: RefCell::default() }
     }
 
     fn follow(&self, root: Value) -> Option<Uses> {
@@ -211,24 +219,51 @@ impl<'m> Users<'m> {
     /// The region and its parameter that get an argument of the fork `inst`.
     fn receiver(&self, inst: Inst, index: usize) -> Option<(Func, usize)> {
         let capture = index.checked_sub(Fork::FIRST_CAPTURE)?;
-        let fork = Fork::of(self.module, self.func, inst)?;
+        let read = || Fork::of(self.module, self.func, inst);
+        let fork = (*self.forks.borrow_mut().entry(inst).or_insert_with(read))?;
         (capture < fork.captures.len()).then_some((fork.body, RUNTIME_PARAMETERS + capture))
     }
 }
 
 /// The bytes of a holder that a region loads and may use as more than an address to load from.
-type Exposed = Vec<std::ops::Range<i64>>;
+type Exposed = Vec<Range<i64>>;
 
-struct Finder<'a> {
-    users: &'a Users<'a>,
-    roots: &'a HashMap<Inst, Inst>,
-    found: &'a HashMap<Inst, Uses>,
-    /// For a region and its parameter; `None` if it does more than load from that.
-    fields: HashMap<(Func, usize), Option<Exposed>>,
+/// What the regions of a module do with their holders. Many functions may fork one region.
+///
+/// Each has an entry for each parameter, which is `None` if it does more than load from that.
+#[derive(Default)]
+pub(super) struct Exposures(RefCell<HashMap<Func, Vec<Option<Exposed>>>>);
+
+impl Exposures {
+    /// Whether `region` only loads from the address in the `field` of its `parameter`.
+    fn only_loads_through(
+        &self,
+        module: &Module,
+        (region, parameter): (Func, usize),
+        field: Range<i64>,
+    ) -> bool {
+        let mut regions = self.0.borrow_mut();
+        let parameters = regions.entry(region).or_insert_with(|| {
+            let function = module.function(region);
+            let users = Users::new(module, region, function.body().expect("a fork has a body"));
+            (0..function.parameters.len()).map(|index| exposed(&users, index)).collect()
+        });
+        let is_apart = |it: &Range<i64>| it.end <= field.start || field.end <= it.start;
+        parameters[parameter].as_ref().is_some_and(|exposed| exposed.iter().all(is_apart))
+    }
 }
 
-impl Finder<'_> {
-    fn copyable(&mut self, alloca: Inst) -> Option<Slot> {
+struct Finder<'a, 'm> {
+    users: &'a Users<'m>,
+    roots: &'a HashMap<Inst, Inst>,
+    found: &'a HashMap<Inst, Uses>,
+    /// Those of anything but intrinsics, in order.
+    calls: Vec<Inst>,
+    exposures: &'a Exposures,
+}
+
+impl Finder<'_, '_> {
+    fn copyable(&self, alloca: Inst) -> Option<Slot> {
         let (module, body) = (self.users.module, self.users.body);
         let uses = self.found.get(&alloca)?;
         if uses.has_others || frame_size(module, body, alloca)? > MAX_SLOT_SIZE {
@@ -254,7 +289,7 @@ impl Finder<'_> {
 
     /// The one fork that gets the address that `store` puts in a holder, if its region only loads
     /// from that address. The holder is then copyable too, and is filled right before the fork.
-    fn reader_through_holder(&mut self, store: Inst) -> Option<Inst> {
+    fn reader_through_holder(&self, store: Inst) -> Option<Inst> {
         let (module, body) = (self.users.module, self.users.body);
         let Value::Inst(pointer) = body.operands(store)[1] else { return None };
         let root = *self.roots.get(&pointer)?;
@@ -266,23 +301,18 @@ impl Finder<'_> {
             && holder.stores.len() <= MAX_ADDRESSES
             && frame_size(module, body, root)? <= MAX_SLOT_SIZE;
         let (first, _) = is_plain.then(|| only_use(body, holder, &[fork]))??;
-        let is_call = |inst: Inst| {
-            body.call(inst).is_some_and(|call| module.called_intrinsic(&call).is_none())
-        };
-        if body.insts_after(first).find(|&inst| is_call(inst)) != Some(fork) {
+        if self.calls.get(self.calls.partition_point(|&call| call < first)) != Some(&fork) {
             return None;
         }
         let &(_, start) = holder.stores.iter().find(|it| it.0 == store)?;
         let end = start.checked_add(module.store_size(body.inst(root).ty)? as i64)?;
         let receiver = self.users.receiver(fork, index)?;
-        let exposed = self.fields.entry(receiver).or_insert_with(|| exposed(module, receiver));
-        exposed.as_ref()?.iter().all(|it| it.end <= start || end <= it.start).then_some(fork)
+        self.exposures.only_loads_through(module, receiver, start..end).then_some(fork)
     }
 }
 
-fn exposed(module: &Module, (region, parameter): (Func, usize)) -> Option<Exposed> {
-    let body = module.function(region).body()?;
-    let users = Users::new(module, region, body);
+fn exposed(users: &Users<'_>, parameter: usize) -> Option<Exposed> {
+    let Users { module, body, .. } = *users;
     let uses = users.follow(Value::Arg(parameter as u32)).filter(Uses::only_loads)?;
     let mut exposed = Exposed::new();
     for (load, start) in uses.loads {
@@ -293,6 +323,8 @@ fn exposed(module: &Module, (region, parameter): (Func, usize)) -> Option<Expose
             exposed.push(start..start.checked_add(module.store_size(ty)? as i64)?);
         }
     }
+    exposed.sort_unstable_by_key(|it| (it.start, it.end));
+    exposed.dedup();
     Some(exposed)
 }
 

@@ -83,7 +83,7 @@ impl<'a> Forker<'a> {
         };
         let sites: HashMap<Inst, Site> =
             find_clauses(module, body).into_iter().filter_map(site).collect();
-        let slots = Slots::new(module, func, body);
+        let slots = memory.slots(func, body);
         let pushes = sites.values().flat_map(|site| &site.pushed.calls).copied().collect();
         let (cfg, float_modes_may_differ) = (&flow.cfg, conducts.float_modes_may_differ);
         Some(Self { module, func, body, cfg, memory, slots, sites, pushes, float_modes_may_differ })

@@ -6,12 +6,13 @@
 
 use std::collections::BTreeMap;
 
-use attributor_ir::{Block, Inst, Opcode, PieceEnd, Value};
+use attributor_ir::{Block, Body, Inst, Opcode, PieceEnd, Value};
 use hashbrown::HashSet;
 
 use super::blocker::{Blocker, Reason};
 use super::conduct::Conduct;
 use super::steps::{Forker, Step};
+use crate::allowance::Allowance;
 use crate::regions::forks::Clauses;
 
 /// The most instructions that every thread repeats between two regions.
@@ -20,8 +21,31 @@ const MAX_GAP_LENGTH: u32 = 200;
 /// The most regions and accesses to shared memory between two barriers.
 const MAX_PENDING: usize = 24;
 
-/// How often sweeps may enter one block, which keeps the search linear.
+/// How often sweeps may enter one block.
 const MAX_VISITS: u8 = 16;
+
+/// The instructions and edges that all sweeps of a function may take, for each instruction. Those
+/// that start at the forks of one block do not enter it.
+const STEPS_PER_INSTRUCTION: usize = 32;
+
+/// The most loops that are open at once, and the most edges back to one header. Each such edge
+/// costs a look at those loops, at the header and at its phis.
+const MAX_LOOP_DEPTH: usize = 64;
+const MAX_BACK_EDGES: usize = 64;
+
+/// What the sweeps of one function share, which keeps the search linear.
+pub(super) struct Effort {
+    /// By block.
+    visits: Vec<u8>,
+    allowance: Allowance,
+}
+
+impl Effort {
+    pub(super) fn for_body(body: &Body) -> Self {
+        let allowance = Allowance::for_body(body, STEPS_PER_INSTRUCTION);
+        Self { visits: vec![0; body.block_count()], allowance }
+    }
+}
 
 /// Code that one team can run.
 #[derive(Clone, Debug)]
@@ -97,7 +121,7 @@ struct Cut {
 
 pub(super) struct Sweep<'a> {
     forker: &'a Forker<'a>,
-    visits: &'a mut [u8],
+    effort: &'a mut Effort,
     /// The edges into the blocks ahead, by the rank of the block.
     ahead: BTreeMap<u32, Vec<Arrival>>,
     loops: Vec<OpenLoop>,
@@ -122,13 +146,13 @@ impl<'a> Sweep<'a> {
     /// with `is_loop` the start of a loop's header.
     pub(super) fn run(
         forker: &'a Forker<'a>,
-        visits: &'a mut [u8],
+        effort: &'a mut Effort,
         first: Inst,
         is_loop: bool,
     ) -> (Option<Stretch>, Blocker) {
         let mut sweep = Self {
             forker,
-            visits,
+            effort,
             ahead: BTreeMap::new(),
             loops: Vec::new(),
             steps: Vec::new(),
@@ -163,7 +187,7 @@ impl<'a> Sweep<'a> {
         let mut gap = Gap { no_region_yet: true, ..Gap::default() };
         if is_loop {
             self.count_visit(body.inst(first).block)?;
-            self.open_loop(body.inst(first).block, &mut gap);
+            self.open_loop(body.inst(first).block, &mut gap)?;
         }
         loop {
             for inst in std::iter::once(first).chain(body.insts_after(first)) {
@@ -179,7 +203,7 @@ impl<'a> Sweep<'a> {
     }
 
     fn count_visit(&mut self, block: Block) -> Result<(), Blocker> {
-        let visits = &mut self.visits[block.index()];
+        let visits = &mut self.effort.visits[block.index()];
         *visits = visits.saturating_add(1);
         if *visits > MAX_VISITS || self.forker.body.is_address_taken(block) {
             return Err(Blocker(Reason::ControlFlow, start_of(self.forker, block)));
@@ -210,16 +234,20 @@ impl<'a> Sweep<'a> {
             }
         }
         if back_edges > 0 {
-            self.open_loop(block, &mut gap);
+            self.open_loop(block, &mut gap)?;
         }
         Ok(gap)
     }
 
-    fn open_loop(&mut self, header: Block, gap: &mut Gap) {
+    fn open_loop(&mut self, header: Block, gap: &mut Gap) -> Result<(), Blocker> {
         let missing_edges = back_edge_count(self.forker, header);
+        if self.loops.len() == MAX_LOOP_DEPTH || missing_edges > MAX_BACK_EDGES {
+            return Err(Blocker(Reason::Size, start_of(self.forker, header)));
+        }
         self.loops.push(OpenLoop { header, missing_edges, conduct: Conduct::empty() });
         gap.has_waited = true;
         gap.no_region_since_header = true;
+        Ok(())
     }
 
     /// What `inst` is to this stretch.
@@ -242,11 +270,14 @@ impl<'a> Sweep<'a> {
 
     fn take(&mut self, inst: Inst, gap: &mut Gap) -> Result<(), Blocker> {
         let blocked = |reason: Reason| Err(Blocker(reason, inst));
+        let body = self.forker.body;
+        let cost: usize = usize::from(!body.inst(inst).is_debug()) + body.targets(inst).len();
+        self.effort.allowance.take(cost).ok_or(Blocker(Reason::Size, inst))?;
         let step = self.step(inst).map_err(|reason| Blocker(reason, inst))?;
         let site = self.forker.sites.get(&inst);
         let conduct = match site {
             Some(site) => site.conduct,
-            None => Conduct::of_operation(self.forker.module, self.forker.body, inst),
+            None => Conduct::of_operation(self.forker.module, body, inst),
         };
         if self.conduct.disturbs(conduct) {
             return blocked(Reason::State);

@@ -56,6 +56,7 @@ impl Pass for RememberPartitions {
             let name = module.function_name(func);
             name.starts_with("kmp") && name.contains("_set_defaults")
         });
+        let needs_fences: bool = has_tags_for_one_call(module);
         let reader = StaticLoops::new(module);
         let mut disturbances: Option<Disturbances<'_>> = None;
         for func in module.functions().filter(|&func| may_rewrite(module, func)) {
@@ -74,7 +75,7 @@ impl Pass for RememberPartitions {
                 Some(obstacle) => {
                     sites.iter().for_each(|site| function.explain(site, obstacle, edits));
                 }
-                None => function.rewrite(&sites, edits),
+                None => function.rewrite(&sites, needs_fences, edits),
             }
         }
     }
@@ -136,7 +137,7 @@ impl<'a> Function<'a> {
         Self { module, func, body, loops, stretches }
     }
 
-    fn rewrite(&self, sites: &[StaticLoop], edits: &mut Edits<'_>) {
+    fn rewrite(&self, sites: &[StaticLoop], needs_fences: bool, edits: &mut Edits<'_>) {
         let mut groups: Vec<Vec<&StaticLoop>> = Vec::new();
         let mut group_of: HashMap<Question, usize> = HashMap::new();
         for site in sites {
@@ -172,7 +173,6 @@ impl<'a> Function<'a> {
             let memo = Memo::new(patch, group[0].counter, start.inst(self.body));
             memos.extend(group.into_iter().map(|site| (memo, site)));
         }
-        let needs_fences: bool = has_tags_for_one_call(self.module);
         // A stretch may start at a loop's own call, so all memos are cleared before any is consulted.
         for (memo, site) in memos {
             let (patches, _) = edits.patches();

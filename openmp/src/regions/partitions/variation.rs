@@ -26,7 +26,7 @@ pub(super) fn follows_counter(body: &Body, loops: &Loops, header: Block, values:
 
 /// Whether `phi` receives the result of arithmetic on itself.
 fn is_counter(body: &Body, phi: Inst) -> bool {
-    body.operands(phi).iter().any(|&incoming| {
+    body.operands(phi).iter().take(MOST_INSTRUCTIONS).any(|&incoming| {
         let Value::Inst(next) = incoming else { return false };
         matches!(body.inst(next).opcode, Opcode::Binary(_) | Opcode::GetElementPtr)
             && body.operands(next).contains(&Value::Inst(phi))

@@ -7,21 +7,28 @@ use attributor_ir::{
 };
 use hashbrown::{HashMap, HashSet};
 
+use super::Obstacle;
+use crate::allowance::Allowance;
 use crate::regions::slots::{Uses, is_lifetime};
 
 /// How many casts and `getelementptr`s are looked through to find a slot.
 const MOST_STEPS: usize = 8;
+/// How many uses are followed in a function, for each instruction. Phis and selects can lead many
+/// variables to the same ones.
+const USES_PER_INSTRUCTION: usize = 16;
 
 /// The pointers of one body.
 pub(super) struct Pointers<'m> {
     module: &'m Module,
     body: &'m Body,
     uses: Uses,
+    allowance: Allowance,
 }
 
 impl<'m> Pointers<'m> {
     pub(super) fn new(module: &'m Module, body: &'m Body) -> Self {
-        Self { module, body, uses: Uses::of_pointers(module, body) }
+        let allowance = Allowance::for_body(body, USES_PER_INSTRUCTION);
+        Self { module, body, uses: Uses::of_pointers(module, body), allowance }
     }
 
     /// The `alloca` at whose start `pointer` points.
@@ -76,16 +83,21 @@ impl<'m> Pointers<'m> {
         Some(found)
     }
 
-    /// The instructions that may write through `root`, or one that lets it escape. The stores in
+    /// The instructions that may write through `root`, or why they are not known. The stores in
     /// `allowed` do not count.
     ///
     /// A comparison is no escape: a pointer that escapes nowhere else is unequal to all others.
-    pub(super) fn writes(&self, root: Inst, allowed: &HashSet<Inst>) -> Result<Vec<Inst>, Inst> {
+    pub(super) fn writes(
+        &self,
+        root: Inst,
+        allowed: &HashSet<Inst>,
+    ) -> Result<Vec<Inst>, Obstacle> {
         let mut writes: Vec<Inst> = Vec::new();
         let mut seen: HashSet<Inst> = HashSet::new();
         let mut pending: Vec<Inst> = vec![root];
         while let Some(pointer) = pending.pop() {
             for &(user, index) in self.uses.of(pointer) {
+                self.allowance.take(1).ok_or(Obstacle::Search)?;
                 let data = self.body.inst(user);
                 match (data.opcode, index) {
                     (Opcode::Load | Opcode::ICmp(_), _) => {}
@@ -104,7 +116,7 @@ impl<'m> Pointers<'m> {
                     }
                     _ if is_lifetime(self.module, self.body, user) => {}
                     _ if self.only_borrows(user, index) => writes.push(user),
-                    _ => return Err(user),
+                    _ => return Err(Obstacle::Escape(user)),
                 }
             }
         }

@@ -96,6 +96,8 @@ enum Obstacle {
     /// This instruction lets its address escape.
     Escape(Inst),
     Combiner,
+    /// The steps for its function have run out.
+    Search,
 }
 
 #[derive(Clone, Copy)]
@@ -123,7 +125,7 @@ impl Variable<'_> {
     ) -> Result<Option<Layout>, Obstacle> {
         let body = self.body;
         let stores: HashSet<Inst> = self.entries.iter().map(|entry| entry.store).collect();
-        let writes = pointers.writes(self.slot, &stores).map_err(Obstacle::Escape)?;
+        let writes = pointers.writes(self.slot, &stores)?;
         let blocks: HashSet<_> = stores.iter().map(|&store| body.inst(store).block).collect();
         if writes.iter().all(|&write| blocks.contains(&body.inst(write).block)) {
             return Ok(None);
@@ -189,6 +191,9 @@ impl Variable<'_> {
             Obstacle::Combiner => missed("the combiner may keep its address")
                 .blocked_by("a combiner that may keep an address")
                 .with_advice("define what the combiner calls in this file, or pass it values"),
+            Obstacle::Search => missed("its address has too many uses to follow")
+                .blocked_by("the size of its function")
+                .with_advice("accumulate in a local variable, and add that to it after the loop"),
         }
     }
 }

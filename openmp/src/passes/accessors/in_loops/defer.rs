@@ -13,6 +13,7 @@ use super::super::keys::{Identity, Relation, keeps_or_ignores_old};
 use super::super::paths::{Verdict, search};
 use super::MAX_REWRITES;
 use super::nest::Nest;
+use crate::allowance::Allowance;
 use crate::engine::{Description, Step};
 
 /// The most functions among the setters of one deferral.
@@ -165,7 +166,7 @@ impl<'n> Deferral<'n> {
             .map(|index| &self.setters[index])
     }
 
-    fn is_getter(&self, inst: Inst) -> bool {
+    pub(super) fn is_getter(&self, inst: Inst) -> bool {
         self.getters.binary_search_by_key(&inst, |it| it.0).is_ok()
     }
 
@@ -230,8 +231,13 @@ impl<'n> Deferral<'n> {
             loads.extend(nest.may_load_operand(inst).then_some(inst));
             judge(inst)
         };
-        if search(nest.facts, &[setter], |it| nest.contains(self.scope, it), note_load)
-            != Some(false)
+        if search(
+            nest.facts,
+            &nest.allowance,
+            &[setter],
+            |it| nest.contains(self.scope, it),
+            note_load,
+        ) != Some(false)
         {
             return true;
         }
@@ -240,7 +246,7 @@ impl<'n> Deferral<'n> {
             true => judge(inst),
             false => Verdict::Found,
         };
-        search(nest.facts, &loads, |_| true, is_outside) != Some(false)
+        search(nest.facts, &nest.allowance, &loads, |_| true, is_outside) != Some(false)
     }
 
     /// `None` if the scope is too large to search.
@@ -268,7 +274,7 @@ impl<'n> Deferral<'n> {
                 Verdict::Stop
             }
         };
-        search(self.nest.facts, &starts, may_enter, judge)?;
+        search(self.nest.facts, &Allowance::unlimited(), &starts, may_enter, judge)?;
         pending.readers.sort_unstable();
         pending.readers.dedup();
         Some(pending)

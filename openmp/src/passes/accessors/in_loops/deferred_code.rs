@@ -103,7 +103,7 @@ impl<'n> DeferredCode<'n> {
 
     fn flushes_only_to_ask(&self, reader: Inst) -> bool {
         !self.deferral.nest.body.inst(reader).opcode.is_terminator()
-            && self.deferral.getters.iter().any(|it| it.0 == reader)
+            && self.deferral.is_getter(reader)
     }
 
     pub(super) fn replace_calls(&self, preludes: &mut Preludes<'_>) {

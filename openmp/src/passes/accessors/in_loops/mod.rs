@@ -90,7 +90,7 @@ fn rewrite(nest: &Nest<'_>, patch: &mut Patch, journal: &mut Journal) -> Vec<Fun
             )
         })
     };
-    let mut answered: Vec<Inst> = Vec::new();
+    let mut answered: BTreeSet<Inst> = BTreeSet::new();
     let mut deferrals: Vec<Deferral<'_>> = Deferral::find(nest);
     deferrals.retain(|it| {
         permit(

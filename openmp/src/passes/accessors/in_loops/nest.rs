@@ -9,10 +9,12 @@ use attributor_aa::{FunctionFacts, may_rewrite};
 use attributor_core::ControlFlow;
 use attributor_core::internals::{Transfers, Variable, VariableSet};
 use attributor_ir::{Block, Body, Inst, Loops, Module, Opcode, Value};
+use cranelift_entity::SecondaryMap;
 
 use super::super::findings::Findings;
 use super::super::keys::Keys;
-use super::super::paths::{Verdict, search};
+use super::super::paths::{Verdict, allowance_for, search};
+use crate::allowance::Allowance;
 use crate::engine::Step;
 
 /// The most operations that a value is traced through.
@@ -27,8 +29,12 @@ pub(super) struct Nest<'f> {
     pub(super) keys: Keys<'f>,
     /// The variables whose calls may be put behind tests.
     pub(super) dynamic: VariableSet,
+    /// For the searches that are made for each call.
+    pub(super) allowance: Allowance,
     flow: &'f ControlFlow,
     loops: Loops,
+    /// The scope of each loop, by its header.
+    scopes: SecondaryMap<Block, Option<Block>>,
 }
 
 impl<'f> Nest<'f> {
@@ -53,6 +59,10 @@ impl<'f> Nest<'f> {
         let (classes, loops) =
             (findings.equalities.get(&func)?, Loops::new(body, &flow.cfg, &flow.dominators));
         let keys = Keys::new(findings, facts);
+        let mut scopes: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();
+        for &header in loops.headers() {
+            scopes[header] = loops.parent(header).map_or(Some(header), |outer| scopes[outer]);
+        }
         loops.is_reducible().then_some(Self {
             findings,
             module,
@@ -61,8 +71,10 @@ impl<'f> Nest<'f> {
             classes,
             keys,
             dynamic,
+            allowance: allowance_for(body),
             flow,
             loops,
+            scopes,
         })
     }
 
@@ -72,8 +84,7 @@ impl<'f> Nest<'f> {
     }
 
     pub(super) fn scope_of(&self, inst: Inst) -> Option<Block> {
-        let innermost: Option<Block> = self.loops.innermost(self.body.inst(inst).block);
-        std::iter::successors(innermost, |&header| self.loops.parent(header)).last()
+        self.scopes[self.loops.innermost(self.body.inst(inst).block)?]
     }
 
     pub(super) fn contains(&self, scope: Block, block: Block) -> bool {
@@ -144,7 +155,8 @@ impl<'f> Nest<'f> {
             Some(step) if is_barrier(step) => Verdict::Stop,
             _ => Verdict::Pass,
         };
-        search(self.facts, &[inst], |block| self.contains(scope, block), judge) == Some(true)
+        search(self.facts, &self.allowance, &[inst], |block| self.contains(scope, block), judge)
+            == Some(true)
     }
 
     /// Whether `node` has one value for as long as control stays in `scope`.
@@ -152,7 +164,7 @@ impl<'f> Nest<'f> {
         let leader: Node = self.classes.leader(node);
         match self.facts.definition(leader) {
             Definition::Argument(_) | Definition::Entry(_) => true,
-            Definition::Phi(block, _) => !self.contains(scope, block),
+            Definition::Phi(block) => !self.contains(scope, block),
             _ => !self.contains(scope, self.body.inst(self.facts.source(leader)).block),
         }
     }
@@ -172,7 +184,7 @@ impl<'f> Nest<'f> {
             let leader: Node = self.classes.leader(node);
             let source: Inst = self.facts.source(leader);
             match (self.facts.definition(leader), self.body.inst(source).opcode) {
-                (Definition::Phi(..), _) => return false,
+                (Definition::Phi(_), _) => return false,
                 (_, Opcode::Load) => pending.push(self.body.operands(source)[0]),
                 (_, opcode) if opcode.is_computation() => {
                     pending.extend(self.body.operands(source))
