@@ -1,5 +1,11 @@
 //! Modules that grow in one direction, each with a result that a complete analysis finds.
 
+mod bodies;
+mod calls;
+mod hidden_state;
+mod regions;
+mod text;
+
 use std::fmt;
 use std::io::{Result, Write};
 
@@ -29,6 +35,39 @@ pub(crate) enum Shape {
     Keyed,
     /// N calls pass N different constants to one function: every result is below 8
     Contexts,
+    /// A loop round an N-way switch, with a getter in each case: one call is left
+    Dispatch,
+    /// A loop with N tests in a row, each round a getter and a `continue`: one call is left
+    Continues,
+    /// One call passes N pointers to a function that stores through each: all are `writeonly`
+    Arguments,
+    /// A region reads N captured variables: each pointer has attributes, or is gone
+    Captured,
+    /// A function of N integers calls itself with them rotated by one: @entry never returns
+    Rotate,
+    /// N nested loops keep their counters in allocas: @entry touches no memory
+    Nest,
+    /// N functions each step one internal global from i to i + 1: they are sure to return
+    States,
+    /// N regions in a row, each with two captures and a static loop: they share one fork
+    Regions,
+    /// One region has N static loops, each with a barrier: at most half of the barriers are left
+    Barriers,
+    /// One function has N allocations, and regions copy between half of them: some move to the
+    /// stack, and the arrays of each region get alias scopes
+    Allocations,
+    /// N guards save, set and restore the rounding mode through inline helpers, some in loops:
+    /// at least a quarter of the calls that set it are gone
+    Guards,
+}
+
+/// The sizes at which a shape is measured, and what is expected.
+#[derive(Clone, Copy)]
+pub(crate) struct Scale {
+    /// The smaller N. The larger is ten times that.
+    pub(crate) small: usize,
+    /// How many times the CPU time of the smaller module the larger may take.
+    pub(crate) limit: u32,
 }
 
 impl fmt::Display for Shape {
@@ -41,28 +80,55 @@ impl Shape {
     /// Writes the module of size `n`, which is at least 1.
     pub(crate) fn write(self, n: usize, out: &mut dyn Write) -> Result<()> {
         match self {
-            Self::Chain => chain(n, "", "%x", out),
+            Self::Chain => calls::chain(n, "", "%x", out),
             Self::Chainext => {
-                chain(n, "  call void @sink(i32 %x)\n  %y = add i32 %x, 1\n", "%y", out)
+                calls::chain(n, "  call void @sink(i32 %x)\n  %y = add i32 %x, 1\n", "%y", out)
             }
-            Self::Diamonds => diamonds(n, out),
-            Self::Scc => scc(n, out),
-            Self::Switch => switch(n, out),
-            Self::Defuse => defuse(n, out),
-            Self::Callsites => call_sites(n, out),
-            Self::Loops => loops(n, out),
-            Self::Keyed => keyed(n, out),
-            Self::Contexts => contexts(n, out),
+            Self::Diamonds => hidden_state::diamonds(n, out),
+            Self::Scc => calls::scc(n, out),
+            Self::Switch => bodies::switch(n, out),
+            Self::Defuse => bodies::defuse(n, out),
+            Self::Callsites => calls::call_sites(n, out),
+            Self::Loops => hidden_state::loops(n, out),
+            Self::Keyed => hidden_state::keyed(n, out),
+            Self::Contexts => calls::contexts(n, out),
+            Self::Dispatch => hidden_state::dispatch(n, out),
+            Self::Continues => hidden_state::continues(n, out),
+            Self::Arguments => calls::arguments(n, out),
+            Self::Captured => regions::captured(n, out),
+            Self::Rotate => calls::rotate(n, out),
+            Self::Nest => bodies::nest(n, out),
+            Self::States => calls::states(n, out),
+            Self::Regions => regions::regions(n, out),
+            Self::Barriers => regions::barriers(n, out),
+            Self::Allocations => regions::allocations(n, out),
+            Self::Guards => hidden_state::guards(n, out),
         }?;
         // LLVM's openmp-opt skips a module without this flag, which would make comparisons unfair.
         writeln!(out, "!llvm.module.flags = !{{!0}}\n!0 = !{{i32 7, !\"openmp\", i32 51}}")
     }
 
-    /// The optimizer's flags for this shape. Only an opt-in folds a set thread count.
+    /// The optimizer's flags for this shape. Only an opt-in folds a set thread count, or lets the
+    /// first getter move.
     pub(crate) fn flags(self) -> &'static [&'static str] {
         match self {
-            Self::Diamonds | Self::Loops => &["--icv-semantics=runtime"],
+            Self::Diamonds | Self::Loops | Self::Dispatch | Self::Continues => {
+                &["--icv-semantics=runtime"]
+            }
+            Self::Guards => &["--model", "fenv"],
             _ => &[],
+        }
+    }
+
+    /// How its growth is measured.
+    pub(crate) fn scale(self) -> Scale {
+        use Shape::*;
+        match self {
+            Chain | Chainext | Diamonds | Scc | Switch | Defuse | Callsites | Loops | Keyed
+            | Contexts => Scale { small: 10_000, limit: 15 },
+            Dispatch | Continues | Arguments | Captured | Rotate | Nest | States | Allocations
+            | Guards => Scale { small: 2_000, limit: 20 },
+            Regions | Barriers => Scale { small: 1_000, limit: 20 },
         }
     }
 
@@ -77,133 +143,37 @@ impl Shape {
             Self::Loops => stores("i32 4") == 1 && entry_returns(ir, 42),
             Self::Keyed => count_calls(ir, "omp_get_team_size") <= n,
             Self::Contexts => stores("i1 true") == n,
+            Self::Dispatch | Self::Continues => count_calls(ir, "omp_get_max_threads") == 1,
+            Self::Arguments => header(ir, "entry").matches("writeonly").count() == n,
+            Self::Captured => !header(ir, "region").contains("ptr %a"),
+            Self::Rotate => entry_has(ir, "unreachable"),
+            Self::Nest => ir.contains("readnone") || ir.contains("memory(none)"),
+            Self::States => ir.contains("willreturn"),
+            Self::Regions => count_calls(ir, "__kmpc_fork_call") == 1,
+            Self::Barriers => count_calls(ir, "__kmpc_barrier") <= n / 2,
+            Self::Allocations => {
+                count_calls(ir, "malloc") < n && ir.matches("!alias.scope").count() >= n / 2
+            }
+            Self::Guards => {
+                let setters = ["enter", "leave", "fesetround"].map(|name| count_calls(ir, name));
+                setters.iter().sum::<usize>() <= n + n / 2 + 2
+            }
         }
     }
 }
 
 fn entry_returns(ir: &str, value: usize) -> bool {
-    let wanted = format!("ret i32 {value}");
+    entry_has(ir, &format!("ret i32 {value}"))
+}
+
+fn entry_has(ir: &str, instruction: &str) -> bool {
     let entry = definitions(ir).find(|function| function.name == "entry");
-    entry.is_some_and(|entry| entry.instructions().any(|line| line == wanted))
+    entry.is_some_and(|entry| entry.instructions().any(|line| line == instruction))
 }
 
-const OUT: &str = "@out = global i32 0";
-const THREAD_COUNT: &str =
-    "declare void @omp_set_num_threads(i32)\ndeclare i32 @omp_get_max_threads()";
-
-/// An `@entry` that returns the result of `call`.
-fn entry(parameters: &str, call: &str, out: &mut dyn Write) -> Result<()> {
-    writeln!(out, "define i32 @entry({parameters}) {{\n  %r = call i32 {call}\n  ret i32 %r\n}}")
-}
-
-/// Each link runs `work`, and hands `passed` to the next.
-fn chain(n: usize, work: &str, passed: &str, out: &mut dyn Write) -> Result<()> {
-    writeln!(out, "declare void @sink(i32)")?;
-    entry("", "@f0(i32 42)", out)?;
-    for i in 0..n {
-        write!(out, "define internal i32 @f{i}(i32 %x) {{\n{work}")?;
-        if i + 1 < n {
-            writeln!(out, "  %r = call i32 @f{}(i32 {passed})\n  ret i32 %r\n}}", i + 1)?;
-        } else {
-            writeln!(out, "  ret i32 {passed}\n}}")?;
-        }
-    }
-    Ok(())
-}
-
-fn diamonds(n: usize, out: &mut dyn Write) -> Result<()> {
-    writeln!(out, "{OUT}\n{THREAD_COUNT}\ndefine void @entry(i32 %x) {{")?;
-    writeln!(out, "start:\n  call void @omp_set_num_threads(i32 4)\n  br label %d0")?;
-    for i in 0..n {
-        let next = i + 1;
-        writeln!(out, "d{i}:\n  %c{i} = icmp eq i32 %x, {i}")?;
-        writeln!(out, "  br i1 %c{i}, label %l{i}, label %r{i}")?;
-        writeln!(out, "l{i}:\n  %g{i} = call i32 @omp_get_max_threads()")?;
-        writeln!(out, "  store volatile i32 %g{i}, ptr @out\n  br label %d{next}")?;
-        writeln!(out, "r{i}:\n  store volatile i32 0, ptr @out\n  br label %d{next}")?;
-    }
-    writeln!(out, "d{n}:\n  ret void\n}}")
-}
-
-fn scc(n: usize, out: &mut dyn Write) -> Result<()> {
-    entry("i32 %n", "@f0(i32 42, i32 %n)", out)?;
-    for i in 0..n {
-        writeln!(out, "define internal i32 @f{i}(i32 %x, i32 %n) {{")?;
-        writeln!(out, "start:\n  %z = icmp eq i32 %n, 0\n  br i1 %z, label %done, label %more")?;
-        writeln!(out, "done:\n  ret i32 %x\nmore:\n  %m = sub i32 %n, 1")?;
-        writeln!(out, "  %r = call i32 @f{}(i32 %x, i32 %m)\n  ret i32 %r\n}}", (i + 1) % n)?;
-    }
-    Ok(())
-}
-
-fn switch(n: usize, out: &mut dyn Write) -> Result<()> {
-    entry("i32 %s", "@f(i32 42, i32 %s)", out)?;
-    writeln!(out, "define internal i32 @f(i32 %x, i32 %s) {{")?;
-    writeln!(out, "start:\n  switch i32 %s, label %b0 [")?;
-    (1..n).try_for_each(|i| writeln!(out, "    i32 {i}, label %b{i}"))?;
-    writeln!(out, "  ]")?;
-    (0..n).try_for_each(|i| writeln!(out, "b{i}:\n  br label %join"))?;
-    write!(out, "join:\n  %p = phi i32 [ %x, %b0 ]")?;
-    (1..n).try_for_each(|i| write!(out, ", [ %x, %b{i} ]"))?;
-    writeln!(out, "\n  ret i32 %p\n}}")
-}
-
-fn defuse(n: usize, out: &mut dyn Write) -> Result<()> {
-    entry("", "@f(i32 42)", out)?;
-    writeln!(out, "define internal i32 @f(i32 %v0) {{")?;
-    (0..n).try_for_each(|i| writeln!(out, "  %v{} = add i32 %v{i}, 1", i + 1))?;
-    writeln!(out, "  ret i32 %v{n}\n}}")
-}
-
-fn call_sites(n: usize, out: &mut dyn Write) -> Result<()> {
-    writeln!(out, "{OUT}\ndefine internal i32 @f(i32 %x) {{")?;
-    writeln!(out, "  %y = add i32 %x, 1\n  ret i32 %y\n}}\ndefine void @entry() {{")?;
-    for i in 0..n {
-        writeln!(out, "  %r{i} = call i32 @f(i32 42)\n  store volatile i32 %r{i}, ptr @out")?;
-    }
-    writeln!(out, "  ret void\n}}")
-}
-
-/// Loop `i` has the header `h{i}` and the latch `l{i}`; `h0` and `l0` are outside every loop.
-fn loops(n: usize, out: &mut dyn Write) -> Result<()> {
-    writeln!(out, "{OUT}\n{THREAD_COUNT}")?;
-    entry("ptr %again", "@f(i32 42, ptr %again)", out)?;
-    writeln!(out, "define internal i32 @f(i32 %v0, ptr %again) {{")?;
-    writeln!(out, "h0:\n  call void @omp_set_num_threads(i32 4)")?;
-    for i in 1..=n {
-        let outer = i - 1;
-        writeln!(out, "  br label %h{i}\nh{i}:")?;
-        writeln!(out, "  %v{i} = phi i32 [ %v{outer}, %h{outer} ], [ %v{n}, %l{i} ]")?;
-    }
-    writeln!(out, "  %g = call i32 @omp_get_max_threads()\n  store volatile i32 %g, ptr @out")?;
-    writeln!(out, "  br label %l{n}")?;
-    for i in (1..=n).rev() {
-        writeln!(out, "l{i}:\n  %c{i} = load volatile i1, ptr %again")?;
-        writeln!(out, "  br i1 %c{i}, label %h{i}, label %l{}", i - 1)?;
-    }
-    writeln!(out, "l0:\n  ret i32 %v{n}\n}}")
-}
-
-fn keyed(n: usize, out: &mut dyn Write) -> Result<()> {
-    writeln!(out, "{OUT}\ndeclare i32 @omp_get_team_size(i32)\ndefine void @entry() {{")?;
-    for round in ["first", "second"] {
-        for i in 0..n {
-            writeln!(out, "  %{round}{i} = call i32 @omp_get_team_size(i32 {i})")?;
-            writeln!(out, "  store volatile i32 %{round}{i}, ptr @out")?;
-        }
-    }
-    writeln!(out, "  ret void\n}}")
-}
-
-/// Contexts are capped per function, so the result is one that also holds for calls past the cap.
-fn contexts(n: usize, out: &mut dyn Write) -> Result<()> {
-    writeln!(out, "{OUT}\ndefine internal i32 @f(i32 %x) {{")?;
-    writeln!(out, "  %y = and i32 %x, 7\n  ret i32 %y\n}}\ndefine void @entry() {{")?;
-    for i in 0..n {
-        writeln!(out, "  %r{i} = call i32 @f(i32 {i})\n  %c{i} = icmp ult i32 %r{i}, 8")?;
-        writeln!(out, "  store volatile i1 %c{i}, ptr @out")?;
-    }
-    writeln!(out, "  ret void\n}}")
+/// The line that starts the definition of `name`; empty if there is none.
+fn header<'a>(ir: &'a str, name: &str) -> &'a str {
+    definitions(ir).find(|function| function.name == name).map_or("", |it| it.header)
 }
 
 #[cfg(test)]
