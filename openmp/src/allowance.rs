@@ -26,10 +26,11 @@ impl Allowance {
         Self(Cell::new(usize::MAX))
     }
 
-    /// `None` if fewer than `steps` are left.
+    /// `None` if fewer than `steps` are left, which uses those up too.
     #[must_use]
     pub(crate) fn take(&self, steps: usize) -> Option<()> {
-        self.0.set(self.0.get().checked_sub(steps)?);
-        Some(())
+        let left: usize = self.0.get();
+        self.0.set(left.saturating_sub(steps));
+        (steps <= left).then_some(())
     }
 }

@@ -256,7 +256,11 @@ impl Aliases<'_> {
         let mut writes: SecondaryMap<Func, Bytes> = SecondaryMap::new();
         for cycle in graph.bottom_up().chunk_by(|&a, &b| graph.scc(a) == graph.scc(b)).rev() {
             let mut all = Bytes::default();
-            for site in cycle.iter().flat_map(|&func| graph.callers(func)) {
+            let is_alike = |a: &CallSite, b: &CallSite| {
+                (a.caller, a.is_callback()) == (b.caller, b.is_callback())
+            };
+            for alike in cycle.iter().flat_map(|&func| graph.callers(func).chunk_by(is_alike)) {
+                let site: CallSite = alike[0];
                 all.add(&writes[site.caller]);
                 if site.is_callback() {
                     all.add(&self.functions[site.callee].writes);

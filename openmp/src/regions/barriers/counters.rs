@@ -217,7 +217,7 @@ impl Values<'_, '_> {
     pub(super) fn last_round(&mut self, header: Block, block: Block) -> Option<Polynomial> {
         let code = self.code;
         let sources: &[Block] = code.flow.cfg.predecessors(header);
-        self.symbols.walker.steps.take_many(sources.len()).ok()?;
+        self.symbols.walker.steps.take_for_edges(sources.len()).ok()?;
         let mut latches = sources.iter().filter(|&&from| code.loops.contains(header, from));
         let (Some(&latch), None) = (latches.next(), latches.next()) else { return None };
         let mut on_every_round =

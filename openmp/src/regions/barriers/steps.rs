@@ -16,10 +16,11 @@ impl Steps {
     }
 
     pub(super) fn take(&self) -> Result<(), Obstacle> {
-        self.take_many(1)
+        self.0.take(1).ok_or(Obstacle::Size)
     }
 
-    pub(super) fn take_many(&self, count: usize) -> Result<(), Obstacle> {
-        self.0.take(count).ok_or(Obstacle::Size)
+    /// Pays for a look at `edges` of one block. The step for the block covers two.
+    pub(super) fn take_for_edges(&self, edges: usize) -> Result<(), Obstacle> {
+        self.0.take(edges.saturating_sub(2)).ok_or(Obstacle::Size)
     }
 }

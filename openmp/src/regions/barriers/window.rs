@@ -88,8 +88,9 @@ impl<'a> Walker<'a> {
         let can_return =
             |inst: Inst| self.team.divergence.can_return(self.code.body.inst(inst).block);
         let body = self.code.body;
-        let terminators = side.iter().filter(|&&inst| body.inst(inst).opcode.is_terminator());
-        self.steps.take_many(terminators.map(|&inst| body.targets(inst).len()).sum())?;
+        for &inst in side.iter().filter(|&&inst| body.inst(inst).opcode.is_terminator()) {
+            self.steps.take_for_edges(body.targets(inst).len())?;
+        }
         let starts = side.iter().flat_map(|&inst| self.code.after(inst));
         let starts = starts.filter(|&inst| !can_return(inst)).collect();
         self.walk_from(starts, |inst| self.code.after(inst).collect(), |_| false)
