@@ -11,7 +11,7 @@ use super::calls::{CallKind, declared_use, receivers};
 use super::memory::Kind;
 use super::solve::constant_length;
 use super::targets::{Extent, Object, Targets};
-use crate::semantics::{Behaviour, MemoryIntrinsic, PointerUse};
+use crate::semantics::{Behaviour, MemoryIntrinsic, PointerUse, Trust};
 
 /// This keeps a long chain of calls from being quadratic.
 const MOST_OBJECTS: usize = 256;
@@ -232,6 +232,14 @@ impl Aliases<'_> {
         let program: &Program<'_> = self.program;
         let graph = program.call_graph();
         for cycle in graph.bottom_up().chunk_by(|&a, &b| graph.scc(a) == graph.scc(b)) {
+            // Nobody asks about a body that may not be the one that runs, unless it is a callback.
+            let is_asked_about = |&func: &Func| {
+                Trust::ExactBodies.believes(program.module(), func)
+                    || graph.callers(func).iter().any(|site| site.is_callback())
+            };
+            if !cycle.iter().any(is_asked_about) {
+                continue;
+            }
             let mut all = Footprint::default();
             for &func in cycle {
                 let body: Option<&Body> = program.module().function(func).body();

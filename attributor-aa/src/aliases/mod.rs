@@ -15,7 +15,9 @@ mod calls;
 pub(crate) mod clients;
 mod footprints;
 pub(crate) mod inlining;
+mod islands;
 mod memory;
+mod plan;
 pub(crate) mod scopes;
 mod solve;
 mod targets;
@@ -32,6 +34,7 @@ use cranelift_entity::SecondaryMap;
 use self::footprints::Bytes;
 pub use self::footprints::Footprint;
 use self::memory::{Kind, ObjectData};
+use self::plan::Plan;
 use self::solve::{Parameter, Solution, may_be_restricted};
 use self::targets::{Object, Targets};
 use self::unchanged::Handover;
@@ -59,11 +62,12 @@ struct Solved {
 impl Deduced for Solved {
     fn deduce(facts: &Facts<'_>) -> Self {
         let program = facts.program();
-        let mut solution = Solution::new(program, &BTreeSet::new());
+        let plan = Plan::new(program);
+        let mut solution = Solution::new(program, &plan, &BTreeSet::new());
         // A restricted object hides what its callers know, so it is used where they know less.
         let vague = solution.as_ref().map(|it| vague_parameters(program, it)).unwrap_or_default();
         if !vague.is_empty() {
-            solution = Solution::new(program, &vague);
+            solution = Solution::new(program, &plan, &vague);
         }
         let mut aliases = Aliases {
             program,

@@ -14,8 +14,9 @@ use super::calls::{
     CallKind, calls_outside_allocator, declared_use, receivers, returns_fresh_memory,
 };
 use super::memory::{Kind, Memory};
+use super::plan::{Action, Plan, Step};
 use super::targets::{Object, Targets};
-use crate::pointers::{self, ConstantOrigins, gep_offset};
+use crate::pointers::{self, ConstantOrigins, constant_gep_offset};
 use crate::semantics::{MemoryIntrinsic, PointerUse, may_rewrite, may_share_with_task};
 
 /// Real modules need about ten. The limit keeps the time linear.
@@ -46,26 +47,33 @@ pub(super) struct Solution {
 impl Solution {
     /// `None` if the sweeps run out. The `noalias` parameters of open functions are restricted
     /// objects, and so are those in `restricted`.
-    pub(super) fn new(program: &Program<'_>, restricted: &BTreeSet<Parameter>) -> Option<Self> {
+    pub(super) fn new(
+        program: &Program<'_>,
+        plan: &Plan,
+        restricted: &BTreeSet<Parameter>,
+    ) -> Option<Self> {
         let module: &Module = program.module();
         let mut solution = Self {
             memory: Memory::default(),
             functions: SecondaryMap::new(),
             made_at: HashMap::new(),
-            open: open_functions(program),
+            open: plan.open.clone(),
             globals: SecondaryMap::new(),
             constants: ConstantOrigins::new(module),
         };
         solution.add_globals(module);
-        for (func, body) in module.bodies() {
+        solution.functions.resize(module.function_count());
+        for (func, body) in module.bodies().filter(|&(func, _)| plan.of(func).is_some()) {
             solution.add_function(program, func, body, restricted);
         }
         for _ in 0..MOST_SWEEPS {
             solution.memory.has_changed = false;
             for &func in program.call_graph().bottom_up().iter().rev() {
-                let Some(body) = module.function(func).body() else { continue };
+                let Some((body, steps)) = module.function(func).body().zip(plan.of(func)) else {
+                    continue;
+                };
                 let mut sweep = Sweep { program, module, func, body, solution: &mut solution };
-                body.insts().for_each(|inst| sweep.visit(inst));
+                steps.iter().for_each(|&step| sweep.visit(step));
             }
             solution.memory.spread_exposure(program.call_graph());
             if !solution.memory.has_changed {
@@ -148,10 +156,26 @@ impl Solution {
         self.made_at.get(&Position::Argument(func, index as u32)).copied()
     }
 
+    /// The targets of an instruction or an argument. `None` for anything else.
+    #[inline]
+    fn stored<'s>(
+        functions: &'s SecondaryMap<Func, FunctionTargets>,
+        func: Func,
+        value: Value,
+    ) -> Option<&'s Targets> {
+        match value {
+            Value::Inst(inst) => functions[func].results.get(inst.index()),
+            Value::Arg(index) => functions[func].parameters.get(index as usize),
+            _ => None,
+        }
+    }
+
     pub(super) fn targets(&self, module: &Module, func: Func, value: Value) -> Targets {
         match value {
-            Value::Inst(inst) => self.functions[func].results[inst.index()].clone(),
-            Value::Arg(index) => self.functions[func].parameters[index as usize].clone(),
+            // An island has none.
+            Value::Inst(_) | Value::Arg(_) => {
+                Self::stored(&self.functions, func, value).map_or(Targets::UNKNOWN, Targets::clone)
+            }
             Value::Const(constant) => {
                 let origin = self.constants.of(constant);
                 match origin.object {
@@ -180,24 +204,6 @@ pub(super) fn may_be_restricted(program: &Program<'_>, (func, index): Parameter)
         && !graph.callers(func).iter().any(|site| site.is_callback())
 }
 
-fn open_functions(program: &Program<'_>) -> EntitySet<Func> {
-    let (module, graph) = (program.module(), program.call_graph());
-    let mut open: EntitySet<Func> = EntitySet::new();
-    for (func, body) in module.bodies() {
-        if graph.has_unknown_callers(func) {
-            open.insert(func);
-        }
-        for &site in graph.calls(func) {
-            let kind =
-                body.call(site.inst).map(|call| CallKind::of(program, func, site.inst, &call));
-            if kind != Some(CallKind::Followed(site)) {
-                open.insert(site.callee);
-            }
-        }
-    }
-    open
-}
-
 /// What the bytes of `value` would be if they were read as a pointer.
 fn raw_bytes(module: &Module, value: Value) -> Targets {
     let Value::Const(constant) = value else { return Targets::UNKNOWN };
@@ -211,11 +217,7 @@ fn raw_bytes(module: &Module, value: Value) -> Targets {
 /// The bytes that the `getelementptr` `inst` adds, if that is a constant.
 pub(super) fn constant_offset(module: &Module, body: &Body, inst: Inst) -> Option<i64> {
     let Detail::Indexed(source) = body.inst(inst).detail else { return None };
-    let indices: &[Value] = &body.operands(inst)[1..];
-    gep_offset(module, source, indices.len(), |position| match indices[position] {
-        Value::Const(index) => module.signed_integer(index),
-        _ => None,
-    })
+    constant_gep_offset(module, source, &body.operands(inst)[1..])
 }
 
 /// The length of a `memcpy` or `memset`, if that is a constant.
@@ -252,19 +254,30 @@ impl Sweep<'_> {
     }
 
     fn escape(&mut self, value: Value) {
-        if self.is_pointer(value) {
-            let targets = self.targets(value);
-            self.solution.memory.escape(&targets);
+        // Only a pointer has targets.
+        let Solution { memory, functions, constants, .. } = &mut *self.solution;
+        match (Solution::stored(functions, self.func, value), value) {
+            (Some(targets), _) => memory.escape(targets),
+            (None, Value::Const(it)) if constants.of(it).object.is_some() => {
+                let targets = self.targets(value);
+                self.solution.memory.escape(&targets);
+            }
+            (None, _) => {}
         }
     }
 
-    fn visit(&mut self, inst: Inst) {
-        let data = self.body.inst(inst);
-        if data.is_debug() {
-            return;
-        }
+    fn visit(&mut self, Step { inst, action }: Step) {
+        let (data, operands) = (self.body.inst(inst), self.body.operands(inst));
         self.solution.memory.here = Some(Position::Floating(self.func, inst));
-        let result: Targets = self.evaluate(inst);
+        let result: Targets = match (action, self.body.call(inst)) {
+            (Action::Offset(bytes), _) => self.targets(operands[0]).moved(bytes),
+            (Action::Call(kind), Some(call)) => self.visit_call(inst, kind, &call),
+            (Action::Lose, _) => {
+                operands.iter().for_each(|&value| self.escape(value));
+                Targets::UNKNOWN
+            }
+            _ => self.evaluate(inst),
+        };
         let Solution { memory, functions, .. } = &mut *self.solution;
         if self.module.is_pointer(data.ty) {
             memory.flow(&mut functions[self.func].results[inst.index()], &result);
@@ -287,9 +300,6 @@ impl Sweep<'_> {
                     self.solution.memory.escape(&slot);
                 }
                 slot
-            }
-            Opcode::GetElementPtr => {
-                self.targets(operands[0]).moved(constant_offset(self.module, self.body, inst))
             }
             Opcode::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) | Opcode::Freeze => {
                 self.targets(operands[0])
@@ -325,18 +335,14 @@ impl Sweep<'_> {
                 }
                 Targets::UNKNOWN
             }
-            Opcode::ICmp(_) => Targets::default(),
             Opcode::Ret => {
                 operands.iter().for_each(|&value| self.visit_return(value));
                 Targets::default()
             }
-            _ => match self.body.call(inst) {
-                Some(call) => self.visit_call(inst, &call),
-                None => {
-                    operands.iter().for_each(|&value| self.escape(value));
-                    Targets::UNKNOWN
-                }
-            },
+            _ => {
+                operands.iter().for_each(|&value| self.escape(value));
+                Targets::UNKNOWN
+            }
         }
     }
 
@@ -366,9 +372,9 @@ impl Sweep<'_> {
         }
     }
 
-    fn visit_call(&mut self, inst: Inst, call: &Call<'_>) -> Targets {
+    fn visit_call(&mut self, inst: Inst, kind: CallKind, call: &Call<'_>) -> Targets {
         let at = Position::Floating(self.func, inst);
-        match CallKind::of(self.program, self.func, inst, call) {
+        match kind {
             CallKind::Memory(MemoryIntrinsic::Lifetime) | CallKind::Release => Targets::default(),
             CallKind::Memory(intrinsic) => {
                 let (to, from) = (self.targets(call.arguments[0]), self.targets(call.arguments[1]));

@@ -35,7 +35,7 @@ impl Extent {
 }
 
 /// What a pointer may be. The default is one that is undefined, or never computed.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Targets {
     /// In order, each with its offset if that is always the same.
     pub(super) objects: SmallVec<[(Object, Option<i32>); 2]>,
@@ -43,6 +43,14 @@ pub(super) struct Targets {
     pub(super) unknown: bool,
     /// It may be null or undefined, so that a load through it could trap.
     pub(super) invalid: bool,
+}
+
+impl Clone for Targets {
+    /// The derived one would copy the objects one by one.
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { objects: SmallVec::from_slice(&self.objects), ..*self }
+    }
 }
 
 impl Targets {

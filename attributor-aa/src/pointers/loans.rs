@@ -155,10 +155,11 @@ struct Search<'a> {
 impl Search<'_> {
     /// Solves the functions of one component of the call graph, whose callers outside it are finished.
     fn solve(&mut self, cycle: &[Func]) {
+        if !self.pointers.of(cycle[0]).is_read {
+            return;
+        }
         if !self.program.call_graph().is_recursive(cycle[0]) {
-            if self.program.module().function(cycle[0]).body().is_some() {
-                self.loans[cycle[0]] = self.loans_of(cycle[0], &self.read_calls(cycle[0]));
-            }
+            self.loans[cycle[0]] = self.loans_of(cycle[0], &self.read_calls(cycle[0]));
             return;
         }
         let calls: Vec<Calls> =

@@ -54,6 +54,8 @@ pub(crate) struct FunctionPointers {
     written_in_bulk: Box<[Object]>,
     /// Whether some call returns a second time, along an edge that the CFG does not show.
     pub(crate) returns_twice: bool,
+    /// Whether there is a body, and it has not been left out.
+    pub(crate) is_read: bool,
 }
 
 impl FunctionPointers {
@@ -83,7 +85,14 @@ impl FunctionPointers {
         .collect(scratch);
         let mut calls = module.calls_in(func).iter().filter_map(|&inst| body.call(inst));
         let returns_twice: bool = calls.any(|call| returns_twice(module, &call));
-        Self { origins, choices, uses: scratch[..].into(), returns_twice, ..Self::default() }
+        Self {
+            origins,
+            choices,
+            uses: scratch[..].into(),
+            returns_twice,
+            is_read: true,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn is_lost(&self, local: Object) -> bool {
@@ -168,16 +177,38 @@ pub(crate) struct Pointers {
 
 impl Pointers {
     pub(crate) fn new(program: &Program<'_>, transfers: &dyn Transfers, trust: Trust) -> Self {
-        Self::complete(program, transfers, trust, Vec::new())
+        Self::complete(program, transfers, trust, |_| true, Vec::new())
     }
 
-    /// The pointers after an edit of the `edited` functions. Those must include the callers of each
+    /// The pointers of the exact definitions and of all that leads to a call of one. The other functions
+    /// cannot change what is known about those, and must not be asked about.
+    pub(crate) fn around_exact_bodies(program: &Program<'_>) -> Self {
+        Self::keeping(program, Vec::new())
+    }
+
+    /// The [same](Self::around_exact_bodies) after an edit of the `edited` functions. Those must include the callers of each
     /// function whose header has changed in another way than by `noalias` on a parameter.
     pub(crate) fn renewed(self, program: &Program<'_>, edited: &[Func]) -> Self {
         let mut kept: Vec<Option<FunctionPointers>> =
-            self.functions.into_iter().map(|(_, it)| Some(it)).collect();
+            self.functions.into_iter().map(|(_, it)| it.is_read.then_some(it)).collect();
         edited.iter().for_each(|func| kept[func.index()] = None);
-        Self::complete(program, &(), Trust::ExactBodies, kept)
+        Self::keeping(program, kept)
+    }
+
+    fn keeping(program: &Program<'_>, kept: Vec<Option<FunctionPointers>>) -> Self {
+        let (module, trust): (&Module, Trust) = (program.module(), Trust::ExactBodies);
+        let mut is_wanted: Vec<bool> = vec![false; module.function_count()];
+        let is_exact = |&func: &Func| {
+            trust.believes(module, func) || !program.call_graph().has_unknown_callers(func)
+        };
+        let mut pending: Vec<Func> = module.bodies().map(|it| it.0).filter(is_exact).collect();
+        while let Some(func) = pending.pop() {
+            if !std::mem::replace(&mut is_wanted[func.index()], true) {
+                let callers = program.call_graph().callers(func).iter().map(|site| site.caller);
+                pending.extend(callers.filter(|caller| !is_wanted[caller.index()]));
+            }
+        }
+        Self::complete(program, &(), trust, |func| is_wanted[func.index()], kept)
     }
 
     /// `kept` has what is still right about the first functions by themselves.
@@ -185,6 +216,7 @@ impl Pointers {
         program: &Program<'_>,
         transfers: &dyn Transfers,
         trust: Trust,
+        is_wanted: impl Fn(Func) -> bool + Sync,
         mut kept: Vec<Option<FunctionPointers>>,
     ) -> Self {
         let module: &Module = program.module();
@@ -194,7 +226,13 @@ impl Pointers {
         };
         kept.resize_with(module.function_count(), || None);
         let mut functions: Vec<FunctionPointers> = map_functions(program, |scratch, func| {
-            let Some(old) = &kept[func.index()] else { return read(scratch, func) };
+            let Some(old) = &kept[func.index()] else {
+                return if is_wanted(func) {
+                    read(scratch, func)
+                } else {
+                    FunctionPointers::default()
+                };
+            };
             let local = |it: &Use| Use { effect: it.allowed, ..*it };
             debug_assert!(
                 old.uses.iter().map(local).eq(read(scratch, func).uses),
@@ -206,7 +244,8 @@ impl Pointers {
             old.into_iter().for_each(|old| *pointers = old);
         }
         let summaries: Vec<Option<Summary>> = map_functions(program, |(), func| {
-            Some(arguments::summarise(&functions[func.index()].uses))
+            let it: &FunctionPointers = &functions[func.index()];
+            it.is_read.then(|| arguments::summarise(&it.uses))
         });
         let parameters = ParameterUses::solve(program, &summaries);
         drop(summaries);

@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use crate::{Body, Const, Context, Detail, Func, Inst, Module, Value};
+use crate::{Body, Const, Context, Detail, Func, Global, Inst, Module, Value};
 
 /// The calls of a body, and the other places where it may name a global. Debug information is left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -55,6 +55,14 @@ impl Module {
     /// no decision that rests on it.
     pub fn length_of(&self, func: Func) -> usize {
         self.function(func).body().map_or(0, |body| self.digest(body).length as usize)
+    }
+
+    /// Calls `visit` at least once for each global that the body of `func` names, other than in debug
+    /// information.
+    pub fn visit_named(&self, func: Func, visit: &mut impl FnMut(Global)) {
+        if let Some(body) = self.function(func).body() {
+            self.visit_references(body, |constant| self.visit_globals(constant, visit));
+        }
     }
 
     /// Visits at least those constants in `body` that name a global, other than in debug information.

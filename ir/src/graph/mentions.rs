@@ -21,11 +21,7 @@ impl Mentions {
     pub fn new(module: &Module) -> Self {
         let named_by = |index: usize| {
             let mut named: Vec<Global> = Vec::new();
-            if let Some(body) = module.functions[index].body() {
-                module.visit_references(body, |constant| {
-                    module.visit_globals(constant, &mut |global| named.push(global));
-                });
-            }
+            module.visit_named(Func(index as u32), &mut |global| named.push(global));
             named.sort_unstable();
             named.dedup();
             named

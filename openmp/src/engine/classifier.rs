@@ -1,7 +1,7 @@
 //! Works out what one instruction may do to the hidden variables, without looking into its callee.
 
 use attributor_aa::Trust;
-use attributor_aa::internals::{has_effectful_bundle, returns_twice};
+use attributor_aa::internals::{Beliefs, has_effectful_bundle, returns_twice};
 use attributor_core::internals::VariableSet;
 use attributor_core::{Scope, Touch};
 use attributor_ir::{
@@ -16,7 +16,7 @@ use super::mod_ref::{InstModRef, ModRef};
 pub(crate) struct Classifier<'a> {
     module: &'a Module,
     descriptions: &'a Descriptions,
-    trust: Trust,
+    beliefs: Beliefs,
     all: VariableSet,
     shared: VariableSet,
     restored: VariableSet,
@@ -37,7 +37,7 @@ impl<'a> Classifier<'a> {
                 || variables.assumptions().iter().any(|it| is_spelled(&it.name)),
             module,
             descriptions,
-            trust,
+            beliefs: Beliefs::new(module, trust),
             all: variables.those(|_| true),
             shared: variables.those(|state| state.scope == Scope::Process),
             restored: variables.those(|state| state.restored_by_calls),
@@ -103,7 +103,7 @@ impl<'a> Classifier<'a> {
                 ModRef { reads: self.all, writes: self.all, unwind_writes: self.all, ..bound };
             return InstModRef { inst, bound, callee: None };
         }
-        let callee = self.trust.followed_callee(self.module, caller, call);
+        let callee = self.beliefs.followed_callee(self.module, caller, call);
         let undescribed = description.map_or(self.all, |description| description.undescribed);
         if !undescribed.is_empty() {
             let (reads, writes) = self.allowed(call);

@@ -9,6 +9,8 @@ mod table;
 #[cfg(all(test, feature = "real-runtimes"))]
 mod tests;
 
+use std::sync::Arc;
+
 use attributor_core::{
     Bracket, Callee, Facts, HiddenState, Properties, Read, Spawn, StartUp, Status, Term, Touch,
     Write,
@@ -47,8 +49,13 @@ pub fn icv_states(facts: &Facts<'_>) -> Vec<Box<dyn HiddenState>> {
         return Vec::new();
     }
     let mut states: Vec<Box<dyn HiddenState>> = Vec::new();
+    let mut routines: Vec<Routine> = vec![Routine::Foreign; module.function_count()];
+    for func in module.functions() {
+        routines[func.index()] = routine(module, func).unwrap_or(Routine::Foreign);
+    }
+    let routines: Arc<[Routine]> = routines.into();
     for (icv, _) in TABLE.iter() {
-        states.push(Box::new(IcvState { icv, semantics }));
+        states.push(Box::new(IcvState { icv, semantics, routines: routines.clone() }));
     }
     if semantics == IcvSemantics::Strict && !module.is_for_gpu() {
         for counter in Counter::ALL {
@@ -117,9 +124,15 @@ const PLAIN_TIED_TASK: i128 = 0x01;
 struct IcvState {
     icv: Icv,
     semantics: IcvSemantics,
+    /// By function index. Every state asks about every declaration several times.
+    routines: Arc<[Routine]>,
 }
 
 impl IcvState {
+    fn routine(&self, callee: &Callee<'_>) -> Routine {
+        self.routines[callee.func().index()]
+    }
+
     fn is_strict(&self) -> bool {
         self.semantics == IcvSemantics::Strict
     }
@@ -211,7 +224,7 @@ impl IcvState {
 impl HiddenState for IcvState {
     fn touches(&self, callee: &Callee<'_>) -> Touch {
         let owner = self.owner();
-        match Routine::of(callee) {
+        match self.routine(callee) {
             // libomp says that no task is final until some construct has made it start its teams.
             routine if self.icv == Icv::Final && routine.may_start_teams() => Touch::ReadsAndWrites,
             Routine::Getter(..) | Routine::Setter(..) | Routine::Quiet => Touch::No,
@@ -229,7 +242,7 @@ impl HiddenState for IcvState {
 
     fn sets(&self, callee: &Callee<'_>) -> Option<Write> {
         let inside = |value: Term| Some(Write::new(value).removable_if(0));
-        match Routine::of(callee) {
+        match self.routine(callee) {
             Routine::Setter(icv, passing) if TABLE[icv].setter == TABLE[self.icv].setter => {
                 setters::write(self.icv, passing, self.semantics, callee.module())
             }
@@ -254,9 +267,12 @@ impl HiddenState for IcvState {
     }
 
     fn returns(&self, callee: &Callee<'_>) -> Option<Read> {
+        if !matches!(self.routine(callee), Routine::Getter(..) | Routine::Entry(_)) {
+            return None;
+        }
         let read = self.read(callee.module());
         let compared = |predicate, with: Term| Term::Current.compare(predicate, with);
-        Some(match (Routine::of(callee), self.icv) {
+        Some(match (self.routine(callee), self.icv) {
             (Routine::Getter(icv, passing), _) if TABLE[icv].getter == TABLE[self.icv].getter => {
                 match self.icv {
                     // libgomp's Fortran routine drops the monotonic bit, which is the sign.
@@ -323,11 +339,11 @@ impl HiddenState for IcvState {
     }
 
     fn is_self_contained(&self, callee: &Callee<'_>) -> bool {
-        matches!(Routine::of(callee), Routine::Getter(..) | Routine::Setter(..) | Routine::Quiet)
+        matches!(self.routine(callee), Routine::Getter(..) | Routine::Setter(..) | Routine::Quiet)
     }
 
     fn bracket(&self, callee: &Callee<'_>) -> Option<Bracket> {
-        let (kind, end): (u32, fn(u32) -> Bracket) = match Routine::of(callee) {
+        let (kind, end): (u32, fn(u32) -> Bracket) = match self.routine(callee) {
             Routine::Entry(Entry::BeginSerialized) => (SERIALIZED_REGION, Bracket::Open),
             Routine::Entry(Entry::EndSerialized) => (SERIALIZED_REGION, Bracket::Close),
             Routine::Entry(Entry::BeginUndeferred) => (UNDEFERRED_TASK, Bracket::Open),
@@ -338,7 +354,7 @@ impl HiddenState for IcvState {
     }
 
     fn spawns(&self, callee: &Callee<'_>) -> Option<Spawn> {
-        let Routine::Entry(entry) = Routine::of(callee) else { return None };
+        let Routine::Entry(entry) = self.routine(callee) else { return None };
         let inherited_if = |holds: bool| if holds { Term::Current } else { Term::Unknown };
         let value = match entry {
             Entry::ForkTeams => inherited_if(self.is_inherited_by_teams()),

@@ -18,7 +18,6 @@ use cranelift_entity::EntitySet;
 
 use super::room::{Room, Rooms};
 use super::{Changeable, Changes, FindBrokers, SIGNATURES, has_loop, name_parameters};
-use crate::Trust;
 use crate::aliases::clients::may_describe_memory;
 use crate::aliases::inlining::Carriers;
 use crate::fact::is_scalar;
@@ -139,7 +138,7 @@ impl Deduced for Cached {
         let renew =
             |it: Earlier| Some(Arc::into_inner(it.pointers)?.renewed(facts.program(), &it.edited));
         let pointers: Pointers = (facts.inherit().and_then(renew))
-            .unwrap_or_else(|| Pointers::new(facts.program(), &(), Trust::ExactBodies));
+            .unwrap_or_else(|| Pointers::around_exact_bodies(facts.program()));
         let rooms = Rooms::new(facts.program(), &pointers);
         Self(Arc::new(pointers), rooms)
     }

@@ -4,6 +4,8 @@
 //! it. In a shared team it would start from what the region before it left. A function's conduct is
 //! the union over all that it calls or names, since it may hand a function to the runtime.
 
+use std::cell::OnceCell;
+
 use attributor_aa::Analysis;
 use attributor_aa::internals::{LibraryKind, endless_loops, loops_of};
 use attributor_core::Facts;
@@ -86,7 +88,12 @@ impl Conduct {
 
 /// The conduct of each function of a module.
 pub(super) struct Conducts {
+    /// Without what [`may_hang`] adds.
     of_functions: Vec<Conduct>,
+    /// For each function: those that name it, and what they take from it.
+    users: Vec<Vec<(Func, Conduct)>>,
+    /// With that too. It takes a solve of values, which most regions of real programs do not need.
+    with_hangs: OnceCell<Vec<Conduct>>,
     /// Whether a worker may round otherwise than the thread that forks. libomp copies the mode only
     /// on x86, and not under `KMP_INHERIT_FP_CONTROL=false`. C allows another mode only in code that
     /// is `strictfp`, but programs overlook that, and Fortran has no such rule.
@@ -95,7 +102,7 @@ pub(super) struct Conducts {
 
 impl Conducts {
     pub(super) fn new(facts: &Facts<'_>) -> Self {
-        let (module, analysis) = (facts.module(), Analysis::of(facts));
+        let module: &Module = facts.module();
         let mut routines: Vec<Option<Routine>> = vec![None; module.function_count()];
         let mut conducts: Vec<Conduct> = vec![Conduct::UNKNOWN; module.function_count()];
         let mut users: Vec<Vec<(Func, Conduct)>> = vec![Vec::new(); module.function_count()];
@@ -103,7 +110,6 @@ impl Conducts {
         for (func, body) in module.bodies().filter(|&(func, _)| has_known_body(module, func)) {
             let mut own = Conduct::empty();
             own.set(Conduct::HAS_LARGE_FRAME, total_frame_size(module, body) > MAX_INLINED_FRAME);
-            own.set(Conduct::INTERACTS, may_hang(&analysis, func));
             for inst in body.insts() {
                 // What is set on the way to `exit` or `abort` reaches no later region.
                 let end = body.inst(body.terminator(body.inst(inst).block)).opcode;
@@ -122,27 +128,50 @@ impl Conducts {
             }
             conducts[func.index()] = own;
         }
-        let mut pending: Vec<Func> = module.functions().collect();
-        while let Some(func) = pending.pop() {
-            for &(user, mask) in &users[func.index()] {
-                let gained = conducts[func.index()] & mask;
-                if !conducts[user.index()].contains(gained) {
-                    conducts[user.index()] |= gained;
-                    pending.push(user);
-                }
-            }
-        }
+        spread(module, &users, &mut conducts);
         let sets_float_mode = |func: Func| {
             let name = module.function_name(func);
             FLOAT_MODE_SETTERS.split(' ').any(|start| name.starts_with(start))
         };
         let float_modes_may_differ =
             is_from_flang(module) || module.functions().any(sets_float_mode);
-        Self { of_functions: conducts, float_modes_may_differ }
+        Self { of_functions: conducts, users, with_hangs: OnceCell::new(), float_modes_may_differ }
     }
 
-    pub(super) fn of(&self, func: Func) -> Conduct {
-        self.of_functions[func.index()]
+    pub(super) fn of(&self, facts: &Facts<'_>, func: Func) -> Conduct {
+        let conduct: Conduct = self.of_functions[func.index()];
+        if conduct.contains(Conduct::INTERACTS) {
+            return conduct;
+        }
+        self.with_hangs.get_or_init(|| {
+            let (analysis, mut conducts) = (Analysis::of(facts), self.of_functions.clone());
+            for (func, _) in facts.module().bodies() {
+                if !conducts[func.index()].contains(Conduct::INTERACTS) && may_hang(&analysis, func)
+                {
+                    conducts[func.index()] |= Conduct::INTERACTS;
+                }
+            }
+            spread(facts.module(), &self.users, &mut conducts);
+            conducts
+        })[func.index()]
+    }
+
+    pub(super) fn has_large_frame(&self, func: Func) -> bool {
+        self.of_functions[func.index()].contains(Conduct::HAS_LARGE_FRAME)
+    }
+}
+
+/// Gives each function the conduct of those that it names.
+fn spread(module: &Module, users: &[Vec<(Func, Conduct)>], conducts: &mut [Conduct]) {
+    let mut pending: Vec<Func> = module.functions().collect();
+    while let Some(func) = pending.pop() {
+        for &(user, mask) in &users[func.index()] {
+            let gained = conducts[func.index()] & mask;
+            if !conducts[user.index()].contains(gained) {
+                conducts[user.index()] |= gained;
+                pending.push(user);
+            }
+        }
     }
 }
 

@@ -25,6 +25,10 @@ const MAX_LENGTH: usize = 120;
 /// The most bytes of a helper's frame.
 const MAX_FRAME: u64 = 512;
 
+/// The most calls that are inlined into one function. Each splits a block, at the cost of the phis
+/// behind it.
+const MAX_CALLS: usize = 1024;
+
 /// Inlines one level of helpers.
 pub(crate) struct InlineHelpers;
 
@@ -50,11 +54,12 @@ impl Pass for InlineHelpers {
         }
         let (conducts, memory) = (Conducts::new(facts), Memory::new(facts));
         let mut calls: BTreeMap<Func, Vec<(Inst, Site)>> = BTreeMap::new();
+        let mut check_inline = module.inline_checker();
         for helper in small {
             let forker = Forker::new(facts, &conducts, &memory, helper);
             let Some(site) = forker.as_ref().and_then(as_one_site) else { continue };
             for call in facts.program().call_graph().callers(helper) {
-                if module.check_inline(call.caller, call.inst) == Ok(helper) {
+                if check_inline(call.caller, call.inst) == Ok(helper) {
                     calls.entry(call.caller).or_default().push((call.inst, site.clone()));
                 }
             }
@@ -70,6 +75,9 @@ impl Pass for InlineHelpers {
             forker.sites.extend(sites);
             let teams = Plan::new(&forker, &starts).teams;
             for inst in teams.iter().flat_map(|team| team.stretch.with_step(Step::Region)) {
+                if chosen.get(&func).is_some_and(|it| it.len() == MAX_CALLS) {
+                    break;
+                }
                 let callee = forker.body.call(inst).and_then(|call| module.callee(&call));
                 let Some(helper) = callee.filter(|it| forks.contains_key(it)) else { continue };
                 let name = module.function_name(helper);
@@ -95,7 +103,7 @@ impl Pass for InlineHelpers {
 fn is_small(facts: &Facts<'_>, func: Func) -> bool {
     let module = facts.module();
     let Some(body) = module.function(func).body() else { return false };
-    body.insts().filter(|&inst| !body.inst(inst).is_debug()).count() <= MAX_LENGTH
+    module.length_of(func) <= MAX_LENGTH
         && total_frame_size(module, body) <= MAX_FRAME
         && facts.program().call_graph().direct_callers(func).next().is_some()
 }

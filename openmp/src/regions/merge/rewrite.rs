@@ -8,7 +8,7 @@ use attributor_ir::{
 };
 use hashbrown::HashMap;
 
-use super::conduct::{Conduct, Conducts, MAX_INLINED_FRAME};
+use super::conduct::{Conducts, MAX_INLINED_FRAME};
 use super::plan::Team;
 use super::slots::total_frame_size;
 use super::steps::Step;
@@ -169,7 +169,7 @@ fn inline_bodies(
         let callee = code.call(inst).and_then(|call| module.callee(&call));
         let Some(callee) = callee.filter(|callee| bodies.contains(callee)) else { continue };
         let old = measured.entry(callee).or_insert_with(|| OldBody::of(module, callee));
-        if conducts.of(callee).contains(Conduct::HAS_LARGE_FRAME) {
+        if conducts.has_large_frame(callee) {
             large.push(inst);
         } else if old.frame <= room && old.copies_left > 0 {
             room -= old.frame;

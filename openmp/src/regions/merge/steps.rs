@@ -78,7 +78,7 @@ impl<'a> Forker<'a> {
         let module = facts.module();
         let (body, flow) = facts.program().body(func)?;
         let site = |(inst, pushed): (Inst, Pushed)| {
-            let conduct = conducts.of(Fork::of(module, func, inst)?.body);
+            let conduct = conducts.of(facts, Fork::of(module, func, inst)?.body);
             Some((inst, Site { conduct, pushed }))
         };
         let sites: HashMap<Inst, Site> =
