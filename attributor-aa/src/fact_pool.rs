@@ -155,6 +155,13 @@ impl FactPool {
         self.crowded = self.facts.len() + MIN_GARBAGE + holders / 2;
     }
 
+    /// Frees what only the making of facts needs. The pool may then only be read by id.
+    pub(crate) fn end_solve(&mut self) {
+        self.index = HashTable::new();
+        self.derived = Memo::new(0);
+        self.free = Vec::new();
+    }
+
     #[inline]
     pub(crate) fn is_crowded(&self) -> bool {
         self.facts.len() - self.free.len() >= self.crowded

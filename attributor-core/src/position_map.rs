@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use attributor_ir::Module;
 use hashbrown::HashMap;
+use rustc_hash::FxBuildHasher;
 
 use crate::{Position, Program};
 
@@ -30,7 +31,7 @@ impl Numbering {
         self.starts[self.starts.len() - 1] as usize
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&self, position: Position) -> Option<usize> {
         let (func, place) = match position {
             Position::Function(func) => (func, 0),
@@ -48,7 +49,7 @@ pub struct PositionMap<T> {
     numbering: Numbering,
     /// By number; empty until one is set.
     numbered: Vec<T>,
-    elsewhere: HashMap<Position, T>,
+    elsewhere: HashMap<Position, T, FxBuildHasher>,
     default: T,
 }
 
@@ -56,17 +57,22 @@ impl<T: Clone> PositionMap<T> {
     /// A table that has `default` everywhere.
     pub fn new(program: &Program<'_>, default: T) -> Self {
         let numbering: Numbering = program.numbering().clone();
-        Self { numbering, numbered: Vec::new(), elsewhere: HashMap::new(), default }
+        Self { numbering, numbered: Vec::new(), elsewhere: HashMap::default(), default }
     }
 
     /// The value at `position`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, position: Position) -> &T {
         let found: Option<&T> = match self.numbering.number(position) {
             Some(number) => self.numbered.get(number),
-            None => self.elsewhere.get(&position),
+            None => self.get_elsewhere(position),
         };
         found.unwrap_or(&self.default)
+    }
+
+    #[inline(never)]
+    fn get_elsewhere(&self, position: Position) -> Option<&T> {
+        self.elsewhere.get(&position)
     }
 
     /// Makes `value` the one at `position`.

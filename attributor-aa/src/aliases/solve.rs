@@ -198,7 +198,7 @@ pub(super) fn may_be_restricted(program: &Program<'_>, (func, index): Parameter)
     let attrs = module.attrs(module.function(func).parameters[index].attrs);
     attrs.has(AttrFlags::NO_ALIAS)
         && !attrs.has(AttrFlags::PASSED_BY_COPY)
-        && !module.function_name(func).starts_with('.')
+        && !module.name_starts_with(func, ".")
         && may_rewrite(module, func)
         && !graph.is_recursive(func)
         && !graph.callers(func).iter().any(|site| site.is_callback())

@@ -20,34 +20,22 @@
 mod indirect;
 mod memory;
 mod nullness;
+mod sources;
 
 use attributor_ir::{Block, Body, Func, Global, Inst, IntrinsicKind, Opcode, Value};
 use cranelift_entity::EntitySet;
 use hashbrown::{HashMap, HashSet};
+use rustc_hash::FxBuildHasher;
 
 use self::indirect::IndirectCalls;
 use self::memory::{Place, Writes};
+use self::sources::{Source, Sources};
 use crate::graph::{Graph, Graphs, Node, Op, PreAnalysis, Slot};
-
-/// Something in a function that flows into a test.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Source {
-    /// An argument, a result, or the choice that a terminator makes.
-    Value(Value),
-    /// A node, which also stands for memory and hidden state.
-    Node(Node),
-    /// What is in a place, whoever has written it.
-    Read(Place),
-    /// What the function and its callees write to a place, in no particular order.
-    Written(Place),
-    /// What the function returns.
-    Result,
-}
 
 /// All that flows into an operand of `llvm.is.constant` or `llvm.objectsize`.
 #[derive(Default)]
 pub(crate) struct Pinned {
-    sources: HashSet<(Func, Source)>,
+    sources: Sources,
     /// The pointers whose being null counts too; see [`nullness`].
     compared: HashSet<(Func, Option<Node>)>,
 }
@@ -61,14 +49,14 @@ impl Pinned {
         let mut walk = Walk {
             pre_analysis,
             graphs,
-            pinned: HashSet::new(),
+            pinned: Sources::default(),
             pending: Vec::new(),
             awaited_results: Vec::new(),
             climbs: true,
             global_stores: None,
             indirect_calls: None,
             writes: HashMap::new(),
-            pinned_depths: HashMap::new(),
+            pinned_depths: HashMap::default(),
         };
         for site in module.functions().filter(is_test).flat_map(|test| calls.callers(test)) {
             walk.pin_operands(site.caller, site.inst);
@@ -79,11 +67,7 @@ impl Pinned {
             walk.pin(callee, Source::Result);
             walk.drain();
         }
-        let insts = walk.pinned.iter().filter_map(|&(func, source)| match source {
-            Source::Value(Value::Inst(inst)) => Some((func, inst)),
-            _ => None,
-        });
-        let compared = nullness::find_compared(pre_analysis, graphs, insts);
+        let compared = nullness::find_compared(pre_analysis, graphs, walk.pinned.insts());
         Self { sources: walk.pinned, compared }
     }
 
@@ -95,22 +79,20 @@ impl Pinned {
     /// Whether `value` in `func`, which has this `graph`, is pinned or is a name for what is.
     #[inline]
     pub(crate) fn has_value(&self, func: Func, graph: &Graph, value: Value) -> bool {
-        !self.sources.is_empty()
-            && (self.sources.contains(&(func, Source::Value(value)))
-                || self.sources.contains(&(func, Source::Node(graph.node_of(value)))))
+        self.sources.has_any(func)
+            && (self.sources.contains(func, Source::Value(value))
+                || self.sources.contains(func, Source::Node(graph.node_of(value))))
     }
 
     /// The functions in which something is pinned.
     pub(crate) fn functions(&self) -> EntitySet<Func> {
         let mut functions: EntitySet<Func> = EntitySet::new();
-        for &(func, _) in &self.sources {
-            functions.insert(func);
-        }
+        functions.extend(self.sources.functions());
         functions
     }
 
     pub(crate) fn has_result(&self, func: Func) -> bool {
-        self.sources.contains(&(func, Source::Result))
+        self.sources.contains(func, Source::Result)
     }
 }
 
@@ -122,7 +104,7 @@ fn is_followed(graph: &Graph, node: Node) -> bool {
 struct Walk<'w> {
     pre_analysis: &'w PreAnalysis<'w>,
     graphs: &'w Graphs,
-    pinned: HashSet<(Func, Source)>,
+    pinned: Sources,
     pending: Vec<(Func, Source)>,
     /// The callees whose results wait for the descent.
     awaited_results: Vec<Func>,
@@ -135,7 +117,7 @@ struct Walk<'w> {
     /// What may write to each object in a function, once any is needed.
     writes: HashMap<Func, Writes>,
     /// The least depth in the dominator tree up to which the branches before a block are pinned.
-    pinned_depths: HashMap<(Func, Block), u32>,
+    pinned_depths: HashMap<(Func, Block), u32, FxBuildHasher>,
 }
 
 impl<'w> Walk<'w> {
@@ -149,7 +131,7 @@ impl<'w> Walk<'w> {
             Source::Node(node) => node != Node::UNKNOWN,
             Source::Read(_) | Source::Written(_) | Source::Result => true,
         };
-        if is_variable && self.pinned.insert((func, source)) {
+        if is_variable && self.pinned.insert(func, source) {
             self.pending.push((func, source));
         }
     }

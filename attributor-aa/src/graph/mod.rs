@@ -175,6 +175,11 @@ impl Graph {
         self.users.of(node).iter().copied()
     }
 
+    /// Frees what only the solver needs.
+    pub(crate) fn forget_users(&mut self) {
+        self.users = Users::default();
+    }
+
     /// The node that stands for the call `inst` itself. Intrinsics that are evaluated have none.
     #[inline]
     pub(crate) fn call_node(&self, inst: Inst) -> Option<Node> {

@@ -68,6 +68,7 @@ fn may_be_cut(function: FunctionFacts<'_>) -> bool {
     may_rewrite(module, function.func) && NonNull::trusts_uses_in(module, function.func)
 }
 
+#[inline(always)]
 fn uses_null(function: FunctionFacts<'_>, inst: Inst) -> bool {
     let (module, body) = (function.analysis.module(), function.body);
     let data = body.inst(inst);

@@ -48,6 +48,10 @@ impl Choices {
         Self(kept.map(|(inst, _)| inst).collect())
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The places that `pointer` chooses among, if it is a choice.
     #[inline]
     pub(crate) fn places<'b>(&self, body: &'b Body, pointer: Value) -> Option<&'b [Value]> {

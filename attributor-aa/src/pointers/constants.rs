@@ -65,6 +65,12 @@ impl ConstantOrigins {
         }
     }
 
+    /// Whether `constant` points into a variable.
+    #[inline]
+    pub(super) fn is_named(&self, constant: Const) -> bool {
+        self.origins[constant].object.is_some()
+    }
+
     #[inline]
     pub(crate) fn of(&self, constant: Const) -> Origin {
         self.origins[constant]

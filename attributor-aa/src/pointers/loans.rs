@@ -17,10 +17,10 @@
 use attributor_core::Program;
 use attributor_ir::{AttrFlags, CallSite, Func, Module};
 use cranelift_entity::SecondaryMap;
-use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::{Object, Origin, Pointers, UseKind};
+use crate::per_function::map_functions;
 use crate::semantics::{PointerUse, may_rewrite, parameter_bit};
 
 /// More locals than this stand for any.
@@ -96,8 +96,15 @@ impl Loans {
         let mut search = Search { program, pointers, loans: SecondaryMap::new() };
         let mut result = Self::default();
         let graph = program.call_graph();
+        let has_pointer = |func: Func| {
+            let mut parameters = program.module().function(func).parameters.iter();
+            pointers.of(func).is_read && parameters.any(|it| program.module().is_pointer(it.ty))
+        };
+        let calls: Vec<Option<Box<Calls>>> = map_functions(program, |(), func| {
+            has_pointer(func).then(|| Box::new(search.read_calls(func)))
+        });
         for cycle in graph.bottom_up().chunk_by(|&a, &b| graph.scc(a) == graph.scc(b)).rev() {
-            search.solve(cycle);
+            search.solve(cycle, &calls);
         }
         for (func, _) in program.module().bodies() {
             for (loan, index) in search.loans[func].iter().zip(0..) {
@@ -154,20 +161,19 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Solves the functions of one component of the call graph, whose callers outside it are finished.
-    fn solve(&mut self, cycle: &[Func]) {
-        if !self.pointers.of(cycle[0]).is_read {
-            return;
-        }
+    /// `calls` is by function index, and has nothing for a function without a pointer.
+    fn solve(&mut self, cycle: &[Func], calls: &[Option<Box<Calls>>]) {
+        let with_calls =
+            || cycle.iter().filter_map(|&func| Some((func, calls[func.index()].as_ref()?)));
         if !self.program.call_graph().is_recursive(cycle[0]) {
-            self.loans[cycle[0]] = self.loans_of(cycle[0], &self.read_calls(cycle[0]));
-            return;
+            return with_calls()
+                .for_each(|(func, calls)| self.loans[func] = self.loans_of(func, calls));
         }
-        let calls: Vec<Calls> =
-            cycle.par_iter().with_min_len(64).map(|&func| self.read_calls(func)).collect();
+        let cycle: &[Func] = &with_calls().map(|(func, _)| func).collect::<Vec<Func>>();
         self.fill(cycle, &Loan { is_sole: true, ..Loan::default() });
         for _ in 0..MAX_PASSES {
             let mut is_settled = true;
-            for (&func, calls) in cycle.iter().zip(&calls) {
+            for (func, calls) in with_calls() {
                 let loans: Vec<Loan> = self.loans_of(func, calls);
                 is_settled &= loans == self.loans[func];
                 self.loans[func] = loans;

@@ -95,17 +95,10 @@ impl Origins {
         }
     }
 
-    /// A quick test that holds only if `value` is based on no named object and no argument.
+    /// A quick test that holds only if `inst` is based on no named object and no argument.
     #[inline]
-    pub(crate) fn is_anonymous(&self, constants: &ConstantOrigins, value: Value) -> bool {
-        match value {
-            Value::Inst(inst) => {
-                (self.entries[inst] as usize) < Self::SHARED.len() && !self.gave_up
-            }
-            Value::Const(constant) => constants.of(constant).object.is_none(),
-            Value::Arg(_) => false,
-            _ => true,
-        }
+    pub(super) fn is_anonymous(&self, inst: Inst) -> bool {
+        (self.entries[inst] as usize) < Self::SHARED.len() && !self.gave_up
     }
 
     /// What the spill slot `pointer` holds, if it is one.

@@ -60,12 +60,26 @@ impl Classifier<'_> {
     pub(super) fn collect(&self, uses: &mut Vec<Use>) {
         let module: &Module = self.program.module();
         let Some(body) = module.function(self.func).body() else { return };
+        let parameters = &module.function(self.func).parameters;
+        let has_choices: bool = !self.choices.is_empty();
         for inst in body.insts() {
             for (position, &operand) in body.operands(inst).iter().enumerate() {
-                if let Some(places) = self.choices.places(body, operand) {
+                let may_be_named: bool = match operand {
                     // A choice among heap objects has no name of its own.
-                    places.iter().for_each(|&place| self.add(body, inst, position, place, uses));
-                } else if !self.origins.is_anonymous(self.constants, operand) {
+                    Value::Inst(_)
+                        if has_choices && let Some(places) = self.choices.places(body, operand) =>
+                    {
+                        places
+                            .iter()
+                            .for_each(|&place| self.add(body, inst, position, place, uses));
+                        continue;
+                    }
+                    Value::Inst(used) => !self.origins.is_anonymous(used),
+                    Value::Arg(index) => module.is_pointer(parameters[index as usize].ty),
+                    Value::Const(constant) => self.constants.is_named(constant),
+                    _ => false,
+                };
+                if may_be_named {
                     self.add(body, inst, position, operand, uses);
                 }
             }

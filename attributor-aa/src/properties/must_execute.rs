@@ -65,6 +65,9 @@ impl EarlyUses {
         function: FunctionFacts<'_>,
         callees: &PositionMap<P::State>,
     ) -> Parameters<P::State> {
+        if self.uses.sites.is_empty() {
+            return Parameters::new();
+        }
         // For each early block: what it implies before control can leave it.
         let mut certain: Vec<Parameters<P::State>> = Vec::new();
         let roots = Roots::new::<P>(function, &self.uses);

@@ -122,12 +122,38 @@ fn is_defined(module: &Module, constant: &ConstKind) -> bool {
 
 /// Whether the call `at` is of an intrinsic that has a result for all operands.
 fn is_total(at: &ValueAt<'_>) -> bool {
-    const TOTAL: &str = "smin smax umin umax ctpop bswap bitreverse fshl fshr fabs copysign canonicalize \
-        sqrt fma fmuladd floor ceil trunc round roundeven rint nearbyint minnum maxnum minimum maximum";
+    const TOTAL: &[&str] = &[
+        "smin",
+        "smax",
+        "umin",
+        "umax",
+        "ctpop",
+        "bswap",
+        "bitreverse",
+        "fshl",
+        "fshr",
+        "fabs",
+        "copysign",
+        "canonicalize",
+        "sqrt",
+        "fma",
+        "fmuladd",
+        "floor",
+        "ceil",
+        "trunc",
+        "round",
+        "roundeven",
+        "rint",
+        "nearbyint",
+        "minnum",
+        "maxnum",
+        "minimum",
+        "maximum",
+    ];
     let Some(Value::Inst(inst)) = at.value() else { return false };
     let limits_argument =
         |call: Call<'_>| call.argument_attrs.iter().any(|&it| may_poison(at.module().attrs(it)));
-    at.intrinsic_name().is_some_and(|name| TOTAL.split(' ').any(|it| it == name))
+    at.intrinsic_name().is_some_and(|name| TOTAL.contains(&name))
         && !at.function().body.call(inst).is_some_and(limits_argument)
 }
 

@@ -16,7 +16,7 @@ use crate::per_function::map_functions;
 use crate::{Analysis, Effects, FunctionFacts};
 
 /// The early uses of so many functions are kept at a time.
-const BATCH: usize = 512;
+const BATCH: usize = 256;
 
 /// The solution of `P`, which is solved now if it has not been.
 pub(super) fn solved<'m, P: ValueProperty>(facts: &Facts<'m>) -> &'m Solved<P> {
@@ -80,7 +80,7 @@ impl Deduced for Ranks {
 }
 
 /// A [`Gathering`] whose property is hidden.
-trait AnyGathering: Sync {
+trait AnyGathering: Send + Sync {
     fn read_parameters(&mut self, function: FunctionFacts<'_>, early: Option<&EarlyUses>);
     fn read_body(&self, function: FunctionFacts<'_>, uses: &FunctionUses, calls: &[KnownCall]);
     fn read_unsolved(&self, module: &Module, calls: &[KnownCall]);
@@ -125,9 +125,12 @@ fn solve_together(
                 analysis.function(func).filter(|_| !module.function(func).parameters.is_empty())?;
             Some((function, EarlyUses::new(&effects, function, &ranks.0)))
         };
-        for (function, early) in batch.par_iter().filter_map(with_early_uses).collect::<Vec<_>>() {
-            properties.iter_mut().for_each(|it| it.read_parameters(function, Some(&early)));
-        }
+        let read: Vec<(FunctionFacts<'_>, EarlyUses)> =
+            batch.par_iter().filter_map(with_early_uses).collect();
+        properties.par_iter_mut().for_each(|property| {
+            read.iter()
+                .for_each(|(function, early)| property.read_parameters(*function, Some(early)));
+        });
     }
     for function in analysis.functions().filter(|it| !ranks.is_solved(it.func)) {
         properties.iter_mut().for_each(|it| it.read_parameters(function, None));

@@ -22,7 +22,7 @@ pub use variables::Definition;
 use crate::constancy::Pinned;
 use crate::fact::{Doubts, Fact, tracked_width};
 use crate::fact_pool::FactPool;
-use crate::graph::{self, Exit, Graphs, PreAnalysis, Slot};
+use crate::graph::{self, Exit, Graph, Graphs, PreAnalysis, Slot};
 use crate::pointers::{Cells, Globals, Pointers};
 use crate::simplified::AllTransfers;
 use crate::values::{self, Fixpoint, FunctionResult};
@@ -102,8 +102,10 @@ impl<'a> Analysis<'a> {
     fn solve(program: &'a Program<'a>, options: &Options, transfers: &dyn Transfers) -> Self {
         let pre_analysis = PreAnalysis::new(program, transfers, options.trust);
         let mut pool = FactPool::new(program, options.max_potential_values);
-        let graphs = graph::build_graphs(&pre_analysis, &mut pool);
+        let mut graphs = graph::build_graphs(&pre_analysis, &mut pool);
         let fixpoint = values::solve(&pre_analysis, &graphs, &mut pool, options);
+        graphs.values_mut().for_each(Graph::forget_users);
+        pool.end_solve();
         let pinned = Pinned::new(&pre_analysis, &graphs);
         let PreAnalysis { pointers, cells, globals, .. } = pre_analysis;
         let variables = (0..transfers.variables().len() as u8).map(Variable);

@@ -39,7 +39,7 @@ impl Allocator {
     pub(crate) fn is_freed_by(&self, module: &Module, caller: Func, call: &Call<'_>) -> bool {
         let Some(callee) = module.callee(call) else { return false };
         let is_library: bool = LIBRARY.contains(self);
-        module.function_name(callee).starts_with(self.freed_by)
+        module.name_starts_with(callee, self.freed_by)
             && module.function(callee).is_declaration()
             && call.bundles.is_empty()
             && (!is_library

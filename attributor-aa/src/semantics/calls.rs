@@ -13,8 +13,8 @@ pub fn has_effectful_bundle(module: &Module, call: &Call<'_>) -> bool {
 /// such a dummy argument `captures(none)` too. Its procedures are known by their mangled names.
 pub fn may_share_with_task(module: &Module, call: &Call<'_>) -> bool {
     module.callee(call).is_some_and(|callee| {
-        let name = module.function_name(callee);
-        name.starts_with("_Q") || name.ends_with('_') && !name.starts_with('_')
+        let name: &[u8] = module.name_bytes(callee);
+        name.starts_with(b"_Q") || name.ends_with(b"_") && !name.starts_with(b"_")
     })
 }
 

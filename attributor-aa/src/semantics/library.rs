@@ -205,7 +205,8 @@ const FLOATING_POINT_ENVIRONMENT: &str = "feclearexcept fegetenv fegetexcept feg
 
 /// Whether `name` is that of a function of the C or C++ library.
 pub fn is_library_name(name: &str) -> bool {
-    FUNCTIONS.contains_key(name) || FLOATING_POINT_ENVIRONMENT.split(' ').any(|it| it == name)
+    FUNCTIONS.contains_key(name)
+        || name.starts_with("fe") && FLOATING_POINT_ENVIRONMENT.split(' ').any(|it| it == name)
 }
 
 /// Whether `call` in `caller` may be taken for what its callee's name means in the library.

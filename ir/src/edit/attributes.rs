@@ -3,6 +3,8 @@
 //! The caller vouches that an attribute is true. This file keeps the lists acceptable to LLVM's
 //! verifier. Equal lists are interned once, so repeating a change costs one look-up.
 
+use smallvec::SmallVec;
+
 use crate::{
     AttrFlags, AttrOwner, AttrPosition, Attribute, Attrs, Definition, Detail, Edited, Module, Type,
     TypeData,
@@ -209,6 +211,18 @@ impl Module {
         removed: &[&str],
         added: &[(&str, Option<&str>)],
     ) -> Attrs {
+        // Thousands of parameters get the same change. No text has the bytes that end each part.
+        let mut change: SmallVec<[u8; 128]> = SmallVec::from_slice(&attrs.0.to_le_bytes());
+        let texts = added.iter().flat_map(|&(name, arguments)| {
+            [(name, 0xfe), (arguments.unwrap_or_default(), 0xfc + u8::from(arguments.is_some()))]
+        });
+        for (text, end) in removed.iter().map(|&name| (name, 0xff)).chain(texts) {
+            change.extend_from_slice(text.as_bytes());
+            change.push(end);
+        }
+        if let Some(&known) = self.changed_attrs.get(&change[..]) {
+            return known;
+        }
         let mut members = self.attrs(attrs).members.to_vec();
         members.retain(|member| !self.is_keyword_in(member, removed));
         for (name, arguments) in added {
@@ -219,7 +233,9 @@ impl Module {
                 members.iter().position(|member| self.sort_key(member) > self.sort_key(&new));
             members.insert(index.unwrap_or(members.len()), new);
         }
-        self.context.intern_attrs(&members)
+        let changed: Attrs = self.context.intern_attrs(&members);
+        self.changed_attrs.insert(change[..].into(), changed);
+        changed
     }
 
     /// The part of the attributes of a result or argument that says how it is passed.

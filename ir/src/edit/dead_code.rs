@@ -6,9 +6,8 @@
 use hashbrown::HashMap;
 
 use super::draft::{Draft, Fate};
-use crate::graph::Lists;
 use crate::{
-    AttrFlags, Call, CastOp, ConstKind, DebugKind, Detail, Inst, InstData, IntrinsicKind,
+    AttrFlags, Body, Call, CastOp, ConstKind, DebugKind, Detail, Inst, InstData, IntrinsicKind,
     MemoryEffects, MetadataRef, Opcode, Span, Value, Wrapped, WrappedValues,
 };
 
@@ -28,18 +27,55 @@ pub(super) struct Liveness {
     writes: Vec<(u32, Inst)>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mark {
+    /// Not live so far, and the sweep has yet to come to it.
+    Ahead,
+    /// Not live so far, and the sweep will not come to it.
+    Behind,
+    Live,
+}
+
+struct Marks {
+    states: Vec<Mark>,
+    /// Those that were marked behind the sweep, and whose operands are not marked yet.
+    pending: Vec<Inst>,
+}
+
+impl Marks {
+    fn new(count: usize) -> Self {
+        Self { states: vec![Mark::Behind; count], pending: Vec::new() }
+    }
+
+    #[inline]
+    fn add(&mut self, inst: Inst) {
+        if std::mem::replace(&mut self.states[inst.index()], Mark::Live) == Mark::Behind {
+            self.pending.push(inst);
+        }
+    }
+
+    #[inline]
+    fn add_operands(&mut self, body: &Body, inst: Inst) {
+        for &operand in body.operands(inst) {
+            if let Value::Inst(used) = operand {
+                self.add(used);
+            }
+        }
+    }
+}
+
 impl Draft<'_> {
     /// Finds what stays. Without `removes_dead_code`, that is all that the patch does not give up.
     pub(super) fn mark(&self, removes_dead_code: bool) -> Liveness {
         let body = &*self.body;
         let is_wrapper = self.module.only_forwards(self.func, self.original);
-        let mut is_live = vec![false; body.inst_count()];
+        let mut marks = Marks::new(body.inst_count());
         let mut allocas: Vec<Option<Inst>> = vec![None; body.inst_count()];
         let alloca_of = |allocas: &[Option<Inst>], pointer: Option<&Value>| match pointer {
             Some(Value::Inst(inst)) => allocas[inst.index()],
             _ => None,
         };
-        let (mut pending, mut writes) = (Vec::with_capacity(body.inst_count()), Vec::new());
+        let mut writes: Vec<(u32, Inst)> = Vec::new();
         for &inst in &self.layout {
             let data = body.inst(inst);
             allocas[inst.index()] = match data.opcode {
@@ -51,43 +87,55 @@ impl Draft<'_> {
             };
             let effect = match self.fates[inst.index()] {
                 Fate::Deleted => continue,
-                _ if data.is_debug() => {
-                    is_live[inst.index()] = true;
-                    continue;
-                }
+                _ if data.is_debug() => Effect::Other,
                 _ if is_wrapper && inst.index() == 0 => Effect::Other,
                 Fate::Discarded => Effect::None,
                 Fate::Unstated if removes_dead_code => self.effect(inst, data),
                 Fate::Unstated => Effect::Other,
             };
-            match effect {
-                Effect::None => {}
+            marks.states[inst.index()] = match effect {
+                Effect::None => Mark::Ahead,
                 Effect::Writes(pointer)
                     if let Some(alloca) = alloca_of(&allocas, Some(&pointer)) =>
                 {
                     writes.push((alloca.0, inst));
+                    Mark::Ahead
                 }
-                Effect::Writes(_) | Effect::Other => pending.push(inst),
-            }
+                Effect::Writes(_) | Effect::Other => Mark::Live,
+            };
         }
 
-        let writes_to = Lists::new(if writes.is_empty() { 0 } else { body.inst_count() }, &writes);
-        while let Some(inst) = pending.pop() {
-            if self.fates[inst.index()] == Fate::Deleted
-                || std::mem::replace(&mut is_live[inst.index()], true)
-            {
-                continue;
-            }
-            pending.extend(writes_to.get(inst.index()));
-            for &operand in body.operands(inst) {
-                if let Value::Inst(used) = operand
-                    && !is_live[used.index()]
-                {
-                    pending.push(used);
+        // Operands mostly come before their users, so one sweep backwards marks nearly everything.
+        for &inst in self.layout.iter().rev() {
+            match marks.states[inst.index()] {
+                Mark::Live if self.fates[inst.index()] != Fate::Deleted => {
+                    marks.add_operands(body, inst)
                 }
+                _ => marks.states[inst.index()] = Mark::Behind,
             }
         }
-        Liveness { is_live, writes }
+        let mut waiting: Vec<(u32, Inst)> = writes.clone();
+        waiting.retain(|&(alloca, write)| {
+            let is_live: bool = marks.states[alloca as usize] == Mark::Live
+                && self.fates[alloca as usize] != Fate::Deleted;
+            if is_live {
+                marks.add(write);
+            }
+            !is_live
+        });
+        waiting.sort_unstable();
+        while let Some(inst) = marks.pending.pop() {
+            if self.fates[inst.index()] == Fate::Deleted {
+                marks.states[inst.index()] = Mark::Behind;
+                continue;
+            }
+            marks.add_operands(body, inst);
+            if body.inst(inst).opcode == Opcode::Alloca {
+                let own = &waiting[waiting.partition_point(|it| it.0 < inst.0)..];
+                own.iter().take_while(|it| it.0 == inst.0).for_each(|it| marks.add(it.1));
+            }
+        }
+        Liveness { is_live: marks.states.iter().map(|&it| it == Mark::Live).collect(), writes }
     }
 
     fn effect(&self, inst: Inst, data: &InstData) -> Effect {

@@ -169,7 +169,7 @@ impl<'a> Marker<'a> {
         }
         // Most constants are leaves, and need no visit if they count as live from the start.
         let mut is_live = vec![false; module.globals.len()];
-        is_live.extend(module.constants.values.iter().map(|it| it.kind.is_leaf()));
+        is_live.extend(module.constants().map(|it| module.is_leaf(it)));
         Self { graph: References { module, next_in_comdat }, is_live }
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::components::Components;
-use super::{Digest, Lists, NONE};
+use super::{Digest, Lists, NONE, PlainCallee};
 use crate::{Body, Call, Callback, Const, ConstKind, Func, Inst, Module, Value};
 
 /// A call of a known function.
@@ -231,7 +231,16 @@ impl Scan<'_> {
     fn body(&mut self, caller: Func, body: &Body) {
         let digest: &Digest = self.module.digest(body);
         digest.references.iter().for_each(|constant| self.escapes[constant.index()] = true);
-        for &inst in &digest.calls {
+        for (&inst, &plain) in digest.calls.iter().zip(&digest.plain_callees) {
+            if let Some(PlainCallee { address, signature, convention }) = plain {
+                match self.module.function_called(address, signature, convention) {
+                    Some(callee) => self
+                        .sites
+                        .push((caller.0, CallSite { caller, inst, callee, callback: NONE })),
+                    None => self.escapes[address.index()] = true,
+                }
+                continue;
+            }
             let direct = body.call(inst).and_then(|call| Some((self.module.callee(&call)?, call)));
             match direct {
                 Some((callee, call)) => {

@@ -5,37 +5,65 @@
 
 use rayon::prelude::*;
 
-use crate::{Body, Const, Context, Detail, Func, Global, Inst, Module, Value};
+use crate::{
+    Body, CallData, Const, Context, Detail, Func, Global, Inst, Module, Symbol, Type, Value,
+};
 
 /// The calls of a body, and the other places where it may name a global. Debug information is left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Digest {
     pub(crate) calls: Box<[Inst]>,
+    /// Beside `calls`: what each calls, if it can name a global in no other way.
+    pub(crate) plain_callees: Box<[Option<PlainCallee>]>,
     /// The constants that other instructions use, except those that cannot name a global.
     pub(crate) references: Box<[Const]>,
     length: u32,
 }
 
+/// A constant that is called, and how.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct PlainCallee {
+    pub(crate) address: Const,
+    pub(crate) signature: Type,
+    pub(crate) convention: Option<Symbol>,
+}
+
 impl Digest {
     fn new(context: &Context, body: &Body) -> Self {
         let mut calls: Vec<Inst> = Vec::with_capacity(body.calls.len());
+        let mut plain_callees: Vec<Option<PlainCallee>> = Vec::with_capacity(body.calls.len());
         let mut references: Vec<Const> = Vec::new();
-        let mut length: u32 = 0;
-        for (index, data) in (0..).zip(&body.insts).filter(|(_, data)| !data.is_debug()) {
-            length += 1;
-            if let Detail::Call(_) = data.detail {
-                calls.push(Inst(index));
-                continue;
-            }
-            for &operand in &body.operands[data.operands.range()] {
-                body.visit_constants_in(operand, &mut |constant| {
-                    if !context.constant(constant).kind.is_leaf() {
-                        references.push(constant);
+        let mut length = body.insts.len() as u32;
+        let is_plain = |operand: &Value| match *operand {
+            Value::Const(constant) => context.is_leaf(constant),
+            Value::Wrapped(_) => false,
+            Value::Inst(_) | Value::Arg(_) | Value::Label(_) => true,
+        };
+        for (index, data) in body.insts.iter().enumerate() {
+            let operands: &[Value] = &body.operands[data.operands.range()];
+            if data.is_debug() {
+                length -= 1;
+            } else if let Detail::Call(call) = data.detail {
+                let CallData { signature, convention, .. } = body.calls[call as usize];
+                calls.push(Inst(index as u32));
+                plain_callees.push(match *operands {
+                    [ref others @ .., Value::Const(address)] if others.iter().all(is_plain) => {
+                        Some(PlainCallee { address, signature, convention })
                     }
+                    _ => None,
                 });
+            } else if !operands.iter().all(is_plain) {
+                for &operand in operands.iter().filter(|it| !is_plain(it)) {
+                    body.visit_constants_in(operand, &mut |constant| references.push(constant));
+                }
             }
         }
-        Self { calls: calls.into(), references: references.into(), length }
+        Self {
+            calls: calls.into(),
+            plain_callees: plain_callees.into(),
+            references: references.into(),
+            length,
+        }
     }
 }
 
@@ -69,8 +97,14 @@ impl Module {
     pub(crate) fn visit_references(&self, body: &Body, mut visit: impl FnMut(Const)) {
         let digest: &Digest = self.digest(body);
         digest.references.iter().copied().for_each(&mut visit);
-        for &operand in digest.calls.iter().flat_map(|&call| body.operands(call)) {
-            body.visit_constants_in(operand, &mut visit);
+        for (&call, callee) in digest.calls.iter().zip(&digest.plain_callees) {
+            match callee {
+                Some(callee) => visit(callee.address),
+                None => body
+                    .operands(call)
+                    .iter()
+                    .for_each(|&it| body.visit_constants_in(it, &mut visit)),
+            }
         }
     }
 

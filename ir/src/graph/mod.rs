@@ -17,7 +17,7 @@ pub use callback::Callback;
 pub use cfg::Cfg;
 pub(crate) use components::Components;
 pub use control_flow::ControlFlow;
-pub(crate) use digest::Digest;
+pub(crate) use digest::{Digest, PlainCallee};
 pub use dominators::Dominators;
 pub(crate) use lists::Lists;
 pub use loops::Loops;

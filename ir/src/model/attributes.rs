@@ -1,5 +1,9 @@
 //! Attributes of functions, calls, parameters and results.
 
+use std::sync::LazyLock;
+
+use hashbrown::HashSet;
+
 use crate::{Attrs, Context, FpClasses, Lowering, MemoryEffects, Symbol};
 
 /// One attribute as it is written.
@@ -130,9 +134,11 @@ impl AttrSet {
     }
 
     fn add_keyword(&mut self, name: &str, arguments: &str) {
+        static OTHERS: LazyLock<HashSet<&str>> =
+            LazyLock::new(|| OTHER_KEYWORDS.split(' ').collect());
         match AttrFlags::KEYWORDS.iter().find(|(_, keyword)| *keyword == name) {
             Some((flag, _)) => self.flags |= *flag,
-            None if OTHER_KEYWORDS.split(' ').any(|keyword| keyword == name) => {}
+            None if OTHERS.contains(name) => {}
             None => self.flags |= AttrFlags::UNFAMILIAR,
         }
         self.lowering |= Lowering::of_keyword(name);

@@ -129,12 +129,6 @@ pub fn sign_extend(value: u128, width: u32) -> i128 {
 }
 
 impl ConstKind {
-    /// Whether it refers to no global and no other constant.
-    #[inline]
-    pub(crate) fn is_leaf(&self) -> bool {
-        self.named_global().is_none() && self.parts().is_empty()
-    }
-
     /// The constants that this one is built from. Their ids are below its own.
     pub fn parts(&self) -> &[Const] {
         match self {

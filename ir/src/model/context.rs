@@ -88,6 +88,8 @@ pub struct Context {
     symbols: Symbols,
     pub(crate) types: Interner<TypeData>,
     pub(crate) constants: Interner<Constant>,
+    /// By constant: whether it refers to no global and no other constant.
+    are_leaves: Vec<bool>,
     /// By type: the definition of a named type that has one, and otherwise the type itself. A
     /// definition is never itself a name.
     pub(crate) definitions: Vec<Type>,
@@ -102,6 +104,7 @@ impl Default for Context {
             symbols: Symbols::default(),
             types: Interner::default(),
             constants: Interner::default(),
+            are_leaves: Vec::new(),
             definitions: Vec::new(),
             attribute_lists: Interner::default(),
             attribute_sets: Vec::new(),
@@ -179,7 +182,18 @@ impl Context {
     }
 
     pub(crate) fn intern_constant(&mut self, ty: Type, kind: ConstKind) -> Const {
-        Const(self.constants.intern(Constant { ty, kind }))
+        let is_leaf: bool = kind.named_global().is_none() && kind.parts().is_empty();
+        let constant = Const(self.constants.intern(Constant { ty, kind }));
+        if constant.index() == self.are_leaves.len() {
+            self.are_leaves.push(is_leaf);
+        }
+        constant
+    }
+
+    /// Whether `constant` refers to no global and no other constant.
+    #[inline]
+    pub(crate) fn is_leaf(&self, constant: Const) -> bool {
+        self.are_leaves[constant.index()]
     }
 
     /// Interns a list of attributes. Its groups count as empty until the reader resolves them.

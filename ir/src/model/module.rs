@@ -7,9 +7,9 @@ use std::ops::Deref;
 use hashbrown::HashMap;
 
 use crate::{
-    Attachment, AttrFlags, Body, Call, CastOp, Const, ConstKind, Context, Detail, Dialect,
+    Attachment, AttrFlags, Attrs, Body, Call, CastOp, Const, ConstKind, Context, Detail, Dialect,
     Exactness, Func, Function, Global, GlobalData, GlobalKind, InstData, Intrinsic, IntrinsicKind,
-    Linkage, MemoryEffects, MetadataRef, Name, Opcode, Type, Value, Visibility,
+    Linkage, MemoryEffects, MetadataRef, Name, Opcode, Symbol, Type, Value, Visibility,
 };
 
 /// An LLVM module.
@@ -20,6 +20,8 @@ pub struct Module {
     pub(crate) global_names: HashMap<Name, Global>,
     /// For each stem of a new name that was taken: the last number that has been put after it.
     pub(crate) name_attempts: HashMap<Vec<u8>, u32>,
+    /// The result of each change of a list of attributes so far; see `with_keywords`.
+    pub(crate) changed_attrs: HashMap<Box<[u8]>, Attrs>,
     pub(crate) functions: Vec<Function>,
     pub(crate) dialect: Dialect,
     pub(crate) triple: String,
@@ -143,6 +145,21 @@ impl Module {
         self.display_name(self.symbol_of(func).name)
     }
 
+    /// The same as bytes, which costs nothing however long it is. A numbered function has none.
+    #[inline]
+    pub fn name_bytes(&self, func: Func) -> &[u8] {
+        match self.symbol_of(func).name {
+            Name::Text(symbol) => self.text(symbol),
+            Name::Number(_) => &[],
+        }
+    }
+
+    /// Whether the name of `func` starts with `prefix`.
+    #[inline]
+    pub fn name_starts_with(&self, func: Func, prefix: &str) -> bool {
+        self.name_bytes(func).starts_with(prefix.as_bytes())
+    }
+
     /// What `func` does, if it is an intrinsic.
     #[inline]
     pub fn intrinsic(&self, func: Func) -> Option<Intrinsic> {
@@ -151,13 +168,13 @@ impl Module {
     }
 
     /// What the [callee](Self::callee) of `call` does, if it is an intrinsic.
-    #[inline]
+    #[inline(always)]
     pub fn called_intrinsic(&self, call: &Call<'_>) -> Option<Intrinsic> {
         self.intrinsic(self.callee(call)?)
     }
 
     /// Which intrinsic `call` calls.
-    #[inline]
+    #[inline(always)]
     pub fn intrinsic_kind(&self, call: &Call<'_>) -> Option<IntrinsicKind> {
         Some(self.called_intrinsic(call)?.kind)
     }
@@ -210,25 +227,35 @@ impl Module {
     }
 
     /// The function that `call` calls, if it is direct and agrees with it on type and convention.
-    #[inline]
+    #[inline(always)]
     pub fn callee(&self, call: &Call<'_>) -> Option<Func> {
         let Value::Const(constant) = call.callee else { return None };
-        let ConstKind::Global(global) = self.constant(constant).kind else { return None };
+        self.function_called(constant, call.signature, call.convention)
+    }
+
+    /// The function at `address`, if it has this type and convention.
+    #[inline(always)]
+    pub(crate) fn function_called(
+        &self,
+        address: Const,
+        signature: Type,
+        convention: Option<Symbol>,
+    ) -> Option<Func> {
+        let ConstKind::Global(global) = self.constant(address).kind else { return None };
         let func = self.as_function(global)?;
         let function = self.function(func);
-        (function.signature == call.signature && function.convention == call.convention)
-            .then_some(func)
+        (function.signature == signature && function.convention == convention).then_some(func)
     }
 
     /// The function attributes of `call` together with those of its callee.
-    #[inline]
+    #[inline(always)]
     pub fn call_flags(&self, call: &Call<'_>) -> AttrFlags {
         let declared = self.callee(call).map(|func| self.attrs(self.function(func).attrs).flags());
         self.attrs(call.function_attrs).flags() | declared.unwrap_or_default()
     }
 
     /// The memory that the attributes of both `call` and its callee let it access.
-    #[inline]
+    #[inline(always)]
     pub fn call_memory(&self, call: &Call<'_>) -> MemoryEffects {
         let memory: MemoryEffects = self.attrs(call.function_attrs).memory();
         match self.callee(call) {
@@ -238,7 +265,7 @@ impl Module {
     }
 
     /// The attributes of an argument of `call` together with those of the callee's parameter.
-    #[inline]
+    #[inline(always)]
     pub fn argument_flags(&self, call: &Call<'_>, index: usize) -> AttrFlags {
         let parameter =
             self.callee(call).and_then(|func| self.function(func).parameters.get(index));

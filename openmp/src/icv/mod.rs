@@ -75,11 +75,13 @@ fn uses_runtime(module: &Module) -> bool {
     let mut declares = false;
     let mut defines = false;
     for func in module.functions() {
-        let name = module.function_name(func);
+        if !runtime::is_runtime_name(module.name_bytes(func)) {
+            continue;
+        }
         if module.function(func).is_declaration() {
-            declares |= runtime::is_runtime_name(&name);
+            declares = true;
         } else {
-            defines |= is_writer_name(&name);
+            defines |= is_writer_name(&module.function_name(func));
         }
     }
     declares && !defines
@@ -92,8 +94,7 @@ pub(crate) fn is_built_with_openmp(module: &Module) -> bool {
         return true;
     }
     // flang sets the flag under `-fopenmp-simd` too, so there only a construct shows the runtime.
-    let has_construct =
-        || module.functions().any(|func| module.function_name(func).starts_with("__kmpc_"));
+    let has_construct = || module.functions().any(|func| module.name_starts_with(func, "__kmpc_"));
     module.has_flag("openmp") && (!is_from_flang(module) || has_construct())
 }
 

@@ -173,15 +173,15 @@ static LISTED: LazyLock<HashMap<&str, Routine>> = LazyLock::new(|| {
 /// Whether the end of a task group may have combiners to run. They are given where the group begins.
 fn has_task_reductions(module: &Module) -> bool {
     module.functions().any(|func| {
-        let name = module.function_name(func);
-        name.starts_with("__kmpc_taskred") || name.starts_with("__kmpc_task_reduction")
+        module.name_starts_with(func, "__kmpc_taskred")
+            || module.name_starts_with(func, "__kmpc_task_reduction")
     })
 }
 
-pub(crate) fn is_runtime_name(name: &str) -> bool {
+pub(crate) fn is_runtime_name(name: impl AsRef<[u8]>) -> bool {
     ["omp_", "ompc_", "kmp_", "kmpc_", "__kmpc_", "GOMP_"]
         .iter()
-        .any(|prefix| name.starts_with(prefix))
+        .any(|prefix| name.as_ref().starts_with(prefix.as_bytes()))
 }
 
 /// Whether a function of this name would change the state if it were the runtime's.

@@ -42,7 +42,7 @@ impl Pass for AnchorRegions {
         if !module.has_flag("openmp") || edits.journal().is_exhausted() {
             return;
         }
-        let is_clause = |func: Func| module.function_name(func).starts_with("__kmpc_push_");
+        let is_clause = |func: Func| module.name_starts_with(func, "__kmpc_push_");
         if facts.setting::<IcvSemantics>() == IcvSemantics::Strict
             || module.functions().any(is_clause)
         {

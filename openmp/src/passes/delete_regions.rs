@@ -148,9 +148,7 @@ impl Requests {
     fn find(analysis: &Analysis<'_>, routines: &Routines) -> Option<Self> {
         let module = analysis.module();
         let mut requests = Self(HashMap::new());
-        for push in module
-            .functions()
-            .filter(|&func| module.function_name(func).starts_with("__kmpc_push_"))
+        for push in module.functions().filter(|&func| module.name_starts_with(func, "__kmpc_push_"))
         {
             let is_plain = matches!(
                 routines.0.get(&push),
@@ -216,5 +214,5 @@ fn may_open_region(module: &Module, facts: &FunctionFacts<'_>, inst: Inst) -> bo
     let Some(callee) = module.callee(&call) else { return true };
     module.intrinsic(callee).is_none()
         && LibraryKind::of_call(module, facts.func(), &call).is_none()
-        && !module.function_name(callee).starts_with("__kmpc_push_")
+        && !module.name_starts_with(callee, "__kmpc_push_")
 }

@@ -65,7 +65,7 @@ impl Pass for SeparateCalls {
 fn accessors_and_wrappers(module: &Module, graph: &CallGraph) -> EntitySet<Func> {
     let is_accessor = |&func: &Func| {
         matches!(routine(module, func), Some(Routine::Getter(..) | Routine::Setter(..)))
-            && module.function_name(func).starts_with("omp_")
+            && module.name_starts_with(func, "omp_")
     };
     let mut found: EntitySet<Func> = EntitySet::new();
     let mut pending: Vec<Func> = module.functions().filter(is_accessor).collect();

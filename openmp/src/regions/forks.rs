@@ -78,7 +78,7 @@ pub(crate) fn find_clauses(module: &Module, body: &Body) -> HashMap<Inst, Pushed
         for inst in body.block_insts(block) {
             let Some(call) = body.call(inst) else { continue };
             let callee = module.callee(&call);
-            let of_runtime = callee.filter(|&it| module.function_name(it).starts_with("__kmpc_"));
+            let of_runtime = callee.filter(|&it| module.name_starts_with(it, "__kmpc_"));
             match of_runtime.and_then(|callee| routine(module, callee)) {
                 Some(Routine::Entry(Entry::PushNumThreads)) => {
                     pushed.clauses.num_threads = Some(call.arguments[2]);

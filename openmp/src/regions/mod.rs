@@ -53,7 +53,7 @@ fn add_team_passes(schedule: &mut Schedule) {
 
 /// Whether `module` calls libomp for a construct, which is when those passes can have work.
 pub fn has_constructs(module: &Module) -> bool {
-    let is_entry = |func: Func| module.function_name(func).starts_with("__kmpc_");
+    let is_entry = |func: Func| module.name_starts_with(func, "__kmpc_");
     module.functions().any(is_entry)
         && !module.is_for_gpu()
         && follows_icvs(module, IcvSemantics::Strict)

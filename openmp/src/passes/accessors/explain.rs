@@ -157,7 +157,7 @@ fn describe(
     let missed = |reason: &str| Remark::missed(KEPT, place.clone(), stays(reason));
     let in_variable = "call it once, and keep the result in a variable";
     let is_generated = (module.callee(&getter.call))
-        .is_some_and(|callee| module.function_name(callee).starts_with("__kmpc_"));
+        .is_some_and(|callee| module.name_starts_with(callee, "__kmpc_"));
     let may_run_early = (getter.step.description())
         .is_some_and(|it| it.getters.iter().all(|(_, read)| read.speculatable));
     let is_variable = |index: u32| {

@@ -213,7 +213,7 @@ impl<'a> Callees<'a> {
             module.intrinsic(callee).is_some()
                 || self.routines.contains_key(&callee)
                 || LibraryKind::of(module, callee).is_some()
-                || module.function_name(callee).starts_with("_Fortran")
+                || module.name_starts_with(callee, "_Fortran")
         };
         match self.summary(code.func, &call) {
             Some(callee) => callee.waits_unseen,
@@ -351,7 +351,7 @@ const WORKSHARING: &[&str] = &[
 pub(super) fn is_math(module: &Module, caller: Func, call: &Call<'_>) -> bool {
     let is_number = |&argument: &Value| !module.is_pointer(module.value_type(caller, argument));
     // `lgamma` sets the global `signgam`.
-    let is_gamma = |callee: Func| module.function_name(callee).starts_with("lgamma");
+    let is_gamma = |callee: Func| module.name_starts_with(callee, "lgamma");
     LibraryKind::of_call(module, caller, call) == Some(LibraryKind::Computing)
         && !call.arguments.is_empty()
         && call.arguments.iter().all(is_number)
@@ -396,8 +396,7 @@ impl Code<'_> {
     }
 
     pub(super) fn callee_starts_with(&self, inst: Inst, start: &str) -> bool {
-        self.declared_callee(inst)
-            .is_some_and(|callee| self.module.function_name(callee).starts_with(start))
+        self.declared_callee(inst).is_some_and(|callee| self.module.name_starts_with(callee, start))
     }
 
     fn declared_callee(&self, inst: Inst) -> Option<Func> {

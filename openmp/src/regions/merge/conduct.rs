@@ -21,8 +21,16 @@ use crate::icv::{Entry, Owner, Routine, TABLE, is_from_flang, routine};
 pub(super) const MAX_INLINED_FRAME: u64 = 4096;
 
 /// How the names start of the functions that change the rounding mode, or flush to zero.
-const FLOAT_MODE_SETTERS: &str = "fesetround fesetenv fesetmode feupdateenv llvm.set.rounding \
-    llvm.set.fp llvm.x86.sse.ldmxcsr llvm.aarch64.set.fpcr";
+const FLOAT_MODE_SETTERS: [&str; 8] = [
+    "fesetround",
+    "fesetenv",
+    "fesetmode",
+    "feupdateenv",
+    "llvm.set.rounding",
+    "llvm.set.fp",
+    "llvm.x86.sse.ldmxcsr",
+    "llvm.aarch64.set.fpcr",
+];
 
 bitflags::bitflags! {
     /// An upper bound on what some code does.
@@ -129,10 +137,8 @@ impl Conducts {
             conducts[func.index()] = own;
         }
         spread(module, &users, &mut conducts);
-        let sets_float_mode = |func: Func| {
-            let name = module.function_name(func);
-            FLOAT_MODE_SETTERS.split(' ').any(|start| name.starts_with(start))
-        };
+        let sets_float_mode =
+            |func: Func| FLOAT_MODE_SETTERS.iter().any(|it| module.name_starts_with(func, it));
         let float_modes_may_differ =
             is_from_flang(module) || module.functions().any(sets_float_mode);
         Self { of_functions: conducts, users, with_hangs: OnceCell::new(), float_modes_may_differ }

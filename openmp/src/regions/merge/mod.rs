@@ -93,7 +93,7 @@ fn find_forks(module: &Module) -> Vec<(Func, Vec<Inst>)> {
         return Vec::new();
     }
     let is_fork = |func: &Func| {
-        module.function_name(*func).starts_with("__kmpc_fork_call")
+        module.name_starts_with(*func, "__kmpc_fork_call")
             && matches!(routine(module, *func), Some(Routine::Entry(Entry::Fork | Entry::ForkIf)))
     };
     let entries: Vec<Func> = module.functions().filter(is_fork).collect();
