@@ -12,7 +12,8 @@ use std::ops::Index;
 
 use attributor_core::{Change, Program};
 use attributor_ir::Const;
-use hashbrown::{DefaultHashBuilder, HashTable};
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use crate::fact::{Doubts, Fact, Values};
 use crate::memo::Memo;
@@ -58,7 +59,6 @@ pub(crate) struct FactPool {
     detached: Vec<FactId>,
     /// Each id with a part of its hash, so that growing the table looks at no fact.
     index: HashTable<(FactId, u32)>,
-    hasher: DefaultHashBuilder,
     /// By constant of the module.
     constants: Vec<FactId>,
     derived: Memo<(Rule, FactId, u32), FactId>,
@@ -103,7 +103,6 @@ impl FactPool {
             detached: (0..facts.len() as u32).map(FactId).collect(),
             facts,
             index: HashTable::with_capacity(instructions / 16),
-            hasher: DefaultHashBuilder::default(),
             constants: Vec::new(),
             derived: Memo::new(instructions),
             free: Vec::new(),
@@ -129,7 +128,7 @@ impl FactPool {
     /// The id of `fact`, or else its hash.
     #[inline(never)]
     fn search(&self, fact: &Fact) -> Result<FactId, u32> {
-        let hash = self.hasher.hash_one(fact) as u32;
+        let hash = FxBuildHasher.hash_one(fact) as u32;
         let found = self.index.find(spread(hash), |&(id, held)| held == hash && self[id] == *fact);
         found.map(|&(id, _)| id).ok_or(hash)
     }
@@ -192,9 +191,10 @@ impl FactPool {
 
     #[inline]
     fn derive(&mut self, key: (Rule, FactId, u32), make: impl FnOnce(&Self) -> Fact) -> FactId {
-        self.derived.get(&key).unwrap_or_else(|| {
+        let slot: usize = self.derived.slot(&key);
+        self.derived.get(slot, &key).unwrap_or_else(|| {
             let id = self.intern(make(self));
-            self.derived.insert(key, id);
+            self.derived.insert(slot, key, id);
             id
         })
     }

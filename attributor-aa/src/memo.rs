@@ -20,22 +20,22 @@ impl<K: Copy + Eq + Hash, V: Copy> Memo<K, V> {
         Self { slots: vec![None; slots] }
     }
 
-    #[inline]
-    fn slot(&self, key: &K) -> usize {
+    /// Where `key` belongs.
+    #[inline(always)]
+    pub(crate) fn slot(&self, key: &K) -> usize {
         FxBuildHasher.hash_one(key) as usize & (self.slots.len() - 1)
     }
 
     #[inline]
-    pub(crate) fn get(&self, key: &K) -> Option<V> {
-        self.slots[self.slot(key)].as_ref().filter(|(held, _)| held == key).map(|&(_, value)| value)
+    pub(crate) fn get(&self, slot: usize, key: &K) -> Option<V> {
+        self.slots[slot].as_ref().filter(|(held, _)| held == key).map(|&(_, value)| value)
     }
 
     pub(crate) fn clear(&mut self) {
         self.slots.fill(None);
     }
 
-    pub(crate) fn insert(&mut self, key: K, value: V) {
-        let slot = self.slot(&key);
+    pub(crate) fn insert(&mut self, slot: usize, key: K, value: V) {
         self.slots[slot] = Some((key, value));
     }
 }
@@ -48,10 +48,13 @@ mod tests {
     fn a_collision_forgets_and_never_confuses() {
         let mut memo = Memo::new(0);
         for key in 0..1000u32 {
-            memo.insert(key, key + 1);
-            assert_eq!(memo.get(&key), Some(key + 1));
+            memo.insert(memo.slot(&key), key, key + 1);
+            assert_eq!(memo.get(memo.slot(&key), &key), Some(key + 1));
         }
-        assert!((0..1000).all(|key| memo.get(&key).is_none_or(|value| value == key + 1)));
-        assert!((0..1000).any(|key| memo.get(&key).is_none()));
+        assert!(
+            (0..1000)
+                .all(|key| memo.get(memo.slot(&key), &key).is_none_or(|value| value == key + 1))
+        );
+        assert!((0..1000).any(|key| memo.get(memo.slot(&key), &key).is_none()));
     }
 }

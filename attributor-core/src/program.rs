@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use attributor_ir::{Body, Call, CallGraph, CallSite, ControlFlow, Func, Module};
+use rayon::prelude::*;
 
 use crate::position_map::Numbering;
 use crate::{Broker, Budget};
@@ -66,6 +67,23 @@ impl<'m> Program<'m> {
     #[must_use]
     pub fn with_budget(self, budget: Arc<Budget>) -> Self {
         Self { budget, ..self }
+    }
+
+    /// Runs `solves` side by side. Each gets an equal share of the steps that are left, so that none
+    /// depends on how far the others have come.
+    pub fn solve_apart<T: Send, R: Send>(
+        &self,
+        solves: Vec<T>,
+        solve: impl Fn(T, &Budget) -> R + Sync,
+    ) -> Vec<R> {
+        let share: u64 = self.budget.left(self.size()) / solves.len().max(1) as u64;
+        let run = |it: T| {
+            let budget = Budget::new(Some(share));
+            let result: R = solve(it, &budget);
+            self.budget.charge(budget.spent(), budget.has_run_out());
+            result
+        };
+        solves.into_par_iter().map(run).collect()
     }
 
     /// The steps that its solves share.

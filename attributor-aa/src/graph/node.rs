@@ -92,6 +92,17 @@ pub(crate) enum Op {
     Stop,
 }
 
+impl Op {
+    /// Whether the node gets its fact from elsewhere, and so is never evaluated.
+    #[inline]
+    pub(crate) fn is_given(self) -> bool {
+        matches!(
+            self,
+            Self::Constant(_) | Self::Opaque(_) | Self::Parameter(_) | Self::Phi | Self::Output(..)
+        )
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NodeData {
     pub(crate) op: Op,

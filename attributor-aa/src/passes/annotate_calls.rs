@@ -10,6 +10,7 @@ use super::ATTRIBUTES;
 use super::annotate::{is_narrower, is_one_value};
 use super::spelling::spell;
 use crate::effects::followed_callee;
+use crate::per_function::map_functions;
 use crate::properties::{NonNull, Property};
 use crate::{Effects, FunctionFacts, may_rewrite};
 
@@ -33,18 +34,21 @@ impl Pass for AnnotateCalls {
 
     fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
         let (effects, non_null) = (Effects::of(facts), Property::<NonNull>::of(facts));
-        let callers =
-            effects.analysis.functions().filter(|it| may_rewrite(facts.module(), it.func));
-        for caller in callers {
-            for &site in facts.program().call_graph().direct_calls(caller.func) {
-                let at = Position::CallSiteResult(caller.func, site.inst);
-                if let Some(attribute) = gain(&effects, &non_null, caller, site)
-                    && let Some(mut rewrite) = edits.rewrite(ANNOTATED, at, || {
-                        format!("deduced {} on the result of this call", spell(&attribute))
-                    })
-                {
-                    rewrite.annotate(at, attribute);
-                }
+        let program = facts.program();
+        let gains: Vec<Vec<(Position, IrAttribute)>> = map_functions(program, |(), func| {
+            let caller =
+                effects.analysis.function(func).filter(|_| may_rewrite(program.module(), func));
+            let Some(caller) = caller else { return Vec::new() };
+            let at = |site: &CallSite| Position::CallSiteResult(func, site.inst);
+            let sites = program.call_graph().direct_calls(func);
+            sites
+                .filter_map(|site| Some((at(site), gain(&effects, &non_null, caller, *site)?)))
+                .collect()
+        });
+        for (at, attribute) in gains.into_iter().flatten() {
+            let why = || format!("deduced {} on the result of this call", spell(&attribute));
+            if let Some(mut rewrite) = edits.rewrite(ANNOTATED, at, why) {
+                rewrite.annotate(at, attribute);
             }
         }
     }

@@ -4,6 +4,7 @@ use attributor_core::{Claims, Edits, Facts, Pass, Position, Stage, Subject};
 use attributor_ir::{ConstKind, Func, Operand, Patch, Value};
 use cranelift_entity::EntitySet;
 use hashbrown::HashMap;
+use rayon::prelude::*;
 
 use super::ATTRIBUTES;
 use super::annotate_property::{annotate_values, claim};
@@ -32,7 +33,8 @@ impl Pass for AnnotateNoUndef {
             analysis.function(patch.func()).is_some_and(|it| returns_constants(it, patch))
         };
         let mut folded: EntitySet<Func> = EntitySet::new();
-        folded.extend(edits.patches().0.iter().filter(is_folded).map(Patch::func));
+        let patches = edits.patches().0.par_iter().filter(is_folded);
+        folded.extend(patches.map(Patch::func).collect::<Vec<Func>>());
         annotate_values(facts, edits, self.name(), |position| {
             let mut state = property.at(position);
             state.0 |= matches!(position, Position::Returned(func) if folded.contains(func));

@@ -6,9 +6,10 @@
 use std::collections::BTreeMap;
 
 use attributor_core::{Edits, Facts, Pass, Position, Stage, Topic};
-use attributor_ir::{Func, GlobalKind, Module};
+use attributor_ir::{Func, GlobalKind, Inst, Module};
 
 use super::VALUES;
+use crate::per_function::map_functions;
 use crate::pointers::{Cell, Object, Use, UseKind};
 use crate::semantics::PointerUse;
 use crate::{Analysis, may_rewrite};
@@ -41,38 +42,45 @@ impl Pass for DeleteDeadStores {
         for (func, _) in module.bodies() {
             of_globals.add(&analysis, func, |object| matches!(object, Object::Global(_)));
         }
-        for (func, body) in module.bodies() {
-            if !may_rewrite(module, func) || module.is_sanitized(func) {
-                continue;
-            }
-            let pointers = analysis.results.pointers.of(func);
-            let lent: Vec<Object> = pointers.lent_allocas(module, body);
-            let is_local = |object: Object| {
-                (matches!(object, Object::Heap(_)) || lent.binary_search(&object).is_ok())
-                    && !pointers.is_lost(object)
-            };
-            let mut of_locals = Reads::default();
-            of_locals.add(&analysis, func, is_local);
-            for found in &pointers.uses {
-                let Some(cell) = stored_cell(found) else { continue };
-                let is_dead: bool = match cell.object {
-                    Object::Global(_) => {
-                        is_private(&analysis, cell) && !of_globals.touch(module, cell)
-                    }
-                    local => is_local(local) && !of_locals.touch(module, cell),
-                };
-                let at = Position::Floating(func, found.inst);
-                if is_dead
-                    && analysis.is_live(at)
-                    && pointers.choices.places(body, body.operands(found.inst)[1]).is_none()
-                    && let Some(mut rewrite) =
-                        edits.rewrite(DELETED, at, || "nothing reads what this stores".to_owned())
+        let dead: Vec<Vec<Inst>> =
+            map_functions(facts.program(), |(), func| dead_stores(&analysis, func, &of_globals));
+        for (func, _) in module.bodies() {
+            for &store in &dead[func.index()] {
+                let why = || "nothing reads what this stores".to_owned();
+                if let Some(mut rewrite) =
+                    edits.rewrite(DELETED, Position::Floating(func, store), why)
                 {
-                    rewrite.body(func).delete(found.inst);
+                    rewrite.body(func).delete(store);
                 }
             }
         }
     }
+}
+
+fn dead_stores(analysis: &Analysis<'_>, func: Func, of_globals: &Reads) -> Vec<Inst> {
+    let (module, pointers) = (analysis.module(), analysis.results.pointers.of(func));
+    let body = module.function(func).body();
+    let Some(body) = body.filter(|_| may_rewrite(module, func) && !module.is_sanitized(func))
+    else {
+        return Vec::new();
+    };
+    let lent: Vec<Object> = pointers.lent_allocas(module, body);
+    let is_local = |object: Object| {
+        (matches!(object, Object::Heap(_)) || lent.binary_search(&object).is_ok())
+            && !pointers.is_lost(object)
+    };
+    let mut of_locals = Reads::default();
+    of_locals.add(analysis, func, is_local);
+    let is_dead = |found: &&Use| {
+        let is_unread = |cell: Cell| match cell.object {
+            Object::Global(_) => is_private(analysis, cell) && !of_globals.touch(module, cell),
+            local => is_local(local) && !of_locals.touch(module, cell),
+        };
+        stored_cell(found).is_some_and(is_unread)
+            && analysis.is_live(Position::Floating(func, found.inst))
+            && pointers.choices.places(body, body.operands(found.inst)[1]).is_none()
+    };
+    pointers.uses.iter().filter(is_dead).map(|found| found.inst).collect()
 }
 
 fn stored_cell(found: &Use) -> Option<Cell> {

@@ -78,7 +78,10 @@ pub(super) fn known_callees(
     let module: &Module = function.analysis.module();
     let is_indirect =
         |&inst: &Inst| function.body.call(inst).is_some_and(|it| module.callee(&it).is_none());
-    let calls = module.calls_in(function.func).iter().copied().filter(is_indirect);
+    let calls: &[Inst] = module.calls_in(function.func);
+    let direct = function.analysis.program().call_graph().direct_calls(function.func);
+    let calls = if direct.count() == calls.len() { &[] } else { calls };
+    let calls = calls.iter().copied().filter(is_indirect);
     let calls = calls.filter(|&it| function.graph.call_node(it).is_some() && function.is_live(it));
     calls.filter_map(|inst| Some((inst, finder.of(function, inst)?))).collect()
 }

@@ -15,7 +15,9 @@
 use std::ops::Range;
 
 use attributor_core::internals::PositionMap;
-use attributor_core::{Attribute, Bounded, Lattice, Order, Position, Program, Solver};
+use attributor_core::{
+    Attribute, Bounded, Budget, Key, Lattice, Order, Position, Program, Solution, Solver,
+};
 use attributor_ir::{Attrs, Func, Inst, Module, Value};
 
 use super::gather::Found;
@@ -132,6 +134,7 @@ impl<P: ValueProperty> Equations<P> {
     pub(super) fn solve(
         mut self,
         analysis: &Analysis<'_>,
+        budget: &Budget,
     ) -> (PositionMap<P::State>, Vec<Query<P::State>>) {
         let (program, worst) = (analysis.program(), P::State::worst());
         // Threads add the functions in any order, and may or may not spare themselves these edges.
@@ -140,10 +143,10 @@ impl<P: ValueProperty> Equations<P> {
         };
         self.edges.retain(|edge| !is_needless(edge));
         let mut order: Vec<(u64, Func, u32)> =
-            (0..).zip(&self.edges).map(|(index, it)| (key(it.target), it.from, index)).collect();
+            (0..).zip(&self.edges).map(|(index, it)| (rank(it.target), it.from, index)).collect();
         order.sort_unstable();
         self.queries.sort_by_key(|query| query.func);
-        self.seeds.sort_unstable_by_key(|&position| key(position));
+        self.seeds.sort_unstable_by_key(|&position| rank(position));
 
         let mut ranges: PositionMap<Range<u32>> = PositionMap::new(program, 0..0);
         let mut seeds: Vec<Position> = Vec::new();
@@ -166,11 +169,14 @@ impl<P: ValueProperty> Equations<P> {
 
         let mut attribute =
             FlowAttribute { analysis, equations: &self, order: &order, ranges: &ranges };
-        let solution = Solver::solve_one(program, &mut attribute, seeds);
+        let mut solver = Solver::with_budget(program, budget);
+        let key: Key<P::State> = solver.add(&mut attribute);
+        seeds.into_iter().for_each(|position| solver.seed(key, position));
+        let solution: Solution = solver.solve();
         for same in order.chunk_by(|a, b| a.0 == b.0) {
             let target: Position = self.edges[same[0].2 as usize].target;
             // What no seed rests on may lack edges that only some thread has looked for.
-            self.set(target, solution.get(target).cloned().unwrap_or_else(P::State::worst));
+            self.set(target, solution.get(key, target).cloned().unwrap_or_else(P::State::worst));
         }
         let answer = |Query { func, user, index, state }: Query<Inflow<P::State>>| Query {
             func,
@@ -184,7 +190,7 @@ impl<P: ValueProperty> Equations<P> {
 }
 
 /// Orders the positions that the solver keeps.
-fn key(position: Position) -> u64 {
+fn rank(position: Position) -> u64 {
     let within: u32 = match position {
         Position::Argument(_, index) => 2 * index + 1,
         Position::Floating(_, inst) => 2 * inst.index() as u32 + 2,
@@ -217,7 +223,7 @@ impl<P: ValueProperty> Attribute for FlowAttribute<'_, P> {
         }
         let Range { start, end } = *self.ranges.get(position);
         let order: &[(u64, Func, u32)] = &self.order[start as usize..end as usize];
-        let edge = |rank: usize| &equations.edges[order[rank].2 as usize];
+        let edge = |nth: usize| &equations.edges[order[nth].2 as usize];
         let mut read: u64 = 0;
         let mut state_of = |edge: &Edge<P::State>| {
             read += 1;
@@ -230,12 +236,12 @@ impl<P: ValueProperty> Attribute for FlowAttribute<'_, P> {
             Position::Argument(..) => equations.passed.get(position).clone(),
             _ => P::State::best(),
         };
-        for rank in 0..order.len() {
-            let state: P::State = match edge(rank).role {
+        for nth in 0..order.len() {
+            let state: P::State = match edge(nth).role {
                 Role::Passed(boundary, attrs) => {
-                    P::across(state_of(edge(rank)), boundary, module.attrs(attrs))
+                    P::across(state_of(edge(nth)), boundary, module.attrs(attrs))
                 }
-                Role::Joined => state_of(edge(rank)),
+                Role::Joined => state_of(edge(nth)),
                 Role::Operand => {
                     let operand = &mut |index: usize| match index < order.len() {
                         true => state_of(edge(index)),

@@ -338,7 +338,8 @@ impl<P: ValueProperty> Reader<'_, P> {
         }
         self.found.states.push((target, own));
         // The constant goes first, so that a solve can stop early.
-        for inflow in std::iter::once(Inflow::constant(constant)).chain(open) {
+        let constant = (constant != P::State::best()).then(|| Inflow::constant(constant));
+        for inflow in constant.into_iter().chain(open) {
             self.add_edge(target, Role::Joined, inflow);
         }
     }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::OnceLock;
 
-use attributor_core::{Deduced, Facts, Position};
+use attributor_core::{Budget, Deduced, Facts, Position};
 use attributor_ir::{Func, Module};
 use rayon::prelude::*;
 
@@ -18,16 +18,19 @@ use crate::{Analysis, Effects, FunctionFacts};
 /// The early uses of so many functions are kept at a time.
 const BATCH: usize = 256;
 
+/// A [`Solved`] whose property is hidden.
+type AnySolved = Box<dyn Any + Send>;
+
 /// The solution of `P`, which is solved now if it has not been.
 pub(super) fn solved<'m, P: ValueProperty>(facts: &Facts<'m>) -> &'m Solved<P> {
-    let find = |solutions: &'m [Box<dyn Any>]| solutions.iter().find_map(|it| it.downcast_ref());
+    let find = |solutions: &'m [AnySolved]| solutions.iter().find_map(|it| it.downcast_ref());
     find(&facts.get::<BuiltIn>().0)
         .or_else(|| find(&facts.get::<Alone<P>>().0))
         .expect("a property is solved when it is asked for")
 }
 
 /// The properties that every run asks for.
-struct BuiltIn(Vec<Box<dyn Any>>);
+struct BuiltIn(Vec<AnySolved>);
 
 impl Deduced for BuiltIn {
     fn deduce(facts: &Facts<'_>) -> Self {
@@ -48,7 +51,7 @@ impl Deduced for BuiltIn {
 }
 
 /// Any other property.
-struct Alone<P>(Vec<Box<dyn Any>>, std::marker::PhantomData<P>);
+struct Alone<P>(Vec<AnySolved>, std::marker::PhantomData<P>);
 
 impl<P: ValueProperty> Deduced for Alone<P> {
     fn deduce(facts: &Facts<'_>) -> Self {
@@ -84,8 +87,7 @@ trait AnyGathering: Send + Sync {
     fn read_parameters(&mut self, function: FunctionFacts<'_>, early: Option<&EarlyUses>);
     fn read_body(&self, function: FunctionFacts<'_>, uses: &FunctionUses, calls: &[KnownCall]);
     fn read_unsolved(&self, module: &Module, calls: &[KnownCall]);
-    /// Gives a [`Solved`].
-    fn solve(self: Box<Self>, analysis: &Analysis<'_>) -> Box<dyn Any>;
+    fn solve(self: Box<Self>, analysis: &Analysis<'_>, budget: &Budget) -> AnySolved;
 }
 
 impl<P: ValueProperty> AnyGathering for Gathering<P> {
@@ -101,9 +103,9 @@ impl<P: ValueProperty> AnyGathering for Gathering<P> {
         Gathering::read_unsolved(self, module, calls);
     }
 
-    fn solve(self: Box<Self>, analysis: &Analysis<'_>) -> Box<dyn Any> {
+    fn solve(self: Box<Self>, analysis: &Analysis<'_>, budget: &Budget) -> AnySolved {
         let (equations, at_entry) = self.finish();
-        let (states, answers) = equations.solve(analysis);
+        let (states, answers) = equations.solve(analysis, budget);
         Box::new(Solved::<P> { states, at_entry, answers, bodies: OnceLock::new() })
     }
 }
@@ -116,7 +118,7 @@ fn solve_together(
     facts: &Facts<'_>,
     mut properties: Vec<Box<dyn AnyGathering>>,
     extent_in: fn(FunctionFacts<'_>) -> Extent,
-) -> Vec<Box<dyn Any>> {
+) -> Vec<AnySolved> {
     let (effects, ranks) = (Effects::of(facts), facts.get::<Ranks>());
     let (analysis, program, module) = (&effects.analysis, facts.program(), facts.module());
     for batch in effects.solved_functions().chunks(BATCH) {
@@ -151,5 +153,5 @@ fn solve_together(
         };
         properties.iter().for_each(|it| it.read_body(function, uses, calls));
     });
-    properties.into_iter().map(|it| it.solve(analysis)).collect()
+    program.solve_apart(properties, |it, budget| it.solve(analysis, budget))
 }

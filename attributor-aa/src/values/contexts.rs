@@ -12,6 +12,7 @@ use attributor_core::{CallContext, Program};
 use attributor_ir::Func;
 use cranelift_entity::SecondaryMap;
 use hashbrown::HashMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::instance::{Binding, NodeFacts};
@@ -89,7 +90,7 @@ pub(super) struct Contexts {
     depth: u32,
     /// Each callee for which a call has asked.
     callees: SecondaryMap<Func, Option<Callee>>,
-    shared: HashMap<(Func, Arguments), CallContext>,
+    shared: HashMap<(Func, Arguments), CallContext, FxBuildHasher>,
     nested_allowance: usize,
     pub(super) counts: ContextCounts,
 }
@@ -100,7 +101,7 @@ impl Contexts {
         Self {
             depth,
             callees: SecondaryMap::with_capacity(graphs.len()),
-            shared: HashMap::new(),
+            shared: HashMap::default(),
             nested_allowance: SPARE_NESTED_NODES + node_count / 2,
             counts: ContextCounts::default(),
         }

@@ -10,6 +10,7 @@ use attributor_core::{Bounded, CallContext, Change, Lattice, Position};
 use attributor_ir::{Func, Module};
 use cranelift_entity::SecondaryMap;
 use hashbrown::HashMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::fact_pool::{FactId, FactPool};
@@ -180,14 +181,14 @@ pub(super) struct Interface {
 pub(super) struct Interfaces {
     functions: SecondaryMap<Func, Interface>,
     contexts: Vec<Interface>,
-    globals: HashMap<Position, Interface>,
+    globals: HashMap<Position, Interface, FxBuildHasher>,
 }
 
 impl Interfaces {
     pub(super) fn new(module: &Module) -> Self {
         let mut functions = SecondaryMap::new();
         functions.resize(module.function_count());
-        Self { functions, contexts: Vec::new(), globals: HashMap::new() }
+        Self { functions, contexts: Vec::new(), globals: HashMap::default() }
     }
 
     /// The facts that it holds.

@@ -271,7 +271,7 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
     fn advance(&mut self, start: Node) {
         for node in (start.0..).map(Node) {
             self.count(ITEMS_PER_STEP);
-            let goes_on = self.visit(node);
+            let goes_on: bool = self.graph.node(node).op.is_given() || self.visit(node);
             self.instance.nodes[node].reached = true;
             if !goes_on {
                 break;
@@ -329,12 +329,13 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
         let Some(operation) = Operation::of(self.graph, self.instance, node) else {
             return pool.intern(fresh(pool));
         };
-        if let Some(known) = results.get(&operation) {
+        let slot: usize = results.slot(&operation);
+        if let Some(known) = results.get(slot, &operation) {
             debug_assert_eq!(pool[known], fresh(pool), "an operation lacks one of its inputs");
             return known;
         }
         let fact = pool.intern(fresh(pool));
-        results.insert(operation, fact);
+        results.insert(slot, operation, fact);
         fact
     }
 
@@ -345,11 +346,17 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
     }
 
     /// Joins `fact` into that of `node`, and wakes its users if that changes it.
+    #[inline(always)]
     pub(super) fn update(&mut self, node: Node, fact: FactId) {
         let previous = self.instance.fact(node);
-        if !self.join(node, fact).is_changed() {
-            return;
+        if fact != previous && self.join(node, fact).is_changed() {
+            self.spread(node, previous);
         }
+    }
+
+    /// Follows up a change of the fact of `node` from `previous`.
+    #[inline]
+    fn spread(&mut self, node: Node, previous: FactId) {
         let op = self.graph.node(node).op;
         if let Op::Parameter(_) | Op::Call(_) | Op::Output(..) | Op::LoadGlobal(..) = op {
             self.limit_growth(node, previous);

@@ -20,7 +20,7 @@ use std::marker::PhantomData;
 use nodes::{NodeId, Nodes, Table};
 pub use query::Query;
 
-use crate::{Bounded, Position, Program};
+use crate::{Bounded, Budget, Position, Program};
 
 /// A fact that can be computed at a position from other facts.
 pub trait Attribute {
@@ -82,6 +82,7 @@ impl<A: Attribute> Updater for A {
 /// Finds a fixpoint of some attributes over a program.
 pub struct Solver<'a> {
     program: &'a Program<'a>,
+    budget: &'a Budget,
     /// For each table, what updates it; `None` if its states are pushed.
     updaters: Vec<Option<&'a mut dyn Updater>>,
     nodes: Nodes,
@@ -90,7 +91,12 @@ pub struct Solver<'a> {
 impl<'a> Solver<'a> {
     /// A solver with no attributes. It draws on the [budget](Program::budget) of `program`.
     pub fn new(program: &'a Program<'a>) -> Self {
-        Self { program, updaters: Vec::new(), nodes: Nodes::default() }
+        Self::with_budget(program, program.budget())
+    }
+
+    /// The same, but it draws on `budget`.
+    pub fn with_budget(program: &'a Program<'a>, budget: &'a Budget) -> Self {
+        Self { program, budget, updaters: Vec::new(), nodes: Nodes::default() }
     }
 
     /// Solves one attribute, from the positions in `seeds` and all that they read.
@@ -125,7 +131,7 @@ impl<'a> Solver<'a> {
 
     /// Runs to the fixpoint, or until the budget is spent.
     pub fn solve(mut self) -> Solution {
-        let budget = self.program.budget();
+        let budget: &Budget = self.budget;
         self.nodes.budget = budget.left(self.program.size());
         while self.nodes.steps < self.nodes.budget
             && let Some(node) = self.nodes.pop()

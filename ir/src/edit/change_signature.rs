@@ -6,6 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::in_place::InPlace;
 use super::open_body::OpenInst;
 use super::values::RESULT_METADATA;
@@ -66,11 +68,9 @@ impl Module {
         let edited = changed_functions
             .into_iter()
             .chain(changed_calls.into_iter().map(|(caller, _)| caller));
-        let mut work: BTreeMap<Func, (InPlace, Patch)> = BTreeMap::new();
-        for func in edited {
-            work.entry(func)
-                .or_insert_with(|| (InPlace::new(self.body_of(func)), Patch::new(func)));
-        }
+        let open = |func: Func| (func, (InPlace::new(self.body_of(func)), Patch::new(func)));
+        let mut work: BTreeMap<Func, (InPlace, Patch)> =
+            edited.collect::<BTreeSet<Func>>().into_par_iter().map(open).collect();
         let mut sites: BTreeMap<Func, Vec<(CallSite, &Accepted<'_>)>> = BTreeMap::new();
         for accepted in &accepted {
             let (body, patch) = work.get_mut(&accepted.change.func).expect("it was opened above");
@@ -79,7 +79,8 @@ impl Module {
                 sites.entry(site.caller).or_default().push((site, accepted));
             }
         }
-        let mut patches = Vec::new();
+        let (mut bodies, mut patches): (Vec<(Func, InPlace)>, Vec<Patch>) =
+            (Vec::new(), Vec::new());
         for (func, (mut body, mut patch)) in work {
             let sites = sites.remove(&func).unwrap_or_default();
             let dropped = sites.iter().filter(|(_, accepted)| accepted.change.drops_result);
@@ -89,9 +90,10 @@ impl Module {
                     self.change_call(graph, site, accepted, call, &mut patch);
                 });
             }
-            self.put_back(func, body);
+            bodies.push((func, body));
             patches.push(patch);
         }
+        self.put_back(bodies);
         self.apply_all(patches);
         accepted.iter().for_each(|accepted| self.remove_replaced_parameters(accepted));
         outcomes
@@ -360,7 +362,7 @@ impl Module {
             }
             _ => value,
         });
-        self.put_back(func, body);
+        self.put_back(vec![(func, body)]);
     }
 
     fn kept_attrs(&mut self, attrs: Attrs, change: &SignatureChange) -> Attrs {

@@ -1,5 +1,7 @@
 //! Changes of single instructions that leave every id and every edge as it is.
 
+use rayon::prelude::*;
+
 use super::compact::copy_insts;
 use super::open_body::OpenInst;
 use crate::{
@@ -43,11 +45,10 @@ impl InPlace {
             body.calls[index as usize] = CallData { argument_attrs, ..call };
         }
     }
-}
 
-impl Module {
-    /// Makes `edited` the body of `func`.
-    pub(super) fn put_back(&mut self, func: Func, InPlace(mut edited): InPlace) {
+    /// The body without the lists that have been replaced.
+    fn packed(self) -> Body {
+        let mut edited: Body = self.0;
         let mut body = Body {
             blocks: std::mem::take(&mut edited.blocks),
             wrapped: std::mem::take(&mut edited.wrapped),
@@ -58,8 +59,19 @@ impl Module {
             ..Body::default()
         };
         copy_insts(&edited, edited.insts(), &mut body);
-        let function = &mut self.functions[func.index()];
-        function.definition = Definition::Body(body);
-        function.edited = Edited::Everything;
+        body
+    }
+}
+
+impl Module {
+    /// Makes each of `edited` the body of its function.
+    pub(super) fn put_back(&mut self, edited: Vec<(Func, InPlace)>) {
+        let packed: Vec<(Func, Body)> =
+            edited.into_par_iter().map(|(func, it)| (func, it.packed())).collect();
+        for (func, body) in packed {
+            let function = &mut self.functions[func.index()];
+            function.definition = Definition::Body(body);
+            function.edited = Edited::Everything;
+        }
     }
 }

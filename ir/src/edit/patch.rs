@@ -160,7 +160,8 @@ pub(super) struct NewBlock {
 #[derive(Clone, Debug)]
 pub struct Patch {
     func: Func,
-    pub(super) edits: Vec<Edit>,
+    /// Most functions are small, and get one at most.
+    pub(super) edits: SmallVec<[Edit; 1]>,
     pub(super) dead_cases: BTreeMap<Inst, Vec<usize>>,
     pub(super) new_insts: Vec<NewInst>,
     pub(super) new_blocks: Vec<NewBlock>,
@@ -173,7 +174,7 @@ impl Patch {
     pub fn new(func: Func) -> Self {
         Self {
             func,
-            edits: Vec::new(),
+            edits: SmallVec::new(),
             dead_cases: BTreeMap::new(),
             new_insts: Vec::new(),
             new_blocks: Vec::new(),

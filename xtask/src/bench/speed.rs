@@ -60,9 +60,11 @@ pub(super) fn print(bench: &Bench) -> Result<()> {
         fs::write(path, draw(&rows)?)
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
-    if rows.iter().any(|row| row.module == Module::SqliteG) {
-        print_threads(bench, Module::SqliteG)?;
-    }
+    let modules = rows.iter().map(|row| row.module);
+    print_threads(
+        bench,
+        modules.filter(|it| matches!(it, Module::Sqlite | Module::SqliteG)).collect(),
+    )?;
     ensure!(rows.iter().all(|row| row.outcomes[0].is_ok()), "the optimizer did not always finish");
     Ok(())
 }
@@ -112,7 +114,15 @@ fn draw(rows: &[Row]) -> Result<String> {
     Ok(svg)
 }
 
-fn print_threads(bench: &Bench, module: Module) -> Result<()> {
+fn print_threads(bench: &Bench, modules: Vec<Module>) -> Result<()> {
+    if !modules.is_empty() {
+        let columns = ["Module", "1 thread", "2 threads", "2 / 1", "same bytes"];
+        table::start("Threads", "Wall seconds with `--threads N`.", &columns);
+    }
+    modules.into_iter().try_for_each(|module| print_threads_row(bench, module))
+}
+
+fn print_threads_row(bench: &Bench, module: Module) -> Result<()> {
     let jobs = ["1", "2"].map(|threads| {
         let output = bench.scratch(&format!("threads{threads}.ll"));
         Job::new(&bench.optimizer.path, &["--threads", threads], &bench.corpus.path(module), output)
@@ -121,8 +131,6 @@ fn print_threads(bench: &Bench, module: Module) -> Result<()> {
     let same = outcomes.iter().all(Result::is_ok)
         && project::read(&jobs[0].output)? == project::read(&jobs[1].output)?;
     let wall = |outcome| measure::cell(outcome, |usage| table::seconds(usage.wall_seconds));
-    let columns = ["Module", "1 thread", "2 threads", "2 / 1", "same bytes"];
-    table::start("Threads", "Wall seconds with `--threads N`.", &columns);
     table::row(&[
         module.to_string(),
         wall(&outcomes[0]),
