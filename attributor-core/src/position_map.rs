@@ -87,3 +87,27 @@ impl<T: Clone> PositionMap<T> {
         self.numbered[number] = value;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Arena;
+
+    #[test]
+    fn no_two_positions_share_a_place() {
+        let module = Module::parse("declare void @f(i8) declare void @g(i8, i8)").unwrap();
+        let arena = Arena::default();
+        let mut map = PositionMap::new(&Program::new(&module, &arena), None);
+        // Some of the arguments are past the last parameter.
+        let of = |func| {
+            let arguments = (0..4).map(move |index| Position::Argument(func, index));
+            arguments.chain([Position::Function(func), Position::Returned(func)])
+        };
+        let positions: Vec<Position> = module.functions().flat_map(of).collect();
+        for &position in &positions {
+            assert_eq!(*map.get(position), None);
+            map.set(position, Some(position));
+        }
+        assert!(positions.iter().all(|&it| *map.get(it) == Some(it)));
+    }
+}

@@ -137,3 +137,21 @@ fn solves_of_one_program_share_its_budget() {
     assert!(!solve() && program.budget().has_run_out());
     assert_eq!(program.budget().spent(), 12);
 }
+
+#[test]
+fn solves_that_run_side_by_side_get_equal_shares() {
+    let (module, arena) = (cycle(9, "f0"), Arena::default());
+    let start = Position::Function(module.find_function("f0").unwrap());
+    let solve_twice = |limit| {
+        let program = Program::new(&module, &arena).with_budget(Budget::new(Some(limit)).into());
+        let stops = program.solve_apart(vec![StaysInModule, StaysInModule], |mut it, budget| {
+            let mut solver = Solver::with_budget(&program, budget);
+            let key = solver.add(&mut it);
+            solver.seed(key, start);
+            solver.solve().stop()
+        });
+        (stops, program.budget().spent(), program.budget().has_run_out())
+    };
+    assert_eq!(solve_twice(100), (vec![Stop::Fixpoint; 2], 18, false));
+    assert_eq!(solve_twice(12), (vec![Stop::BudgetSpent; 2], 12, true));
+}

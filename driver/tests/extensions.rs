@@ -230,6 +230,40 @@ fn a_pass_writes_attributes_on_a_call_that_other_edits_renumber() {
     assert!(optimize(&pipeline, text).contains("call ptr @copy(ptr %p)\n"));
 }
 
+/// Adds to the counter `inherited` what it inherits, and then makes an edit that may leave 1.
+struct Heir {
+    bequeaths: bool,
+}
+
+impl Pass for Heir {
+    fn name(&self) -> &'static str {
+        "heir"
+    }
+
+    fn stage(&self) -> Stage {
+        Stage::Prepare
+    }
+
+    fn run(&self, facts: &Facts<'_>, edits: &mut Edits<'_>) {
+        assert_eq!(facts.inherit::<u8>(), None);
+        edits.journal().count("inherited", facts.inherit::<u64>().unwrap_or(0));
+        if self.bequeaths {
+            edits.bequeath(1_u64);
+        }
+        edits.edit_module(|_, _| {});
+    }
+}
+
+#[test]
+fn a_bequest_reaches_only_the_facts_after_its_own_edits() {
+    let (mut pipeline, mut journal) = (Pipeline::default(), Journal::default());
+    for bequeaths in [true, false, false] {
+        pipeline.add_pass(Heir { bequeaths });
+    }
+    optimize_with(&pipeline, "define void @f() { ret void }", &mut journal);
+    assert_eq!(counter(&journal, "inherited"), 1);
+}
+
 struct Hen;
 struct Egg;
 

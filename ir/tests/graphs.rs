@@ -272,6 +272,8 @@ fn metadata_describes_callbacks() {
     assert_eq!(callees, [func("fork"), func("region")]);
     let arguments = [0, 1, 2, 3].map(|parameter| calls.argument(&module, site, parameter));
     assert_eq!(arguments, [None, Some(2), None, None]);
+    let receivers = [0, 1, 2, 3].map(|it| calls.receivers(&module, site, it).collect::<Vec<_>>());
+    assert_eq!(receivers, [vec![], vec![], vec![1], vec![]]);
     assert!(!calls.has_unknown_callers(func("region")));
     assert!(calls.has_unknown_callers(func("task")));
 }

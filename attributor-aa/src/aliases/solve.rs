@@ -158,11 +158,11 @@ impl Solution {
 
     /// The targets of an instruction or an argument. `None` for anything else.
     #[inline]
-    fn stored<'s>(
-        functions: &'s SecondaryMap<Func, FunctionTargets>,
+    fn stored(
+        functions: &SecondaryMap<Func, FunctionTargets>,
         func: Func,
         value: Value,
-    ) -> Option<&'s Targets> {
+    ) -> Option<&Targets> {
         match value {
             Value::Inst(inst) => functions[func].results.get(inst.index()),
             Value::Arg(index) => functions[func].parameters.get(index as usize),

@@ -22,10 +22,11 @@ pub(super) struct Solved<P: ValueProperty> {
     /// Sorted by function.
     pub(super) answers: Vec<Query<P::State>>,
     /// By function index, for the questions that were not announced.
-    pub(super) bodies: OnceLock<Vec<OnceLock<Box<BodyTables<P::State>>>>>,
+    pub(super) bodies: OnceLock<Vec<LazyTables<P::State>>>,
 }
 
 pub(super) type BodyTables<S> = (FunctionUses, Tables<S>);
+type LazyTables<S> = OnceLock<Box<BodyTables<S>>>;
 
 /// The states of the property `P` in a module. Threads can share it.
 ///

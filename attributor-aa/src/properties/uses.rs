@@ -34,7 +34,11 @@ impl Derivation {
     #[inline]
     fn unpack(packed: u32) -> Option<Self> {
         let number: u32 = packed.checked_sub(1)?;
-        Some(if number % 2 == 0 { Self::Offset(number / 2) } else { Self::Reload(number / 2) })
+        Some(if number.is_multiple_of(2) {
+            Self::Offset(number / 2)
+        } else {
+            Self::Reload(number / 2)
+        })
     }
 }
 

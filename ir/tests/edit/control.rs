@@ -1,6 +1,6 @@
 //! Edits that remove edges.
 
-use crate::{assert_becomes, assert_untouched};
+use crate::{Names, assert_becomes, assert_untouched, patched};
 
 const SWITCH: &str = "
     define i32 @f(i32 %x) {
@@ -164,4 +164,16 @@ fn a_catchswitch_is_left_alone() {
             patch.remove_dead_code();
         },
     );
+}
+
+#[test]
+fn the_control_flow_of_a_body_follows_its_edits() {
+    let (module, _) = patched(SWITCH, |patch, names| {
+        let dominators = &names.body.control_flow().dominators;
+        assert!(!dominators.dominates(names.block("three"), names.block("join")));
+        patch.branch_to(names.terminator("entry"), names.block("three"));
+    });
+    let body = module.function(module.find_function("f").unwrap()).body().unwrap();
+    let names = Names { module: &module, body };
+    assert!(body.control_flow().dominators.dominates(names.block("three"), names.block("join")));
 }
