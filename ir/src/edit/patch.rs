@@ -35,6 +35,13 @@ pub enum Operand {
     New(NewValue),
 }
 
+impl Operand {
+    /// `i1 false`
+    pub const FALSE: Self = Self::Int(Type::I1, 0);
+    /// `i1 true`
+    pub const TRUE: Self = Self::Int(Type::I1, 1);
+}
+
 impl From<Value> for Operand {
     fn from(value: Value) -> Self {
         Self::Value(value)

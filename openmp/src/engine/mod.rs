@@ -39,6 +39,6 @@ pub(crate) use descriptions::Descriptions;
 pub(crate) use mod_ref::{InstModRef, ModRef};
 pub use registry::{HIDDEN_STATE, Registry};
 pub(crate) use start_up::StartUpStage;
-pub(crate) use term_writer::{Computed, FALSE, TRUE, TermWriter, zero};
+pub(crate) use term_writer::{Computed, TermWriter, zero};
 pub(crate) use tracking::{Step, Tracker};
 pub use view::{StateUse, StateView};

@@ -3,9 +3,6 @@
 use attributor_core::Term;
 use attributor_ir::{BinaryOp, Builder, CastOp, IntPredicate, Module, Operand, Type};
 
-pub(crate) const FALSE: Operand = Operand::Int(Type::I1, 0);
-pub(crate) const TRUE: Operand = Operand::Int(Type::I1, 1);
-
 /// A value, and an `i1` that says whether it means anything.
 #[derive(Clone, Copy)]
 pub(crate) struct Computed {
@@ -29,8 +26,8 @@ pub(crate) fn zero(module: &Module, ty: Type) -> Operand {
 impl TermWriter<'_> {
     /// `term` as a `ty`. The recursion is as deep as the term, which a plugin's author has written.
     pub(crate) fn value(&self, code: &mut Builder<'_>, term: &Term, ty: Type) -> Computed {
-        let unknown = Computed { value: zero(self.module, ty), is_known: FALSE };
-        let known = |value: Operand| Computed { value, is_known: TRUE };
+        let unknown = Computed { value: zero(self.module, ty), is_known: Operand::FALSE };
+        let known = |value: Operand| Computed { value, is_known: Operand::TRUE };
         let typed = |leaf: Option<(Operand, Type)>| {
             leaf.filter(|&(_, own)| own == ty).map_or(unknown, |(value, _)| known(value))
         };

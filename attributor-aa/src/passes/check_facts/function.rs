@@ -17,8 +17,6 @@ use crate::internals::returns_twice;
 use crate::properties::{NonNull, Property};
 use crate::{Analysis, Effects, FunctionFacts};
 
-const FALSE: Operand = Operand::Int(Type::I1, 0);
-
 /// Everything that has been deduced about a module.
 pub(super) struct Known<'a, 'm> {
     pub(super) facts: &'a Facts<'m>,
@@ -140,7 +138,7 @@ impl Checker<'_, '_> {
 
     /// Makes the program fail if it gets to `place`.
     fn forbid(&mut self, place: Place, statistic: &'static str, claim: &str) {
-        self.site(place).require(FALSE, statistic, claim.to_owned());
+        self.site(place).require(Operand::FALSE, statistic, claim.to_owned());
     }
 
     fn start_of(&self, block: Block) -> Place {
@@ -280,11 +278,14 @@ impl Checker<'_, '_> {
         let ty = self.module.value_type(self.func, value);
         let mut code = self.plan.patch.before(place.before);
         if let Some(set) = analysis.potential_values(position) {
-            let mut holds = FALSE;
+            let mut holds = Operand::FALSE;
             for &member in set.values() {
                 let is_it = code.icmp(IntPredicate::Eq, value.into(), Operand::Int(ty, member));
-                holds =
-                    if holds == FALSE { is_it } else { code.binary(BinaryOp::Or, holds, is_it) };
+                holds = if holds == Operand::FALSE {
+                    is_it
+                } else {
+                    code.binary(BinaryOp::Or, holds, is_it)
+                };
             }
             let predicate = format!("is one of {set}");
             return Some(Condition { holds, statistic: "checks-set", predicate });

@@ -16,9 +16,6 @@ use crate::passes::undefined::undefined_insts;
 use crate::results::Callees;
 use crate::{Effects, FunctionFacts};
 
-const FALSE: Operand = Operand::Int(Type::I1, 0);
-const TRUE: Operand = Operand::Int(Type::I1, 1);
-
 pub(super) fn add_checks(
     facts: &Facts<'_>,
     pass: MoveToStack,
@@ -33,7 +30,11 @@ pub(super) fn add_checks(
         let mut checker = Checker { function, module: facts.module(), plan, journal };
         checker.check_callees(&callees);
         for inst in undefined_insts(function) {
-            checker.before(inst).require(FALSE, "checks-undefined", "this does not run".to_owned());
+            checker.before(inst).require(
+                Operand::FALSE,
+                "checks-undefined",
+                "this does not run".to_owned(),
+            );
         }
         for (_, decision) in allocations.decide(function) {
             decision.iter().for_each(|moved| checker.check_lifetime(moved));
@@ -85,7 +86,7 @@ impl Checker<'_> {
     fn check_callees(&mut self, finder: &Callees<'_>) {
         for (inst, callees) in known_callees(finder, self.function) {
             let Some(call) = self.function.body.call(inst) else { continue };
-            let mut holds: Operand = FALSE;
+            let mut holds: Operand = Operand::FALSE;
             for &callee in &callees {
                 let address = self
                     .plan
@@ -105,22 +106,22 @@ impl Checker<'_> {
     fn check_lifetime(&mut self, moved: &Move) {
         let body = self.function.body;
         let is_live: Operand = self.plan.patch.stack_slot(Type::I1);
-        self.plan.patch.at_entry().store(FALSE, is_live);
+        self.plan.patch.at_entry().store(Operand::FALSE, is_live);
         let returns = self.function.live_insts().filter(|&it| body.inst(it).opcode == Opcode::Ret);
         let returns: Vec<Inst> = returns.filter(|_| moved.is_always_freed).collect();
         for inst in returns.into_iter().chain([moved.call]) {
             let mut code = self.plan.patch.before(inst);
             let flag: Operand = code.load(Type::I1, is_live);
-            let holds: Operand = code.binary(BinaryOp::Xor, flag, TRUE);
+            let holds: Operand = code.binary(BinaryOp::Xor, flag, Operand::TRUE);
             self.before(inst).require(
                 holds,
                 "checks-lifetime",
                 "the last heap object is freed".to_owned(),
             );
         }
-        self.plan.patch.before(moved.call).store(TRUE, is_live);
+        self.plan.patch.before(moved.call).store(Operand::TRUE, is_live);
         for &free in &moved.frees {
-            self.plan.patch.before(free).store(FALSE, is_live);
+            self.plan.patch.before(free).store(Operand::FALSE, is_live);
         }
     }
 

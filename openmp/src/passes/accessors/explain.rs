@@ -138,9 +138,8 @@ fn describe(
     let entry: Option<Vec<Identity>> = keys.of_call(getter.step, key);
     let sets_other_entry = |inst: Inst| {
         let step: &Step = tracker.step_at(func, inst)?;
-        let written: Vec<Identity> =
-            keys.of_call(step, &step.description()?.setter_of(variable)?.keys)?;
-        Some(Relation::of(&written, entry.as_ref()?) == Relation::Different)
+        let written: &[KeyPart] = &step.description()?.setter_of(variable)?.keys;
+        Some(keys.relation(step, written, entry.as_ref()?) == Relation::Different)
     };
     let blocker_of =
         |inst: Inst| find_blocker(facts, classes, facts.version_before(inst, variable)?);

@@ -84,11 +84,7 @@ impl<'f> KeyedSetter<'f> {
                 || is_call && self.facts.call_may_unwind(inst);
             return if may_read { Verdict::Found } else { Verdict::Pass };
         };
-        let relation = |keys| {
-            self.keys
-                .of_call(step, keys)
-                .map_or(Relation::Unknown, |it| Relation::of(&it, &self.key))
-        };
+        let relation = |keys| self.keys.relation(step, keys, &self.key);
         let is_read: bool = step.touches_besides().contains(self.variable)
             || description
                 .getter_of(self.variable)

@@ -158,6 +158,11 @@ impl<'f> Keys<'f> {
         keys.iter().map(part).collect()
     }
 
+    /// How the key of the call `step`, with these `parts`, relates to `key`.
+    pub(super) fn relation(&self, step: &Step, parts: &[KeyPart], key: &[Identity]) -> Relation {
+        self.of_call(step, parts).map_or(Relation::Unknown, |it| Relation::of(&it, key))
+    }
+
     /// What the entry `key` of `variable` holds before `inst`, if a write to it is in sight and all
     /// those since have other keys.
     pub(super) fn value_before(
@@ -176,7 +181,7 @@ impl<'f> Keys<'f> {
             if self.facts.version_after(inst, variable)? != version {
                 return None;
             }
-            match Relation::of(&self.of_call(step, &write.keys)?, key) {
+            match self.relation(step, &write.keys, key) {
                 Relation::Same => return self.written(step, variable),
                 Relation::Different => version = self.facts.version_before(inst, variable)?,
                 Relation::Unknown => return None,

@@ -9,7 +9,7 @@ use attributor_ir::{
 };
 
 use super::table::{SPREAD, Table, number};
-use crate::engine::{Computed, Description, Descriptions, FALSE, TRUE, TermWriter};
+use crate::engine::{Computed, Description, Descriptions, TermWriter};
 
 pub(super) struct AccessorCheck<'a> {
     pub(super) module: &'a Module,
@@ -201,7 +201,7 @@ impl AccessorCheck<'_> {
         let stable: Computed = writer.condition(code, &read.stable);
         let mut counts: Operand = code.binary(BinaryOp::And, stable.value, stable.is_known);
         if let Status::SuccessIs(success) = read.status {
-            let succeeded = status.map_or(FALSE, |(it, ty)| {
+            let succeeded = status.map_or(Operand::FALSE, |(it, ty)| {
                 code.icmp(IntPredicate::Eq, it, Operand::Int(ty, success as u128))
             });
             counts = code.binary(BinaryOp::And, counts, succeeded);
@@ -224,7 +224,7 @@ impl AccessorCheck<'_> {
         if read.value == Term::Current {
             self.table.record(code, variable, key, Computed { value, is_known: counts });
         }
-        Some(code.select(is_expected, agrees, TRUE))
+        Some(code.select(is_expected, agrees, Operand::TRUE))
     }
 
     fn writer<'w>(

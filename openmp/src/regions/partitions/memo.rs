@@ -6,9 +6,6 @@ use attributor_ir::{Body, Inst, IntPredicate, Operand, Patch, Type};
 
 use crate::regions::static_loops::StaticLoop;
 
-const FALSE: Operand = Operand::Int(Type::I1, 0);
-const TRUE: Operand = Operand::Int(Type::I1, 1);
-
 /// How often a remembered answer is taken to fit, and not to.
 const WEIGHTS: [u32; 2] = [15, 1];
 
@@ -37,7 +34,7 @@ impl Memo {
             lent: types.map(|ty| patch.stack_slot(ty)),
             types,
         };
-        patch.before(start).store(FALSE, memo.is_filled);
+        patch.before(start).store(Operand::FALSE, memo.is_filled);
         memo
     }
 
@@ -62,7 +59,7 @@ impl Memo {
             let remembered = code.load(site.counter, slot);
             let is_same = code.icmp(IntPredicate::Eq, number, remembered);
             // Unlike `and`, this ignores what an empty memo holds.
-            fits = code.select(fits, is_same, FALSE);
+            fits = code.select(fits, is_same, Operand::FALSE);
         }
         code.branch(fits, split.tail, ask, Some(WEIGHTS));
 
@@ -81,7 +78,7 @@ impl Memo {
             code.store(answer, self.answer[index]);
             code.store(number, self.question[index]);
         }
-        code.store(TRUE, self.is_filled);
+        code.store(Operand::TRUE, self.is_filled);
         patch.keep(init);
         patch.keep(fini);
 

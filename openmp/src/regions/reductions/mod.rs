@@ -219,7 +219,7 @@ impl Copier {
         let Layout { ty, bytes, align } = self.layout;
         if let Some(memcpy) = self.memcpy {
             let [to, from] = [to, from].map(|pointer| code.pointer_cast(pointer, Type::I8));
-            let is_volatile = Operand::Int(Type::I1, 0);
+            let is_volatile = Operand::FALSE;
             code.call(memcpy, &[to, from, Operand::Int(Type::I64, bytes.into()), is_volatile]);
         } else {
             let value = code.aligned_load(ty, from, align);

@@ -145,10 +145,7 @@ impl<'n> Deferral<'n> {
     }
 
     fn relation(&self, step: &Step, keys: &[KeyPart]) -> Relation {
-        self.nest
-            .keys
-            .of_call(step, keys)
-            .map_or(Relation::Unknown, |it| Relation::of(&it, &self.key))
+        self.nest.keys.relation(step, keys, &self.key)
     }
 
     /// The first setter of each function.

@@ -9,7 +9,7 @@ use attributor_ir::{BinaryOp, Block, Inst, IntPredicate, Operand, Type, Value};
 
 use super::defer::{Deferral, Pending, Setter};
 use super::preludes::Preludes;
-use crate::engine::{Computed, FALSE, TRUE, TermWriter, zero};
+use crate::engine::{Computed, TermWriter, zero};
 
 const NO_CALL: Operand = Operand::Int(Type::I8, 0);
 
@@ -96,7 +96,7 @@ impl<'n> DeferredCode<'n> {
             code.store(NO_CALL, self.number.wanted);
             code.store(NO_CALL, self.number.made);
             for shadow in &self.shadows {
-                code.store(FALSE, shadow.is_known);
+                code.store(Operand::FALSE, shadow.is_known);
             }
         }
     }
@@ -120,7 +120,7 @@ impl<'n> DeferredCode<'n> {
         for ((template, parts), number) in self.templates.iter().zip(1..) {
             let mut code = preludes.code(at);
             let mut wanted: Vec<Operand> = Vec::new();
-            let mut is_made: Operand = TRUE;
+            let mut is_made: Operand = Operand::TRUE;
             for part in [&self.number].into_iter().chain(parts) {
                 let [want, made] = [part.wanted, part.made].map(|slot| code.load(part.ty, slot));
                 let is_same: Operand = code.icmp(IntPredicate::Eq, want, made);
@@ -196,7 +196,7 @@ impl<'n> DeferredCode<'n> {
         {
             let mut code = preludes.patch.in_block(joined);
             code.store(result, shadow.value);
-            code.store(TRUE, shadow.is_known);
+            code.store(Operand::TRUE, shadow.is_known);
         }
     }
 }

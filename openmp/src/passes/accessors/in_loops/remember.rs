@@ -11,7 +11,6 @@ use super::super::wrappers::Accessor;
 use super::MAX_REWRITES;
 use super::nest::Nest;
 use super::preludes::Preludes;
-use crate::engine::{FALSE, TRUE};
 
 /// An argument that the answer depends on, with the type that it points to if that counts instead.
 type Input = (usize, Option<Type>);
@@ -98,7 +97,7 @@ impl<'n> Memo<'n> {
             }
         }
         for inst in places {
-            preludes.code(inst).store(FALSE, has_answer);
+            preludes.code(inst).store(Operand::FALSE, has_answer);
         }
         has_answer
     }
@@ -122,7 +121,7 @@ impl<'n> Memo<'n> {
             }
             let last: Operand = code.load(ty, slot);
             let is_equal: Operand = code.icmp(IntPredicate::Eq, last, input);
-            is_same = code.select(is_same, is_equal, FALSE);
+            is_same = code.select(is_same, is_equal, Operand::FALSE);
             code.store(input, slot);
         }
         let skipping: Block = preludes.fork(inst, is_same);
@@ -151,13 +150,13 @@ impl<'n> Memo<'n> {
             code.store(value, slot);
             status = Some((value, output.ty)).filter(|_| output.is_status).or(status);
         }
-        let mut succeeded: Operand = TRUE;
+        let mut succeeded: Operand = Operand::TRUE;
         for output in outputs.iter().filter(|it| !it.is_status) {
             if let Status::SuccessIs(success) = output.read.status {
-                let is_it = status.map_or(FALSE, |(status, ty)| {
+                let is_it = status.map_or(Operand::FALSE, |(status, ty)| {
                     code.icmp(IntPredicate::Eq, status, Operand::Int(ty, success as u128))
                 });
-                succeeded = code.select(succeeded, is_it, FALSE);
+                succeeded = code.select(succeeded, is_it, Operand::FALSE);
             }
         }
         code.store(succeeded, has_answer);
