@@ -312,3 +312,53 @@ fn over_512_annotations_are_ignored() {
     assert_eq!(optimize(&module(2)).warnings, [""; 0]);
     assert!(optimize(&module(513)).warnings[0].contains("over 512 annotations"));
 }
+
+#[test]
+fn a_range_of_over_64_pairs_is_ignored() {
+    let is_folded = |count: usize| {
+        let pairs: Vec<String> =
+            (0..count).map(|i| format!("i32 {}, i32 {}", 4 * i, 4 * i + 2)).collect();
+        let function = "define i1 @f(ptr %p) {
+            %v = load i32, ptr %p, !range !9
+            %small = icmp ult i32 %v, 1000
+            ret i1 %small }";
+        optimize(&format!("{function}\n!9 = !{{{}}}", pairs.join(", "))).ir.contains("ret i1 true")
+    };
+    assert!(is_folded(64) && !is_folded(65));
+}
+
+#[test]
+fn the_first_64_parameters_can_be_noalias() {
+    let parameters: Vec<String> = (0..70).map(|i| format!("ptr byval([99 x i32]) %p{i}")).collect();
+    let stores = lines(70, |i| format!("store volatile i32 0, ptr %p{i}"));
+    let ir =
+        optimize(&format!("define void @f({}) {{ {stores} ret void }}", parameters.join(", "))).ir;
+    let header = ir.lines().find(|line| line.contains("@f(")).unwrap();
+    assert_eq!(header.matches("noalias").count(), 64, "{header}");
+}
+
+/// The search outwards leaps, and must still end at the nearest use that dominates.
+#[test]
+fn each_branch_off_a_long_row_of_stores_knows_those_before_it() {
+    let count = 29;
+    let row = lines(count, |i| {
+        let mut targets = [format!("label %x{i}"), format!("label %b{}", i + 1)];
+        targets.rotate_left(usize::from(i < 10 || i % 8 == 0));
+        format!("b{i}: store i8 0, ptr %p, align {} br i1 %c{i}, {}", 2 << i, targets.join(", "))
+    });
+    let exits = lines(count, |i| format!("x{i}: call void @g{i}(ptr %p) ret void"));
+    let callees = lines(count, |i| {
+        format!("define internal void @g{i}(ptr %q) noinline {{ store ptr %q, ptr @out ret void }}")
+    });
+    let flags: Vec<String> = (0..count).map(|i| format!("i1 %c{i}")).collect();
+    let ir = optimize(&format!(
+        "define void @f(ptr %p, {}) {{ br label %b0 {row} b{count}: ret void {exits} }}\n{callees}",
+        flags.join(", ")
+    ))
+    .ir;
+    for i in 0..count {
+        let header =
+            ir.lines().find(|line| line.contains(&format!("internal void @g{i}("))).unwrap();
+        assert!(header.contains(&format!("align {} ", 2 << i)), "{header}");
+    }
+}

@@ -94,7 +94,7 @@ impl Cycle<'_> {
     fn promises_progress(&self, latch: Block) -> bool {
         let (module, body) = (self.facts.analysis.module(), self.facts.body);
         let is_promise = |item: &MetadataItem| {
-            matches!(*item, MetadataItem::Node(node) if module.metadata_tuple(node).is_some_and(|words| {
+            matches!(*item, MetadataItem::Node(node) if module.short_metadata_tuple(node).is_some_and(|words| {
                 matches!(&words[..], [MetadataItem::String(word)] if word == b"llvm.loop.mustprogress")
             }))
         };
@@ -102,7 +102,7 @@ impl Cycle<'_> {
         self.loops.innermost(latch) == Some(self.header)
             && module
                 .attachment(body.attachments(body.terminator(latch)), "llvm.loop")
-                .and_then(|node| module.metadata_tuple(node))
+                .and_then(|node| module.short_metadata_tuple(node))
                 .is_some_and(|items| items.iter().skip(1).any(is_promise))
     }
 

@@ -55,7 +55,8 @@ impl Builder<'_> {
                 b"noundef" => fact.doubts = Doubts::empty(),
                 b"nonnull" if self.module.is_pointer(ty) => fact.values = Values::NonNull,
                 b"range" => {
-                    let items = self.module.metadata_tuple(attachment.node).unwrap_or_default();
+                    let items =
+                        self.module.short_metadata_tuple(attachment.node).unwrap_or_default();
                     if let Some(ranges) =
                         tracked_width(self.module, ty).and_then(|w| union_of(&items, w))
                     {

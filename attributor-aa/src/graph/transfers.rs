@@ -102,15 +102,14 @@ impl<'a> Builder<'a> {
             }
         }
         let written = self.write_cells(|builder, cell| {
-            // Two out-parameters into one object may be the same pointer, or overlap.
-            let uses = builder.pointers.uses_at(builder.inst).iter();
-            if uses.filter(|found| found.origin.object == Some(cell.object)).count() != 1 {
-                return None;
-            }
             let is_it = |pointer: Value| {
                 builder.origin(pointer).exact() == Some((cell.object, cell.offset))
             };
-            stores.iter().find(|&&(pointer, _)| is_it(pointer)).map(|&(_, node)| node)
+            let &(_, node) = stores.iter().find(|&&(pointer, _)| is_it(pointer))?;
+            // Two out-parameters into one object may be the same pointer, or overlap.
+            let uses = builder.pointers.uses_at(builder.inst).iter();
+            (uses.filter(|found| found.origin.object == Some(cell.object)).count() == 1)
+                .then_some(node)
         });
         if stores.is_empty() { SmallVec::new() } else { written }
     }

@@ -16,6 +16,9 @@ use crate::pointers::{Object, Origin, Pointers, Sources, Use};
 use crate::semantics::{PointerUse, gives_new_object};
 use crate::{Effects, FunctionFacts};
 
+/// Only so many parameters of a function are marked, since each takes a look at all of its calls.
+const MAX_MARKED: u32 = 64;
+
 /// Tells LLVM which pointers are the only way to their memory.
 pub struct AnnotateNoAlias;
 
@@ -48,7 +51,9 @@ fn attributes<'a>(facts: &'a Facts<'_>) -> impl Fn(Position) -> Option<IrAttribu
         let (program, pointers) = (effects.analysis.program(), &effects.analysis.results.pointers);
         let holds: bool = match position {
             Position::Argument(func, index)
-                if effects.is_solved(func) && !is_near_region(program, func) =>
+                if index < MAX_MARKED
+                    && effects.is_solved(func)
+                    && !is_near_region(program, func) =>
             {
                 // `noalias` binds only memory that is accessed through the pointer. But before
                 // LLVM 19, an access through an equal pointer may become one.
@@ -90,7 +95,8 @@ pub(super) fn has_no_alias(
             || !is_copy && !pointers.loans.may_be_copy(func, index)
             || Carriers::of(program, func).is_empty()
     };
-    (is_copy || pointers.loans.is_sole(func, index))
+    index < MAX_MARKED
+        && (is_copy || pointers.loans.is_sole(func, index))
         && may_be_marked(program, func)
         && stays_local()
 }

@@ -82,7 +82,8 @@ impl ValueProperty for Align {
                 address.map_or(Self::worst(), Self::of_address)
             }
             Some((Opcode::Load, _)) => {
-                let items = at.attachment("align").and_then(|it| at.module().metadata_tuple(it));
+                let items =
+                    at.attachment("align").and_then(|it| at.module().short_metadata_tuple(it));
                 match items.as_deref() {
                     Some(&[MetadataItem::Integer { value: bytes @ 1.., .. }]) => {
                         Self::of_address(bytes)

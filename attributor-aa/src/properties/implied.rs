@@ -25,6 +25,9 @@ struct Implication<S> {
     block: Block,
     /// The index of the nearest implication for the same root that dominates this one.
     outer: u32,
+    /// One further out, and how many steps of `outer` lead there. The lengths are those of a skew-binary
+    /// list, so a search outwards takes a logarithmic number of steps.
+    leap: (u32, u32),
     /// It includes the state of `outer`.
     state: S,
 }
@@ -101,7 +104,8 @@ impl<S: Bounded + PartialEq> Implied<S> {
                     continue;
                 }
             }
-            implications.push(Implication { place, block, outer, state });
+            let leap: (u32, u32) = leap_from(&implications, outer);
+            implications.push(Implication { place, block, outer, leap, state });
         }
         Self { implications }
     }
@@ -122,6 +126,15 @@ impl<S: Bounded + PartialEq> Implied<S> {
     }
 }
 
+/// The leap of a new implication inside `outer`. Two leaps of one length in a row make a longer one.
+fn leap_from<S>(earlier: &[Implication<S>], outer: u32) -> (u32, u32) {
+    let leap_at = |index: u32| earlier.get(index as usize).map(|it| it.leap);
+    match leap_at(outer).and_then(|(next, first)| Some((first, leap_at(next)?))) {
+        Some((first, (end, second))) if first == second => (end, 1 + first + second),
+        _ => (outer, 1),
+    }
+}
+
 /// The index of the last of `earlier` that is about the root of `place` and dominates `block`.
 #[inline]
 fn innermost<S>(earlier: &[Implication<S>], tree: &Dominators, place: u64, block: Block) -> u32 {
@@ -129,11 +142,11 @@ fn innermost<S>(earlier: &[Implication<S>], tree: &Dominators, place: u64, block
         return NONE;
     }
     // Sites are in preorder, so one that dominates `block` also dominates all between the two.
+    let miss =
+        |index: u32| earlier.get(index as usize).filter(|it| !tree.dominates(it.block, block));
     let mut index = earlier.len() as u32 - 1;
-    while let Some(found) = earlier.get(index as usize)
-        && !tree.dominates(found.block, block)
-    {
-        index = found.outer;
+    while let Some(&Implication { outer, leap: (further, _), .. }) = miss(index) {
+        index = if further != outer && miss(further).is_some() { further } else { outer };
     }
     index
 }

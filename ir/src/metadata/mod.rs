@@ -69,12 +69,25 @@ pub struct SourceLocation {
 impl Module {
     /// The members of `node`, if it is a tuple such as `!{i32 1, !"name"}`.
     pub fn metadata_tuple(&self, node: MetadataRef) -> Option<Vec<MetadataItem>> {
+        self.tuple_of_at_most(node, usize::MAX)
+    }
+
+    /// The same, but `None` for a tuple of over 128 members. Each call reads the text again, so this is
+    /// the one to use for a node that any number of instructions may share.
+    pub fn short_metadata_tuple(&self, node: MetadataRef) -> Option<Vec<MetadataItem>> {
+        self.tuple_of_at_most(node, 128)
+    }
+
+    fn tuple_of_at_most(&self, node: MetadataRef, limit: usize) -> Option<Vec<MetadataItem>> {
         let mut lexer = self.open_node(node)?;
         if !lexer.eat(Kind::Bang) || !lexer.eat(Kind::OpenBrace) {
             return None;
         }
         let mut items = Vec::new();
         while !lexer.eat(Kind::CloseBrace) {
+            if items.len() == limit {
+                return None;
+            }
             let (first, mut last) = (lexer, lexer);
             while !matches!(lexer.kind(), Kind::Comma | Kind::CloseBrace) {
                 last = lexer;
