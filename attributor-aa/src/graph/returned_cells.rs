@@ -35,8 +35,14 @@ impl Builder<'_> {
             let uses = self.pointers.uses_at(self.inst).iter();
             uses.filter(|found| found.effect.contains(PointerUse::WRITE))
         };
+        let mut objects: SmallVec<[Object; 4]> =
+            writes().filter_map(|it| it.origin.object).collect();
+        objects.sort_unstable();
+        let is_written_once = |object: Object| {
+            objects.get(objects.partition_point(|&it| it < object) + 1) != Some(&object)
+        };
         for found in writes() {
-            if writes().filter(|other| other.origin.object == found.origin.object).count() == 1 {
+            if found.origin.object.is_some_and(is_written_once) {
                 self.add_returned(callee, found, &mut returned);
             }
         }
