@@ -79,18 +79,30 @@ impl Arrivals {
 pub(super) struct Published {
     pub(super) arrivals: Arrivals,
     pub(super) revision: Revision,
+    /// How often a load has read them, if they are the cells of a global.
+    loads: u32,
 }
 
 /// Each change wakes every reader, so after this many the ranges are widened.
 const PATIENCE: u64 = 128;
+/// A global that thousands of functions read has fewer changes, once it has been loaded so often.
+const BUSY_PATIENCE: u64 = 16;
+const BUSY_LOADS: u32 = 100_000;
 /// A change also costs a step for each fact. If there are more than this many, which could change one
 /// after another, they are all given up instead.
 const MAX_WIDENED: usize = 256;
 
 impl Published {
+    /// What has been stored in `cell`.
+    pub(super) fn load(&mut self, cell: u8) -> FactId {
+        self.loads = self.loads.saturating_add(1);
+        self.arrivals.get(cell.into())
+    }
+
     /// Joins in one arrival.
     pub(super) fn add(&mut self, pool: &mut FactPool, facts: &[FactId]) -> Change {
-        let previous = (self.revision.0 >= PATIENCE).then(|| self.arrivals.facts.clone());
+        let patience: u64 = if self.loads >= BUSY_LOADS { BUSY_PATIENCE } else { PATIENCE };
+        let previous = (self.revision.0 >= patience).then(|| self.arrivals.facts.clone());
         let change = self.arrivals.add(pool, facts);
         self.revision.0 += u64::from(change.is_changed());
         let Some(previous) = previous else { return change };
@@ -228,6 +240,18 @@ mod tests {
         };
         assert_eq!((0..10_000).filter(grows).count(), PATIENCE as usize + 1);
         assert!(pool[state.arrivals.get(0)].integers(32).contains(9_999));
+    }
+
+    #[test]
+    fn a_global_with_many_readers_stops_sooner() {
+        let (mut pool, mut state) = (FactPool::empty(0, 7), Published::default());
+        let grows = |&value: &u128| {
+            (0..BUSY_LOADS / 10).for_each(|_| _ = state.load(0));
+            let fact = pool.intern(Fact::integer(32, value));
+            state.add(&mut pool, &[fact]).is_changed()
+        };
+        assert_eq!((0..100).filter(grows).count(), BUSY_PATIENCE as usize + 1);
+        assert!(pool[state.load(0)].integers(32).contains(99));
     }
 
     #[test]

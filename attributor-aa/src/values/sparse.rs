@@ -291,7 +291,7 @@ impl<'r, 'a, 'q> SparseSolver<'r, 'a, 'q> {
                 let position = Position::Global(global);
                 self.query.watch(self.shared.arrivals, position, node.0);
                 let initial = self.instance.fact(graph.operands(node)[0]);
-                let stored = self.shared.interfaces.at(position).arrived.arrivals.get(cell.into());
+                let stored = self.shared.interfaces.at(position).arrived.load(cell);
                 let fact = self.shared.pool.join(initial, stored);
                 self.update(node, fact);
             }
