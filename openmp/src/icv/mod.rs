@@ -49,11 +49,7 @@ pub fn icv_states(facts: &Facts<'_>) -> Vec<Box<dyn HiddenState>> {
         return Vec::new();
     }
     let mut states: Vec<Box<dyn HiddenState>> = Vec::new();
-    let mut routines: Vec<Routine> = vec![Routine::Foreign; module.function_count()];
-    for func in module.functions() {
-        routines[func.index()] = routine(module, func).unwrap_or(Routine::Foreign);
-    }
-    let routines: Arc<[Routine]> = routines.into();
+    let routines: Arc<[Routine]> = routines_in(module);
     for (icv, _) in TABLE.iter() {
         states.push(Box::new(IcvState { icv, semantics, routines: routines.clone() }));
     }
@@ -127,6 +123,14 @@ struct IcvState {
     semantics: IcvSemantics,
     /// By function index. Every state asks about every declaration several times.
     routines: Arc<[Routine]>,
+}
+
+fn routines_in(module: &Module) -> Arc<[Routine]> {
+    let mut routines: Vec<Routine> = vec![Routine::Foreign; module.function_count()];
+    for func in module.functions() {
+        routines[func.index()] = routine(module, func).unwrap_or(Routine::Foreign);
+    }
+    routines.into()
 }
 
 impl IcvState {

@@ -11,7 +11,9 @@ use attributor_ir::{BinaryOp, IntPredicate, Module};
 use self::probe::{COMPILERS, Probe, Snapshot};
 use super::IcvSemantics::{Runtime, Strict};
 use super::runtime::{ENTRIES, setter_signature};
-use super::{Entry, Icv, IcvSemantics, IcvState, PLAIN_TIED_TASK, Passing, Stage, TABLE};
+use super::{
+    Entry, Icv, IcvSemantics, IcvState, PLAIN_TIED_TASK, Passing, Stage, TABLE, routines_in,
+};
 
 const MIN: i128 = i32::MIN as i128;
 const MAX: i128 = i32::MAX as i128;
@@ -48,6 +50,12 @@ fn holds(predicate: IntPredicate, left: i128, right: i128) -> bool {
     }
 }
 
+/// One variable, in one mode.
+struct Tested {
+    icv: Icv,
+    semantics: IcvSemantics,
+}
+
 /// A module that declares one function of the runtime.
 struct Declaration(Module);
 
@@ -61,8 +69,13 @@ impl Declaration {
         Callee::new(&self.0, self.0.functions().next().unwrap()).unwrap()
     }
 
+    fn plugin(&self, &Tested { icv, semantics }: &Tested) -> IcvState {
+        IcvState { icv, semantics, routines: routines_in(&self.0) }
+    }
+
     /// What the plugin expects `state` to be after a call.
-    fn leaves(&self, state: &IcvState, before: i128, arguments: &[i128]) -> Option<i128> {
+    fn leaves(&self, state: &Tested, before: i128, arguments: &[i128]) -> Option<i128> {
+        let state = self.plugin(state);
         match (state.sets(&self.callee()), state.touches(&self.callee())) {
             (Some(write), _) => evaluate(&write.value, before, arguments),
             (None, Touch::No | Touch::Reads) => Some(before),
@@ -76,10 +89,10 @@ fn compare(
     semantics: IcvSemantics,
     [before, after]: [&Snapshot; 2],
     context: &str,
-    expect: impl Fn(&IcvState, i128) -> Option<i128>,
+    expect: impl Fn(&Tested, i128) -> Option<i128>,
 ) {
     for (icv, &value) in &after.values {
-        let expected = expect(&IcvState { icv, semantics }, before.values[icv]);
+        let expected = expect(&Tested { icv, semantics }, before.values[icv]);
         assert_eq!(expected.unwrap_or(value), value, "{icv:?} {context} ({semantics:?})");
     }
 }
@@ -177,7 +190,7 @@ fn setters_store_what_the_plugin_says_and_change_nothing_else() {
             for (call, pair) in calls.iter().zip(snapshots.chunks(2)) {
                 let context = format!("with {compiler} after {}", call.code);
                 compare(semantics, [&pair[0], &pair[1]], &context, |state, before| {
-                    let write = state.sets(&call.declaration.callee());
+                    let write = call.declaration.plugin(state).sets(&call.declaration.callee());
                     let may_go =
                         write.and_then(|w| evaluate(&w.removable, before, &call.arguments));
                     assert!(may_go != Some(1) || !pair[1].follows_message, "a message {context}");
@@ -230,7 +243,7 @@ impl Construct {
         let [before, inside, after] = snapshots else { panic!("a snapshot is missing") };
         let (begin, arguments) = (Declaration::new(ENTRIES[self.begin]), [0, 0, PLAIN_TIED_TASK]);
         compare(semantics, [before, inside], &format!("inside {context}"), |state, before| {
-            match state.spawns(&begin.callee()) {
+            match begin.plugin(state).spawns(&begin.callee()) {
                 Some(spawn) => evaluate(&spawn.entry, before, &arguments),
                 None => begin.leaves(state, before, &arguments),
             }
@@ -241,11 +254,14 @@ impl Construct {
         });
         compare(semantics, [before, after], &format!("after {context}"), |state, before| {
             // Without a bracket, the engine sees the setters between the two calls.
-            let is_seen = self.end.is_some() && state.bracket(&end.callee()).is_none();
+            let is_seen = self.end.is_some() && end.plugin(state).bracket(&end.callee()).is_none();
             end.leaves(state, before, &[]).filter(|_| !is_seen || TABLE[state.icv].setter.is_none())
         });
         let query = Declaration::new(ENTRIES[Entry::InParallel]);
-        let read = IcvState { icv: Icv::ActiveLevels, semantics }.returns(&query.callee()).unwrap();
+        let read = query
+            .plugin(&Tested { icv: Icv::ActiveLevels, semantics })
+            .returns(&query.callee())
+            .unwrap();
         let expected = evaluate(&read.value, inside.values[Icv::ActiveLevels], &[]);
         assert_eq!(expected, Some(inside.in_parallel), "omp_in_parallel inside {context}");
     }
