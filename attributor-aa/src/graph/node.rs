@@ -108,7 +108,8 @@ pub(crate) struct NodeData {
     pub(crate) op: Op,
     pub(crate) ty: Type,
     pub(crate) block: Block,
-    /// The instruction that gave rise to it; for a phi of a variable, the block's first.
+    /// The instruction that gave rise to it; for a phi of a variable, the block's first that is no
+    /// debug record.
     pub(crate) inst: Inst,
     /// The start and end of its operands in the graph's list.
     pub(super) operands: (u32, u32),

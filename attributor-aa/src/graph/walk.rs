@@ -115,7 +115,8 @@ impl Builder<'_> {
     fn visit_block(&mut self, block: Block) {
         let terminator = self.body.terminator(block);
         self.block = block;
-        self.inst = self.body.block_insts(block).next().unwrap_or(terminator);
+        let mut code = self.body.block_insts(block).filter(|&it| !self.body.inst(it).is_debug());
+        self.inst = code.next().unwrap_or(terminator);
         self.graph.bounds[block.index()][0] = Node(self.graph.nodes.len() as u32);
         self.emit_phis();
         match self.graph.edges.incoming(block) {
