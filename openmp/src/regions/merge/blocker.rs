@@ -14,6 +14,7 @@ pub(super) enum Reason {
     ThreadLocal,
     Clauses,
     State,
+    Nested,
     Waits,
     ControlFlow,
     LongCode,
@@ -53,6 +54,10 @@ impl Reason {
             Self::State => (
                 "a region that may cancel, fork, or change a setting",
                 "keep cancellation, nested regions, setters and calls of unknown functions out of the earlier region",
+            ),
+            Self::Nested => (
+                "an enclosing region, in which libomp may give each team another size",
+                "write them as one region",
             ),
             Self::Waits => (
                 "serial code that shares memory with the regions on both sides",

@@ -16,6 +16,7 @@ use attributor_ir::{
 
 use super::slots::total_frame_size;
 use crate::icv::{Entry, Owner, Routine, TABLE, is_from_flang, routine};
+use crate::regions::forks::Fork;
 
 /// The most bytes of a frame that may become a part of the shared region's.
 pub(super) const MAX_INLINED_FRAME: u64 = 4096;
@@ -102,6 +103,8 @@ pub(super) struct Conducts {
     users: Vec<Vec<(Func, Conduct)>>,
     /// With that too. It takes a solve of values, which most regions of real programs do not need.
     with_hangs: OnceCell<Vec<Conduct>>,
+    /// By function index: whether a region of this module may lead to it.
+    is_nested: Vec<bool>,
     /// Whether a worker may round otherwise than the thread that forks. libomp copies the mode only
     /// on x86, and not under `KMP_INHERIT_FP_CONTROL=false`. C allows another mode only in code that
     /// is `strictfp`, but programs overlook that, and Fortran has no such rule.
@@ -141,7 +144,14 @@ impl Conducts {
             |func: Func| FLOAT_MODE_SETTERS.iter().any(|it| module.name_starts_with(func, it));
         let float_modes_may_differ =
             is_from_flang(module) || module.functions().any(sets_float_mode);
-        Self { of_functions: conducts, users, with_hangs: OnceCell::new(), float_modes_may_differ }
+        let is_nested: Vec<bool> = find_nested(module);
+        Self {
+            of_functions: conducts,
+            is_nested,
+            users,
+            with_hangs: OnceCell::new(),
+            float_modes_may_differ,
+        }
     }
 
     pub(super) fn of(&self, facts: &Facts<'_>, func: Func) -> Conduct {
@@ -162,9 +172,29 @@ impl Conducts {
         })[func.index()]
     }
 
+    pub(super) fn is_nested(&self, func: Func) -> bool {
+        self.is_nested[func.index()]
+    }
+
     pub(super) fn has_large_frame(&self, func: Func) -> bool {
         self.of_functions[func.index()].contains(Conduct::HAS_LARGE_FRAME)
     }
+}
+
+/// By function index: whether it is the body of a region, or one such names it by way of others.
+fn find_nested(module: &Module) -> Vec<bool> {
+    let mut is_nested: Vec<bool> = vec![false; module.function_count()];
+    let mut pending: Vec<Func> = Vec::new();
+    for func in module.functions() {
+        let forks = module.calls_in(func).iter().filter_map(|&inst| Fork::of(module, func, inst));
+        pending.extend(forks.map(|fork| fork.body));
+    }
+    while let Some(func) = pending.pop() {
+        if !std::mem::replace(&mut is_nested[func.index()], true) {
+            module.visit_named(func, &mut |global| pending.extend(module.as_function(global)));
+        }
+    }
+    is_nested
 }
 
 /// Gives each function the conduct of those that it names.

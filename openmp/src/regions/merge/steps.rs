@@ -66,6 +66,8 @@ pub(super) struct Forker<'a> {
     /// The calls that push a clause of one of the sites.
     pushes: HashSet<Inst>,
     float_modes_may_differ: bool,
+    /// Whether it may run inside a region. libomp then lets a region of one thread size the next.
+    pub(super) is_nested: bool,
 }
 
 impl<'a> Forker<'a> {
@@ -77,8 +79,12 @@ impl<'a> Forker<'a> {
     ) -> Option<Self> {
         let module = facts.module();
         let (body, flow) = facts.program().body(func)?;
+        let is_nested: bool = conducts.is_nested(func);
         let site = |(inst, pushed): (Inst, Pushed)| {
-            let conduct = conducts.of(facts, Fork::of(module, func, inst)?.body);
+            let mut conduct = conducts.of(facts, Fork::of(module, func, inst)?.body);
+            if is_nested {
+                conduct |= Conduct::MUST_BE_LAST;
+            }
             Some((inst, Site { conduct, pushed }))
         };
         let sites: HashMap<Inst, Site> =
@@ -86,7 +92,18 @@ impl<'a> Forker<'a> {
         let slots = memory.slots(func, body);
         let pushes = sites.values().flat_map(|site| &site.pushed.calls).copied().collect();
         let (cfg, float_modes_may_differ) = (&flow.cfg, conducts.float_modes_may_differ);
-        Some(Self { module, func, body, cfg, memory, slots, sites, pushes, float_modes_may_differ })
+        Some(Self {
+            module,
+            func,
+            body,
+            cfg,
+            memory,
+            slots,
+            sites,
+            pushes,
+            float_modes_may_differ,
+            is_nested,
+        })
     }
 
     pub(super) fn step(&self, inst: Inst) -> Result<Step, Reason> {

@@ -280,7 +280,7 @@ impl<'a> Sweep<'a> {
             None => Conduct::of_operation(self.forker.module, body, inst),
         };
         if self.conduct.disturbs(conduct) {
-            return blocked(Reason::State);
+            return blocked(if self.forker.is_nested { Reason::Nested } else { Reason::State });
         }
         // A barrier would not do: LLVM schedules a division above the calls in its block.
         if step == Step::Division && self.conduct.contains(Conduct::INTERACTS) {
