@@ -156,7 +156,6 @@ impl Pipeline {
         schedule.add(ExplainGetters);
         if self.openmp {
             schedule.add(openmp::HintDivisors);
-            schedule.add(openmp::AnnotateGetters);
             regions::add_passes(&mut schedule, self.turn);
         }
         // Regions are merged while their captures are still addresses.
@@ -164,6 +163,10 @@ impl Pipeline {
         let brokers: FindBrokers =
             if is_last_for_regions { openmp::variadic_brokers } else { |_| Vec::new() };
         values::add_signature_passes(&mut schedule, brokers);
+        if self.openmp {
+            // It must see which results stay unused once signatures have been trimmed.
+            schedule.add(openmp::AnnotateGetters);
+        }
         schedule.extend(&self.added_passes);
         schedule
     }
